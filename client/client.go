@@ -1,0 +1,144 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+
+	"github.com/zkdocent/docent/internal/latest"
+	"github.com/zkdocent/docent/internal/wire"
+	"github.com/zkdocent/docent/retry"
+)
+
+// A State says how a client stands with the ensemble.
+type State int
+
+// A client goes from Connecting to Connected. When its connection fails it is
+// Suspended, and from there Connected again or Expired.
+const (
+	Connecting State = iota // has never had a session
+	Connected
+	Suspended // has no connection, but its session may be alive
+	Expired   // has lost its session, and is opening another
+	Closed
+)
+
+func (s State) String() string {
+	if s < Connecting || s > Closed {
+		return fmt.Sprintf("State(%d)", int(s))
+	}
+	return [...]string{"connecting", "connected", "suspended", "expired", "closed"}[s]
+}
+
+// A Client talks to one ensemble, through as many sessions as it takes.
+type Client struct {
+	operations
+
+	config *config
+	root   chroot
+
+	life    context.Context // ends with ErrClosed
+	close   context.CancelCauseFunc
+	workers sync.WaitGroup
+
+	link  atomic.Pointer[link]
+	state latest.Value[State]
+}
+
+// A link is what the client has to work with at one moment. It is immutable.
+type link struct {
+	session *Session
+	conn    *wire.Conn // nil while there is none, and then:
+	err     error      // why
+	untried bool       // the first round of dials is still under way
+	futile  bool       // the configuration is wrong, so waiting will not help
+
+	replaced chan struct{}
+}
+
+// New returns a client that connects in the background. The connect string is
+// "host[:port],host[:port][/chroot]"; the default port is 2181, and an IPv6
+// address with a port goes in brackets. The chroot is created when it is first
+// needed.
+func New(connect string, opts ...Option) (*Client, error) {
+	servers, root, err := parseConnectString(connect)
+	if err != nil {
+		return nil, err
+	}
+	cfg, err := newConfig(opts)
+	if err != nil {
+		return nil, err
+	}
+	c := &Client{config: cfg, root: root}
+	c.operations = operations{client: c}
+	c.life, c.close = context.WithCancelCause(context.Background())
+	c.link.Store(&link{
+		err:      fmt.Errorf("%w: no answer yet from %v", ErrConnectionLost, servers),
+		untried:  true,
+		replaced: make(chan struct{}),
+	})
+	c.workers.Go(newSupervisor(c, servers).run)
+	return c, nil
+}
+
+// Connect is [New], and waits for a session. The context bounds only that wait.
+// It fails at once if every server turns out not to be ZooKeeper, or to fail
+// TLS verification.
+func Connect(ctx context.Context, connect string, opts ...Option) (*Client, error) {
+	c, err := New(connect, opts...)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := c.Session(ctx); err != nil {
+		_ = c.Close()
+		return nil, fmt.Errorf("connect: %w", err)
+	}
+	return c, nil
+}
+
+// Close ends every hold, then the session, and wakes every call with
+// [ErrClosed]. If no server answers within a second, the session's nodes stay
+// until it expires. Close can be called again, and always returns nil.
+func (c *Client) Close() error {
+	c.close(ErrClosed)
+	c.workers.Wait()
+	return nil
+}
+
+// Done is closed when Close is called.
+func (c *Client) Done() <-chan struct{} { return c.life.Done() }
+
+// State returns the current state. It is for logs and health checks: whether a
+// lock is held is for its hold to say.
+func (c *Client) State() State { return c.state.Get() }
+
+// Observe returns a channel that starts with the current state, and keeps only
+// the newest for a slow reader. It closes when ctx ends, or after [Closed].
+// To be sure of noticing an expiry, use [Session.Done].
+func (c *Client) Observe(ctx context.Context) <-chan State { return c.state.Observe(ctx) }
+
+// Session waits for a connection and returns the session that it carries.
+func (c *Client) Session(ctx context.Context) (session *Session, err error) {
+	err = c.retry(ctx, func(l *link) error {
+		session = l.session
+		return nil
+	})
+	return session, err
+}
+
+// Logger returns the client's logger, for recipes to share.
+func (c *Client) Logger() *slog.Logger { return c.config.logger }
+
+// RetryPolicy returns the client's policy, for recipes to share.
+func (c *Client) RetryPolicy() retry.Policy { return c.config.retry }
+
+// publish is called by the supervisor alone.
+func (c *Client) publish(state State, next *link) {
+	if c.state.Get() != state {
+		c.state.Set(state)
+	}
+	next.replaced = make(chan struct{})
+	close(c.link.Swap(next).replaced)
+}

@@ -1,0 +1,85 @@
+package client
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+const defaultPort = "2181"
+
+// A server is one entry of a connect string.
+type server struct{ host, port string }
+
+func (s server) String() string { return net.JoinHostPort(s.host, s.port) }
+
+// parseConnectString reads "host[:port],host[:port][/chroot]".
+func parseConnectString(connect string) ([]server, chroot, error) {
+	servers, root, err := splitConnectString(connect)
+	switch {
+	case err == nil:
+		return servers, root, nil
+	case strings.Contains(connect, "@"), strings.Contains(connect, "://"):
+		// Nothing of it is quoted, since it may hold a password.
+		return nil, "", fmt.Errorf("%w: write host:port,host:port/chroot, with no scheme and no credentials", ErrInvalidConnectString)
+	default:
+		return nil, "", fmt.Errorf("%w %q: %w", ErrInvalidConnectString, connect, err)
+	}
+}
+
+func splitConnectString(connect string) (servers []server, root chroot, err error) {
+	hosts, path, _ := strings.Cut(connect, "/")
+	for entry := range strings.SplitSeq(hosts, ",") {
+		if entry = trim(entry); entry == "" {
+			continue
+		}
+		s, err := parseServer(entry)
+		if err != nil {
+			return nil, "", err
+		}
+		servers = append(servers, s)
+	}
+	path = strings.TrimSuffix(trim(path), "/")
+	switch {
+	case len(servers) == 0:
+		return nil, "", errors.New("it names no server")
+	case strings.Contains(path, ","):
+		return nil, "", errors.New("the chroot goes once, after the last server")
+	case path == "":
+		return servers, "", nil
+	}
+	if err := ValidatePath("/" + path); err != nil {
+		return nil, "", fmt.Errorf("chroot: %w", err)
+	}
+	return servers, chroot("/" + path), nil
+}
+
+var hostName = regexp.MustCompile(`^[\w.-]+$`)
+
+func parseServer(entry string) (server, error) {
+	host, port, err := net.SplitHostPort(entry)
+	if err != nil { // it has no port, or is wrong in a way that the host will show
+		host, port = entry, defaultPort
+		if strings.HasPrefix(host, "[") && strings.HasSuffix(host, "]") {
+			host = host[1 : len(host)-1]
+		}
+	}
+	host, port = trim(host), trim(port)
+	if _, err := netip.ParseAddr(host); err != nil && !hostName.MatchString(host) {
+		return server{}, fmt.Errorf("%q is neither a host name nor an IP address (commas separate servers)", host)
+	}
+	if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 {
+		return server{}, fmt.Errorf("%q is not a port from 1 to 65535", port)
+	}
+	return server{host, port}, nil
+}
+
+// trim drops the spaces, line ends and byte order mark that a file may add.
+func trim(s string) string {
+	return strings.TrimFunc(s, func(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' })
+}

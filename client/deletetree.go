@@ -1,0 +1,77 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/zkdocent/docent/internal/wire"
+)
+
+// DeleteTree deletes a node and everything under it, and succeeds if there is
+// no such node. It is not atomic: an error after the first deletion matches
+// [ErrOutcomeUnknown].
+func (o operations) DeleteTree(ctx context.Context, path string) error {
+	top, err := o.client.root.resolve(path)
+	if top == "/" {
+		err = fmt.Errorf("%w: the root cannot be deleted", ErrInvalidPath)
+	}
+	var tree treeDeletion
+	if err == nil {
+		err = o.retry(ctx, func(l *link) error { return repeatable(tree.delete(ctx, l.conn, []string{top})) })
+	}
+	if err != nil && tree.begun {
+		err = fmt.Errorf("%w: %w", ErrOutcomeUnknown, err)
+	}
+	return opError("delete tree", path, err)
+}
+
+type treeDeletion struct{ begun bool }
+
+// delete pipelines the deletion of paths, and descends into those that resist.
+func (t *treeDeletion) delete(ctx context.Context, conn *wire.Conn, paths []string) error {
+	const window = 256
+	for batch := range slices.Chunk(paths, window) {
+		calls := make([]*wire.Call, len(batch))
+		for i, path := range batch {
+			calls[i] = conn.Send(deleteRequest(path, AnyVersion))
+		}
+		var failure error
+		for i, call := range calls {
+			_, err := call.Wait(ctx)
+			t.begun = t.begun || err == nil || errors.Is(err, ErrOutcomeUnknown)
+			if failure != nil {
+				continue
+			}
+			if errors.Is(err, ErrNotEmpty) {
+				err = t.descend(ctx, conn, batch[i])
+			}
+			failure = ignore(err, ErrNoNode)
+		}
+		if failure != nil {
+			return failure
+		}
+	}
+	return nil
+}
+
+func (t *treeDeletion) descend(ctx context.Context, conn *wire.Conn, dir string) error {
+	for {
+		reply, err := conn.Send(wire.Request{Op: wire.Children, Path: dir}).Wait(ctx)
+		if err != nil {
+			return err
+		}
+		for i, name := range reply.Children {
+			reply.Children[i] = child(dir, name)
+		}
+		if err := t.delete(ctx, conn, reply.Children); err != nil {
+			return err
+		}
+		_, err = conn.Send(deleteRequest(dir, AnyVersion)).Wait(ctx)
+		t.begun = t.begun || errors.Is(err, ErrOutcomeUnknown)
+		if !errors.Is(err, ErrNotEmpty) { // else someone has added a child meanwhile
+			return err
+		}
+	}
+}

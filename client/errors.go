@@ -1,0 +1,78 @@
+package client
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/zkdocent/docent/internal/wire"
+)
+
+// What a server can refuse a request with. Match them with [errors.Is].
+var (
+	ErrNoNode          = wire.ErrNoNode
+	ErrNodeExists      = wire.ErrNodeExists
+	ErrBadVersion      = wire.ErrBadVersion
+	ErrNotEmpty        = wire.ErrNotEmpty
+	ErrEphemeralParent = wire.ErrEphemeralParent
+	ErrNoAuth          = wire.ErrNoAuth
+	ErrInvalidACL      = wire.ErrInvalidACL
+	ErrAuthFailed      = wire.ErrAuthFailed
+	ErrBadArguments    = wire.ErrBadArguments
+	ErrUnsupported     = wire.ErrUnsupported
+	ErrQuotaExceeded   = wire.ErrQuotaExceeded
+	ErrThrottled       = wire.ErrThrottled
+)
+
+// Input that is refused before anything is sent.
+var (
+	ErrInvalidPath          = errors.New("invalid path")
+	ErrInvalidConnectString = errors.New("invalid connect string")
+	ErrTooLarge             = wire.ErrTooLarge
+)
+
+// What can happen to a connection or a session.
+var (
+	// ErrOutcomeUnknown means that a write was sent and its reply never came.
+	// It may have been applied, and may yet be.
+	ErrOutcomeUnknown = wire.ErrOutcomeUnknown
+	// ErrConnectionLost means that the context or the retry policy ended while
+	// no server was in reach.
+	ErrConnectionLost = wire.ErrConnectionLost
+	// ErrNotZooKeeper means that something else listens on the port.
+	ErrNotZooKeeper = wire.ErrNotZooKeeper
+	// ErrSessionExpired ends a [Session]. The Client carries on with a new one.
+	ErrSessionExpired = wire.ErrSessionExpired
+	// ErrClosed means that [Client.Close] was called.
+	ErrClosed = errors.New("client is closed")
+)
+
+// How a [Node], and a hold that stands on it, can end.
+var (
+	// ErrReleased means that its owner let it go.
+	ErrReleased = errors.New("released")
+	// ErrLost means that it ended without its owner's consent. The error also
+	// matches the reason, such as ErrLeaseLapsed, ErrNodeDeleted,
+	// ErrSessionExpired or ErrClosed.
+	ErrLost = errors.New("lost")
+	// ErrLeaseLapsed means that the session could have expired by now.
+	ErrLeaseLapsed = errors.New("no quorum has confirmed the session in time")
+	// ErrNodeDeleted means that someone else deleted the node.
+	ErrNodeDeleted = errors.New("the node was deleted")
+)
+
+// An Error is the failure of one operation.
+type Error struct {
+	Op   string
+	Path string
+	Err  error
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("%s %q: %v", e.Op, e.Path, e.Err) }
+func (e *Error) Unwrap() error { return e.Err }
+
+func opError(op, path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &Error{op, path, err}
+}

@@ -1,0 +1,178 @@
+package client
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/zkdocent/docent/internal/wire"
+)
+
+// A lease is the time for which a session is sure to live: T from when the
+// leader last heard of it, less a margin. Package wire supplies that moment.
+// The session's mutex guards it.
+type lease struct {
+	timeout  time.Duration // T, the smallest ever granted
+	heard    time.Time
+	timer    *time.Timer
+	extended chan struct{} // closed and replaced when heard moves
+
+	// The nodes for which it is renewed; true for those that end with it.
+	nodes  map[*Node]bool
+	wanted chan struct{} // there is a node to renew it for
+}
+
+func newLease() lease {
+	return lease{extended: make(chan struct{}), nodes: make(map[*Node]bool), wanted: make(chan struct{}, 1)}
+}
+
+// left keeps a margin for clocks that run apart and timers that fire late.
+func (l *lease) left() time.Duration {
+	return time.Until(l.heard.Add(l.timeout - l.timeout/20))
+}
+
+// due is when to renew. A renewal proves a request from T/4 before, so this
+// makes one every T/4, and leaves more than T/3 for an outage. The extra T/50
+// lets the ping that went out T/4 after heard ripen first.
+func (l *lease) due() time.Time {
+	return l.heard.Add(l.timeout/2 + l.timeout/50)
+}
+
+func (l *lease) add(n *Node, secured bool) {
+	l.nodes[n] = secured || l.nodes[n]
+	signal(l.wanted)
+}
+
+// lapsed returns the nodes that have outlived the lease.
+func (l *lease) lapsed() (nodes []*Node) {
+	if l.left() > 0 {
+		return nil
+	}
+	for n, secured := range l.nodes {
+		if secured {
+			nodes = append(nodes, n)
+		}
+	}
+	return nodes
+}
+
+func (l *lease) stopTimer() {
+	if l.timer != nil {
+		l.timer.Stop()
+	}
+}
+
+func (s *Session) extendLease(heard time.Time) {
+	s.updateLease(func(l *lease) {
+		if heard.After(l.heard) {
+			l.heard = heard
+			close(l.extended)
+			l.extended = make(chan struct{})
+		}
+	})
+}
+
+func (s *Session) limitTimeout(granted time.Duration) {
+	s.updateLease(func(l *lease) {
+		if l.timeout == 0 || granted < l.timeout {
+			l.timeout = granted
+		}
+	})
+}
+
+// updateLease applies a change and sets the timer for the new end. Nodes lapse
+// by the old end first, so that no late renewal revives them.
+func (s *Session) updateLease(change func(*lease)) {
+	s.mu.Lock()
+	l := &s.lease
+	losses := s.markLost(ErrLeaseLapsed, l.lapsed())
+	change(l)
+	losses = append(losses, s.markLost(ErrLeaseLapsed, l.lapsed())...)
+	l.stopTimer()
+	if left := l.left(); left > 0 && s.cause == nil {
+		l.timer = time.AfterFunc(left, func() { s.updateLease(func(*lease) {}) })
+	}
+	s.mu.Unlock()
+	s.announce(losses)
+}
+
+// leaseAtStake returns T, and whether a node depends on a prompt renewal.
+func (s *Session) leaseAtStake() (time.Duration, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.lease.timeout == 0 {
+		return s.client.config.sessionTimeout, false
+	}
+	return s.lease.timeout, len(s.lease.nodes) > 0 && s.lease.left() > 0
+}
+
+// nextRenewal returns any node that needs the lease, and when it is due.
+func (s *Session) nextRenewal() (*Node, time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	wait := time.Until(s.lease.due())
+	for n := range s.lease.nodes {
+		return n, wait
+	}
+	return nil, wait
+}
+
+// keepLease renews the lease until conn ends or the client closes.
+func (s *Session) keepLease(conn *wire.Conn) {
+	// Two writes prove all that can be proved for now.
+	const writesPerRenewal = 2
+	for writes := 0; ; {
+		var (
+			ready  <-chan time.Time
+			wanted <-chan struct{}
+		)
+		switch n, wait := s.nextRenewal(); {
+		case wait > 0:
+			ready = time.After(wait)
+		case n == nil:
+			wanted = s.lease.wanted
+		case writes == writesPerRenewal:
+			ready = time.After(s.Timeout() / 32)
+		case conn.Err() == nil && s.client.life.Err() == nil:
+			if s.renew(conn, n) {
+				writes++
+			}
+			continue
+		}
+		writes = 0
+		select {
+		case <-ready:
+		case <-wanted:
+		case <-conn.Done():
+			return
+		case <-s.client.Done():
+			return
+		}
+	}
+}
+
+// renew commits the cheapest write there is: a check. It checks one of the
+// session's own nodes, as no other is sure to be readable. It reports false
+// if that node was no good and another should be tried.
+func (s *Session) renew(conn *wire.Conn, n *Node) bool {
+	call := conn.Send(wire.Request{Op: wire.Multi, Ops: []wire.Request{n.check()}})
+	patience := s.Timeout() / 8
+	for wait := patience; ; wait = time.Until(conn.LastReply().Add(patience)) {
+		if wait <= 0 { // try another server while there is time
+			conn.Abort(fmt.Errorf("the server has committed no write for %v", patience))
+			return true
+		}
+		select {
+		case <-time.After(wait):
+		case <-s.client.Done():
+			return true
+		case <-call.Done():
+			_, err := call.Wait(s.life)
+			if errors.Is(err, ErrNoNode) || errors.Is(err, ErrNoAuth) {
+				n.failed(err)
+				return false
+			}
+			return true
+		}
+	}
+}

@@ -1,0 +1,162 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/zkdocent/docent/internal/wire"
+)
+
+// An Op is one step of a transaction. See [Client.Multi].
+type Op struct {
+	name    string
+	path    string
+	request wire.Request
+	create  []CreateOption
+	guards  []*Node
+}
+
+// CreateOp creates a node. A transaction cannot create parents, containers or
+// nodes with a TTL.
+func CreateOp(path string, data []byte, opts ...CreateOption) Op {
+	return Op{name: "create", path: path, request: wire.Request{Op: wire.Create, Data: data}, create: opts}
+}
+
+// SetOp replaces a node's data, if it has the version.
+func SetOp(path string, data []byte, version int32) Op {
+	return Op{name: "set", path: path, request: setRequest(path, data, version)}
+}
+
+// DeleteOp deletes a node, if it has the version.
+func DeleteOp(path string, version int32) Op {
+	return Op{name: "delete", path: path, request: deleteRequest(path, version)}
+}
+
+// CheckOp requires a node to exist with the version.
+func CheckOp(path string, version int32) Op {
+	return Op{name: "check", path: path, request: wire.Request{Op: wire.Check, Version: version}}
+}
+
+// GuardOp lets the transaction commit only on the session of the nodes, and
+// while they all stand. Otherwise it fails with [ErrLost].
+func GuardOp(nodes ...*Node) Op {
+	return Op{name: "guard", guards: nodes}
+}
+
+// A Result is what one Op returned.
+type Result struct {
+	Path string // of a CreateOp
+	Stat Stat   // of a SetOp
+}
+
+// A MultiError says which Op made a transaction fail.
+type MultiError struct {
+	Index int
+	Err   error
+}
+
+func (e *MultiError) Error() string { return fmt.Sprintf("multi: operation %d: %v", e.Index, e.Err) }
+func (e *MultiError) Unwrap() error { return e.Err }
+
+// Multi applies all of ops or none, and returns a result for each. If one of
+// them is at fault, the error is a [*MultiError].
+func (o operations) Multi(ctx context.Context, ops ...Op) ([]Result, error) {
+	tx := transaction{on: o, ops: ops}
+	for i := range ops {
+		if err := tx.add(i); err != nil {
+			return nil, tx.blame(i, err)
+		}
+	}
+	if len(tx.steps) == 0 {
+		return nil, o.interruption(ctx)
+	}
+	reply, err := tx.on.roundTrip(ctx, wire.Request{Op: wire.Multi, Ops: tx.requests})
+	if err != nil {
+		return nil, tx.explain(err)
+	}
+	results := make([]Result, len(ops))
+	for i, result := range reply.Results {
+		if result.Path != "" {
+			result.Path = o.client.root.strip(result.Path)
+		}
+		results[tx.steps[i].op] = Result{result.Path, toStat(result.Stat)}
+	}
+	return results, nil
+}
+
+// A transaction turns Ops into requests, of which a guard may make several.
+type transaction struct {
+	on       operations // pinned by the first guard
+	ops      []Op
+	requests []wire.Request
+	steps    []step // one for each request
+}
+
+type step struct {
+	op    int
+	guard *Node
+}
+
+func (tx *transaction) add(i int) (err error) {
+	op, c := tx.ops[i], tx.on.client
+	req := op.request
+	switch {
+	case len(op.guards) > 0:
+		return tx.addGuards(i)
+	case req.Op == 0:
+		return fmt.Errorf("%w: the operation is empty", ErrBadArguments)
+	case req.Op == wire.Create:
+		var parents *Mode
+		req, parents, err = c.createRequest(op.path, req.Data, op.create)
+		if err == nil && (parents != nil || Mode(req.Mode) >= Container) {
+			err = fmt.Errorf("%w: a transaction cannot create parents, containers or nodes with a TTL", ErrBadArguments)
+		}
+	default:
+		req.Path, err = c.root.resolve(op.path)
+	}
+	tx.requests, tx.steps = append(tx.requests, req), append(tx.steps, step{op: i})
+	return err
+}
+
+func (tx *transaction) addGuards(i int) error {
+	for _, n := range tx.ops[i].guards {
+		if n.session.client != tx.on.client {
+			return fmt.Errorf("%w: the guard belongs to another client", ErrBadArguments)
+		}
+		if err := n.guardErr(); err != nil {
+			return err
+		}
+		if tx.on.session == nil {
+			tx.on.session = n.session
+		} else if tx.on.session != n.session { // so one of them has ended
+			return fmt.Errorf("%w: %w", ErrLost, ErrSessionExpired)
+		}
+		tx.requests, tx.steps = append(tx.requests, n.check()), append(tx.steps, step{i, n})
+	}
+	return nil
+}
+
+func (tx *transaction) explain(err error) error {
+	if failure := new(wire.MultiError); errors.As(err, &failure) && failure.Index < len(tx.steps) {
+		culprit := tx.steps[failure.Index]
+		if culprit.guard != nil && errors.Is(err, ErrNoNode) {
+			culprit.guard.failed(err)
+			return tx.blame(culprit.op, culprit.guard.guardErr())
+		}
+		return tx.blame(culprit.op, failure.Err)
+	}
+	for _, step := range tx.steps {
+		if step.guard != nil && step.guard.Err() != nil {
+			return fmt.Errorf("multi: %w: %w", step.guard.guardErr(), err)
+		}
+	}
+	return fmt.Errorf("multi: %w", err)
+}
+
+func (tx *transaction) blame(i int, err error) error {
+	if op := tx.ops[i]; op.request.Op != 0 {
+		err = opError(op.name, op.path, err)
+	}
+	return &MultiError{i, err}
+}

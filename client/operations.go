@@ -1,0 +1,100 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/zkdocent/docent/internal/wire"
+)
+
+// AnyVersion makes a write unconditional.
+const AnyVersion int32 = -1
+
+// Stat is a node's metadata.
+type Stat struct {
+	Czxid          int64 // the transaction that created it
+	Mzxid          int64 // the last that set its data
+	Pzxid          int64 // the last that created or deleted a child
+	Created        time.Time
+	Modified       time.Time
+	Version        int32 // of its data
+	ChildVersion   int32
+	ACLVersion     int32
+	EphemeralOwner int64 // a session ID, or 0
+	DataLength     int
+	NumChildren    int
+}
+
+func toStat(s wire.Stat) Stat {
+	if s == (wire.Stat{}) {
+		return Stat{}
+	}
+	return Stat{
+		Czxid: s.Czxid, Mzxid: s.Mzxid, Pzxid: s.Pzxid,
+		Created: time.UnixMilli(s.Ctime), Modified: time.UnixMilli(s.Mtime),
+		Version: s.Version, ChildVersion: s.Cversion, ACLVersion: s.Aversion,
+		EphemeralOwner: s.EphemeralOwner, DataLength: int(s.DataLength), NumChildren: int(s.NumChildren),
+	}
+}
+
+// Get returns a node's data.
+func (o operations) Get(ctx context.Context, path string) ([]byte, Stat, error) {
+	reply, err := o.do(ctx, "get", wire.Request{Op: wire.Get, Path: path})
+	return reply.Data, toStat(reply.Stat), err
+}
+
+// Exists reports whether a node exists.
+func (o operations) Exists(ctx context.Context, path string) (bool, Stat, error) {
+	reply, err := o.do(ctx, "exists", wire.Request{Op: wire.Exists, Path: path})
+	return err == nil, toStat(reply.Stat), ignore(err, ErrNoNode)
+}
+
+// Children returns the names of a node's children, in no order.
+func (o operations) Children(ctx context.Context, path string) ([]string, Stat, error) {
+	reply, err := o.do(ctx, "list", wire.Request{Op: wire.Children, Path: path})
+	return reply.Children, toStat(reply.Stat), err
+}
+
+// Set replaces a node's data, if version is its [Stat.Version] or [AnyVersion].
+func (o operations) Set(ctx context.Context, path string, data []byte, version int32) (Stat, error) {
+	reply, err := o.do(ctx, "set", setRequest(path, data, version))
+	return toStat(reply.Stat), err
+}
+
+func setRequest(path string, data []byte, version int32) wire.Request {
+	return wire.Request{Op: wire.Set, Path: path, Data: orEmpty(data), Version: version}
+}
+
+// Delete deletes a node that has no children, if version is its [Stat.Version]
+// or [AnyVersion].
+func (o operations) Delete(ctx context.Context, path string, version int32) error {
+	_, err := o.do(ctx, "delete", deleteRequest(path, version))
+	return err
+}
+
+func deleteRequest(path string, version int32) wire.Request {
+	return wire.Request{Op: wire.Delete, Path: path, Version: version}
+}
+
+// Sync makes the client's server catch up with its leader, so that the next
+// read sees what other clients had written before.
+func (o operations) Sync(ctx context.Context, path string) error {
+	_, err := o.do(ctx, "sync", wire.Request{Op: wire.Sync, Path: path})
+	return err
+}
+
+// orEmpty avoids null data, on which Java readers throw.
+func orEmpty(data []byte) []byte {
+	if data == nil {
+		return []byte{}
+	}
+	return data
+}
+
+func ignore(err, harmless error) error {
+	if errors.Is(err, harmless) {
+		return nil
+	}
+	return err
+}

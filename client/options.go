@@ -1,0 +1,123 @@
+package client
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"log/slog"
+	"math"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/zkdocent/docent/internal/wire"
+	"github.com/zkdocent/docent/retry"
+)
+
+// DefaultMaxRequestSize is ZooKeeper's default for jute.maxbuffer, in bytes.
+const DefaultMaxRequestSize = 1<<20 - 1
+
+// An Option configures a [Client].
+type Option func(*config)
+
+type config struct {
+	sessionTimeout time.Duration
+	retry          retry.Policy
+	logger         *slog.Logger
+	tls            *tls.Config
+	dial           func(ctx context.Context, network, address string) (net.Conn, error)
+	credentials    []credential
+	acl            []wire.ACL
+	maxRequestSize int
+	parentMode     Mode // of the parents of owned nodes
+}
+
+type credential struct{ user, password string }
+
+func newConfig(opts []Option) (*config, error) {
+	cfg := &config{
+		sessionTimeout: 30 * time.Second,
+		logger:         slog.Default(),
+		acl:            toWireACL([]ACL{WorldACL(PermAll)}),
+		maxRequestSize: DefaultMaxRequestSize,
+		parentMode:     Container,
+	}
+	for _, opt := range opts {
+		opt(cfg)
+	}
+	const smallestRequestLimit, largestRequestLimit = 1 << 10, 1 << 27
+	switch {
+	case cfg.sessionTimeout < time.Millisecond || cfg.sessionTimeout.Milliseconds() > math.MaxInt32:
+		return nil, fmt.Errorf("%w: the session timeout %v is not between 1 ms and 24 days", ErrBadArguments, cfg.sessionTimeout)
+	case cfg.maxRequestSize < smallestRequestLimit || cfg.maxRequestSize > largestRequestLimit:
+		return nil, fmt.Errorf("%w: the request limit of %d bytes is not between 1 KiB and 128 MiB", ErrBadArguments, cfg.maxRequestSize)
+	case len(cfg.acl) == 0:
+		return nil, fmt.Errorf("%w: WithACL needs at least one entry", ErrInvalidACL)
+	case slices.ContainsFunc(cfg.credentials, func(c credential) bool { return c.user == "" || strings.Contains(c.user, ":") }):
+		return nil, fmt.Errorf("%w: a digest user must have a name, with no colon in it", ErrBadArguments)
+	}
+	return cfg, nil
+}
+
+// WithSessionTimeout asks for a session timeout other than 30 s. The server
+// clamps it, by default to between 2 and 20 ticks; see [Session.Timeout].
+func WithSessionTimeout(d time.Duration) Option {
+	return func(cfg *config) { cfg.sessionTimeout = d }
+}
+
+// WithRetry replaces the default policy, which lasts until the context ends.
+// A limit in the policy ends a call. Background work, such as reconnecting and
+// cleaning up, takes only its delays.
+func WithRetry(policy retry.Policy) Option {
+	return func(cfg *config) { cfg.retry = policy }
+}
+
+// WithLogger replaces [slog.Default]; nil discards the log. Nothing is logged
+// above the debug level while all is well.
+func WithLogger(logger *slog.Logger) Option {
+	if logger == nil {
+		logger = slog.New(slog.DiscardHandler)
+	}
+	return func(cfg *config) { cfg.logger = logger }
+}
+
+// WithTLS connects with TLS; nil stands for an empty configuration. Unless it
+// sets ServerName, each server is verified by its name in the connect string.
+func WithTLS(tlsConfig *tls.Config) Option {
+	if tlsConfig == nil {
+		tlsConfig = &tls.Config{}
+	}
+	return func(cfg *config) { cfg.tls = tlsConfig.Clone() }
+}
+
+// WithDigestAuth authenticates every connection. It can be given several times.
+// ZooKeeper accepts any password; a wrong one shows later, as [ErrNoAuth].
+func WithDigestAuth(user, password string) Option {
+	return func(cfg *config) { cfg.credentials = append(cfg.credentials, credential{user, password}) }
+}
+
+// WithACL sets the ACL of the nodes that the client creates, parents included.
+// The default, as in Curator, gives everyone every permission.
+func WithACL(acl ...ACL) Option {
+	return func(cfg *config) { cfg.acl = toWireACL(acl) }
+}
+
+// WithDialer opens connections with dial, which must heed its context. It is
+// given the host names of the connect string, unresolved. TLS goes on top.
+func WithDialer(dial func(ctx context.Context, network, address string) (net.Conn, error)) Option {
+	return func(cfg *config) { cfg.dial = dial }
+}
+
+// WithMaxRequestSize tells the client the servers' jute.maxbuffer. A larger
+// request fails with [ErrTooLarge], because a server would hang up on it.
+func WithMaxRequestSize(bytes int) Option {
+	return func(cfg *config) { cfg.maxRequestSize = bytes }
+}
+
+// WithoutContainers makes recipes create persistent parents, which stay when
+// empty. It is for servers without container nodes, and for sharing paths with
+// clients that assume a parent stays.
+func WithoutContainers() Option {
+	return func(cfg *config) { cfg.parentMode = Persistent }
+}

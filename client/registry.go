@@ -1,0 +1,83 @@
+package client
+
+import (
+	"context"
+	"fmt"
+)
+
+// reserve claims a path within the session, once it is clear what becomes of
+// a node that is being created or deleted there.
+func (s *Session) reserve(ctx context.Context, path string, unique bool) (*Node, error) {
+	for {
+		n, busy, err := s.tryReserve(path, unique)
+		if busy == nil {
+			return n, err
+		}
+		select {
+		case <-busy:
+		case <-ctx.Done():
+			return nil, s.interruption(ctx)
+		}
+	}
+}
+
+func (s *Session) tryReserve(path string, unique bool) (n *Node, busy <-chan struct{}, err error) {
+	// A session ends in one transaction that names all its nodes. Servers take
+	// up to twice their request limit there, and the leader fails on more.
+	const overhead = 4 + 10 // a length, a sequence number
+	size, limit := len(path)+overhead, s.client.config.maxRequestSize/2*3
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch other := s.nodes[path]; {
+	case s.cause != nil:
+		return nil, nil, s.cause
+	case other != nil && (other.released || other.czxid == 0):
+		return nil, other.inFlux(), nil
+	case other != nil:
+		return nil, nil, ErrNodeExists
+	case s.nodeBytes+size > limit:
+		return nil, nil, fmt.Errorf("the session is %w: it owns %d nodes, and a server cannot close a session whose paths pass %d bytes",
+			ErrTooLarge, len(s.nodes), limit)
+	}
+	n = &Node{session: s, path: path, unique: unique, size: size, ended: make(chan struct{})}
+	s.nodes[path] = n
+	s.nodeBytes += size
+	return n, nil, nil
+}
+
+// settle records that a reserved node exists.
+func (s *Session) settle(n *Node, path string, czxid int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.nodes, n.path)
+	n.path, n.czxid = path, czxid
+	s.nodes[path] = n
+	n.wakeRivals()
+	if n.unique && n.err == nil {
+		s.lease.add(n, false)
+	}
+}
+
+func (s *Session) forget(n *Node) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.nodes, n.path)
+	s.nodeBytes -= n.size
+	n.wakeRivals()
+}
+
+// inFlux and wakeRivals need session.mu.
+func (n *Node) inFlux() <-chan struct{} {
+	if n.rivals == nil {
+		n.rivals = make(chan struct{})
+	}
+	return n.rivals
+}
+
+func (n *Node) wakeRivals() {
+	if n.rivals != nil {
+		close(n.rivals)
+		n.rivals = nil
+	}
+}

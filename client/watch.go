@@ -1,0 +1,123 @@
+package client
+
+import (
+	"context"
+	"errors"
+
+	"github.com/zkdocent/docent/internal/wire"
+)
+
+// A Watch fires once, when what was read may have changed: on a change, and
+// when the connection drops, since a change could then be missed. So read again
+// after it has fired. Watches on one node share one watch on the server.
+//
+// Call Stop on a Watch that is no longer wanted and may not have fired.
+type Watch struct{ watch *wire.Watch } // nil if the node was already deleted
+
+func toWatch(w *wire.Watch) *Watch {
+	if w == nil {
+		return nil
+	}
+	return &Watch{w}
+}
+
+var alreadyFired = func() context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	cancel()
+	return ctx
+}()
+
+func (w *Watch) fired() context.Context {
+	if w.watch == nil {
+		return alreadyFired
+	}
+	return w.watch.Fired()
+}
+
+// Done is closed when the watch fires. Watches fire in the order of the changes.
+func (w *Watch) Done() <-chan struct{} { return w.fired().Done() }
+
+// Fired reports whether the watch has fired.
+func (w *Watch) Fired() bool { return w.fired().Err() != nil }
+
+// Deleted reports whether the watch has seen its node deleted.
+func (w *Watch) Deleted() bool { return w.watch == nil || w.watch.Deleted() }
+
+// Wait waits until the watch fires or ctx ends, and then stops it.
+func (w *Watch) Wait(ctx context.Context) error {
+	defer w.Stop()
+	select {
+	case <-w.Done():
+		return nil
+	case <-ctx.Done():
+		return wire.ContextError(ctx)
+	}
+}
+
+// AfterFunc runs f in a goroutine of its own when the watch fires. Until then
+// it costs none, which suits watching many nodes.
+func (w *Watch) AfterFunc(f func()) { context.AfterFunc(w.fired(), f) }
+
+// Stop gives the watch up without firing it. It is safe on a nil Watch.
+func (w *Watch) Stop() {
+	if w != nil {
+		w.watch.Stop()
+	}
+}
+
+// GetW is Get, and watches for the node's data to change or the node to go.
+// With an error there is no watch.
+func (o operations) GetW(ctx context.Context, path string) ([]byte, Stat, *Watch, error) {
+	reply, err := o.do(ctx, "get", wire.Request{Op: wire.Get, Path: path, Watch: true})
+	return reply.Data, toStat(reply.Stat), toWatch(reply.Watch), err
+}
+
+// ExistsW is Exists, and watches for the node to come, change or go.
+func (o operations) ExistsW(ctx context.Context, path string) (bool, Stat, *Watch, error) {
+	reply, err := o.do(ctx, "exists", wire.Request{Op: wire.Exists, Path: path, Watch: true})
+	return err == nil, toStat(reply.Stat), toWatch(reply.Watch), ignore(err, ErrNoNode)
+}
+
+// ChildrenW is Children, and watches for a child to come or go, or the node to
+// go. With an error there is no watch.
+func (o operations) ChildrenW(ctx context.Context, path string) ([]string, Stat, *Watch, error) {
+	reply, err := o.do(ctx, "list", wire.Request{Op: wire.Children, Path: path, Watch: true})
+	return reply.Children, toStat(reply.Stat), toWatch(reply.Watch), err
+}
+
+// WatchNodes watches each node as GetW does, in order and in one round trip.
+// The watch of a node that does not exist has already seen it deleted.
+func (o operations) WatchNodes(ctx context.Context, paths ...string) ([]*Watch, error) {
+	requests := make([]wire.Request, len(paths))
+	for i, path := range paths {
+		resolved, err := o.client.root.resolve(path)
+		if err != nil {
+			return nil, opError("watch", path, err)
+		}
+		requests[i] = wire.Request{Op: wire.Get, Path: resolved, Watch: true}
+	}
+	watches := make([]*Watch, len(paths))
+	err := o.retry(ctx, func(l *link) (failure error) {
+		calls := make([]*wire.Call, len(requests))
+		for i, req := range requests {
+			calls[i] = l.conn.Send(req)
+		}
+		for i, call := range calls {
+			reply, err := call.Wait(ctx)
+			watches[i] = &Watch{reply.Watch}
+			if failure == nil && !errors.Is(err, ErrNoNode) {
+				failure = opError("watch", paths[i], err)
+			}
+		}
+		if failure != nil {
+			for _, w := range watches {
+				w.Stop()
+			}
+		}
+		return failure
+	})
+	if err != nil {
+		return nil, err
+	}
+	return watches, nil
+}

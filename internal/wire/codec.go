@@ -1,0 +1,150 @@
+package wire
+
+import (
+	"bufio"
+	"net"
+	"time"
+
+	"github.com/go-zookeeper/zk"
+)
+
+// A codec is the socket that the driver sees. The driver's faults lie in how
+// it meets failure, so it is shown none: every write succeeds and every request
+// is answered, if need be by a made-up reply, down to its closing one. That
+// leaves it the encoding, the decoding and the pings.
+type codec struct {
+	net.Conn // for its addresses
+
+	conn     *Conn
+	driver   *zk.Conn
+	stopped  <-chan zk.Event // closed when the driver's goroutines have ended
+	orphaned chan struct{}   // a call was queued on the ended connection
+
+	// Used by submit and by the driver's send loop, in turn.
+	greeted  bool
+	encoding *Call
+	encoded  chan struct{}
+
+	// Used by the driver's receive loop.
+	reader *bufio.Reader // nil once the connection has ended
+	buf    []byte
+	unread []byte
+}
+
+func startCodec(c *Conn) (err error) {
+	timeout := c.config.Session.Timeout
+	// The driver pings at a third of the timeout that it is told. Pings at an
+	// eighth keep a recent request at hand for the proof.
+	told := max(timeout*3/8, 3*time.Millisecond)
+	c.codec = &codec{
+		Conn:     c.socket,
+		conn:     c,
+		orphaned: make(chan struct{}, 1),
+		encoded:  make(chan struct{}, 1),
+		reader:   bufio.NewReaderSize(silenceReader{c.socket, timeout / 3}, 64<<10),
+		unread:   encodeFrame(int32(0), milliseconds(told), c.config.Session.ID, []byte{}),
+	}
+	const headroom = 1024 // the encoder can panic near the end of its buffer
+	c.codec.driver, c.codec.stopped, err = zk.Connect([]string{"codec"}, told,
+		zk.WithDialer(func(string, string, time.Duration) (net.Conn, error) { return c.codec, nil }),
+		zk.WithHostProvider(oneHost{}),
+		zk.WithLogger(noLog{}),
+		zk.WithMaxConnBufferSize(c.config.MaxRequestSize+headroom),
+	)
+	return err
+}
+
+// submit returns once the driver has encoded req. Calls to it do not overlap,
+// which is how Write knows whose frame it is given.
+func (d *codec) submit(req *Request, call *Call) {
+	d.encoding = call
+	d.conn.workers.Go(func() {
+		err := req.invoke(d.driver, &call.reply)
+		if !call.framed { // the driver refused its arguments
+			call.err = err
+			d.encoded <- struct{}{}
+		}
+		call.finish(err)
+	})
+	<-d.encoded
+}
+
+// stop ends the driver, when the connection has ended and no call is left.
+func (d *codec) stop() {
+	d.encoding = nil
+	d.driver.Close()
+	for range d.stopped { //nolint:revive // drains until closed
+	}
+}
+
+// Write takes one whole frame from the driver.
+func (d *codec) Write(frame []byte) (int, error) {
+	switch {
+	case !d.greeted: // its handshake, which has been made for it
+		d.greeted = true
+	case int32At(frame, 4) == xidPing, d.encoding == nil:
+		d.conn.enqueue(&Call{}, frame)
+	default:
+		// The driver could never forget a watch, so it is not told of any. The
+		// flag is the last byte of each request that has one.
+		if d.encoding.watch != nil {
+			frame[len(frame)-1] = 1
+		}
+		d.encoding.framed = true
+		d.conn.enqueue(d.encoding, frame)
+		d.encoded <- struct{}{}
+	}
+	return len(frame), nil
+}
+
+// Read gives the driver its replies. It is the connection's read loop.
+func (d *codec) Read(p []byte) (int, error) {
+	for len(d.unread) == 0 {
+		if d.reader != nil {
+			d.unread = d.readFromServer()
+		} else if xid, ok := d.conn.takeOrphan(); !ok {
+			<-d.orphaned
+		} else if xid >= 0 {
+			d.unread = emptyReply(xid)
+		}
+	}
+	n := copy(p, d.unread)
+	d.unread = d.unread[n:]
+	return n, nil
+}
+
+func (d *codec) readFromServer() []byte {
+	frame, whole, err := readReply(d.reader, d.buf, maxReplySize)
+	if err == nil {
+		d.buf = frame
+		frame, err = d.conn.receive(frame, whole)
+	}
+	if err != nil {
+		d.reader = nil
+		d.conn.end(err)
+		return nil
+	}
+	return frame
+}
+
+// emptyReply makes the driver return from a call without decoding anything.
+func emptyReply(xid int32) []byte {
+	return encodeFrame(xid, int64(0), int32(codeConnectionLoss))
+}
+
+func (*codec) Close() error                     { return nil }
+func (*codec) SetReadDeadline(time.Time) error  { return nil }
+func (*codec) SetWriteDeadline(time.Time) error { return nil }
+
+// oneHost keeps the driver from resolving names. It is asked only once, since
+// the driver never sees its socket fail.
+type oneHost struct{}
+
+func (oneHost) Init([]string) error  { return nil }
+func (oneHost) Len() int             { return 1 }
+func (oneHost) Next() (string, bool) { return "codec", false }
+func (oneHost) Connected()           {}
+
+type noLog struct{}
+
+func (noLog) Printf(string, ...any) {}

@@ -1,0 +1,215 @@
+// Package wire runs one connection to one ZooKeeper server. It never
+// reconnects: when the socket dies, so does the [Conn].
+//
+// It gives what the driver does not: requests that are pipelined in order, the
+// zxid and exact outcome of each, watches that can be shared and removed, and
+// proof of when the leader last heard of the session.
+package wire
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+	"time"
+)
+
+// Config describes the connection to open.
+type Config struct {
+	Session        Session
+	MaxRequestSize int
+
+	// OnHeard learns that the leader has heard of the session at or after the
+	// given time. It runs on the read loop.
+	OnHeard func(time.Time)
+}
+
+// A Conn is one connection with a session on it. It is safe for concurrent use.
+type Conn struct {
+	config  Config // with the session as granted
+	socket  net.Conn
+	codec   *codec
+	watches watchTable
+	done    chan struct{}
+	flush   chan struct{}  // wakes the write loop
+	workers sync.WaitGroup // the write loop, and a goroutine for each call in the driver
+
+	sendMu sync.Mutex // admits one call at a time to the driver
+
+	mu        sync.Mutex
+	err       error
+	outbox    []byte
+	pending   []*Call // unanswered, oldest first
+	lastZxid  int64
+	lastReply time.Time
+	proof     proof
+}
+
+// Open makes the handshake on socket, which it owns from then on. The context
+// bounds the handshake alone.
+func Open(ctx context.Context, socket net.Conn, config Config) (*Conn, error) {
+	started := time.Now()
+	granted, err := handshake(ctx, socket, config.Session)
+	if err != nil {
+		_ = socket.Close()
+		return nil, err
+	}
+	config.Session = granted
+	c := &Conn{
+		config:    config,
+		socket:    socket,
+		done:      make(chan struct{}),
+		flush:     make(chan struct{}, 1),
+		lastZxid:  granted.LastZxid,
+		lastReply: time.Now(),
+		proof:     proof{timeout: granted.Timeout, ripe: started},
+	}
+	c.watches.remove = c.removeWatch
+	if err := startCodec(c); err != nil {
+		_ = socket.Close()
+		return nil, err
+	}
+	c.workers.Go(c.writeLoop)
+	return c, nil
+}
+
+// Session returns what is needed to resume the session elsewhere.
+func (c *Conn) Session() Session {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	session := c.config.Session
+	session.LastZxid = c.lastZxid
+	return session
+}
+
+// LastReply returns when the server last answered a request or a ping.
+func (c *Conn) LastReply() time.Time {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.lastReply
+}
+
+// Done is closed once the connection has ended and all its watches have fired.
+func (c *Conn) Done() <-chan struct{} { return c.done }
+
+// Err says why the connection ended. It matches ErrConnectionLost.
+func (c *Conn) Err() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.err
+}
+
+// Send puts req on the wire behind every request sent before it. It waits for
+// no I/O, and does not use req's slices after it has returned.
+func (c *Conn) Send(req Request) *Call {
+	call := &Call{op: req.Op, write: req.writes(), quorum: req.needsQuorum(), done: make(chan struct{})}
+	if err := req.CheckSize(c.config.MaxRequestSize); err != nil {
+		return call.fail(err)
+	}
+	if req.Watch {
+		call.watch = c.watches.newWatch(watchKey{req.Path, req.Op == Children})
+	}
+
+	c.sendMu.Lock()
+	defer c.sendMu.Unlock()
+	if err := c.Err(); err != nil {
+		return call.fail(err)
+	}
+	c.codec.submit(&req, call)
+	return call
+}
+
+// Authenticate sends digest credentials, in the form "user:password".
+func (c *Conn) Authenticate(credentials string) *Call {
+	return c.Send(Request{Op: auth, Data: []byte(credentials)})
+}
+
+// CloseSession asks the server to end the session, and waits for the answer.
+func (c *Conn) CloseSession(ctx context.Context) {
+	c.enqueue(&Call{}, encodeFrame(int32(xidCloseSession), int32(opcodeCloseSession)))
+	select {
+	case <-c.done:
+	case <-ctx.Done():
+	}
+}
+
+func (c *Conn) removeWatch(key watchKey) {
+	const children, data int32 = 1, 2
+	kind := data
+	if key.children {
+		kind = children
+	}
+	c.enqueue(&Call{removes: key}, encodeFrame(int32(xidRemoveWatch), int32(opcodeRemoveWatch), []byte(key.path), kind))
+}
+
+// Abort ends the connection and leaves the session alive. It does not wait.
+func (c *Conn) Abort(cause error) {
+	c.mu.Lock()
+	first := c.err == nil
+	if first {
+		c.err = fmt.Errorf("%w: %w", ErrConnectionLost, cause)
+	}
+	c.mu.Unlock()
+	if first {
+		_ = c.socket.Close()
+	}
+}
+
+var errClosed = errors.New("closed by this client")
+
+// Close aborts the connection and waits for its goroutines. The owner of a
+// Conn calls it once, however the connection ended.
+func (c *Conn) Close() {
+	c.Abort(errClosed)
+	c.sendMu.Lock()
+	defer c.sendMu.Unlock()
+	c.workers.Wait()
+	c.codec.stop()
+}
+
+// enqueue records call as unanswered and hands its frame to the write loop.
+func (c *Conn) enqueue(call *Call, frame []byte) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	call.xid = int32At(frame, 4)
+	c.pending = append(c.pending, call)
+	if c.err != nil {
+		call.err = c.err // never sent, so its outcome is known
+		signal(c.codec.orphaned)
+		return
+	}
+	call.evidence = c.proof.send(time.Now())
+	c.outbox = append(c.outbox, frame...)
+	signal(c.flush)
+}
+
+// writeLoop keeps a full socket from blocking callers, and sends whatever has
+// gathered meanwhile in one write.
+func (c *Conn) writeLoop() {
+	var batch []byte
+	for {
+		select {
+		case <-c.flush:
+		case <-c.done:
+			return
+		}
+		c.mu.Lock()
+		batch, c.outbox = c.outbox, batch[:0]
+		c.mu.Unlock()
+		if len(batch) == 0 {
+			continue
+		}
+		if _, err := c.socket.Write(batch); err != nil {
+			c.Abort(err)
+			return
+		}
+	}
+}
+
+func signal(ch chan<- struct{}) {
+	select {
+	case ch <- struct{}{}:
+	default:
+	}
+}

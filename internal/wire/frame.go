@@ -1,0 +1,94 @@
+package wire
+
+import (
+	"encoding/binary"
+	"fmt"
+	"io"
+	"slices"
+)
+
+// The few parts of the protocol that the driver hides or lacks. Offsets count
+// from the start of a frame, with its four bytes of length.
+const (
+	replyHeaderEnd = 20 // length, xid, zxid, code
+
+	// maxReplySize is far above the server's limit on data, because the server
+	// puts no limit on a listing.
+	maxReplySize = 128 << 20
+
+	xidEvent        = -1
+	xidPing         = -2
+	xidRemoveWatch  = -10 // ours: the server echoes any xid
+	xidCloseSession = -11 // ours
+
+	opcodeRemoveWatch  = 18
+	opcodeCloseSession = -11
+)
+
+var bigEndian = binary.BigEndian
+
+func int32At(frame []byte, offset int) int32 { return int32(bigEndian.Uint32(frame[offset:])) }
+func int64At(frame []byte, offset int) int64 { return int64(bigEndian.Uint64(frame[offset:])) }
+
+// encodeFrame writes int32, int64 and []byte fields behind their total length.
+func encodeFrame(fields ...any) []byte {
+	frame := make([]byte, 4, 64)
+	for _, field := range fields {
+		switch v := field.(type) {
+		case int32:
+			frame = bigEndian.AppendUint32(frame, uint32(v))
+		case int64:
+			frame = bigEndian.AppendUint64(frame, uint64(v))
+		case []byte:
+			frame = append(bigEndian.AppendUint32(frame, uint32(len(v))), v...)
+		default:
+			panic(fmt.Sprintf("wire: cannot encode a %T", field))
+		}
+	}
+	bigEndian.PutUint32(frame, uint32(len(frame)-4))
+	return frame
+}
+
+// readReply reads one frame into buf. It skips the body of one that is longer
+// than limit, so that only that call fails, and reports it as not whole.
+func readReply(r io.Reader, buf []byte, limit int) (frame []byte, whole bool, err error) {
+	frame = slices.Grow(buf[:0], replyHeaderEnd)[:replyHeaderEnd]
+	if _, err := io.ReadFull(r, frame); err != nil {
+		return nil, false, err
+	}
+	size := int(int32At(frame, 0))
+	body := size - (replyHeaderEnd - 4)
+	switch {
+	case size < replyHeaderEnd-4:
+		return nil, false, fmt.Errorf("malformed reply of %d bytes", size)
+	case size > limit:
+		_, err = io.CopyN(io.Discard, r, int64(body))
+		return frame, false, err
+	}
+	frame = slices.Grow(frame, body)[:replyHeaderEnd+body]
+	_, err = io.ReadFull(r, frame[replyHeaderEnd:])
+	return frame, true, err
+}
+
+// parseEvent reads a watch notification: type, state, path.
+func parseEvent(frame []byte) (event, string, error) {
+	const pathStart = replyHeaderEnd + 12
+	if len(frame) < pathStart {
+		return 0, "", fmt.Errorf("malformed event of %d bytes", len(frame))
+	}
+	return event(int32At(frame, replyHeaderEnd)), string(frame[pathStart:]), nil
+}
+
+// parseMultiFailure finds the operation that failed a transaction. The reply
+// to one has a record of the same size for each operation, and those before
+// the culprit carry no error.
+func parseMultiFailure(frame []byte) (index int, result code) {
+	const recordSize, typeError, codeOffset = 13, -1, 9
+	for at := replyHeaderEnd; at+recordSize <= len(frame) && int32At(frame, at) == typeError; at += recordSize {
+		if result := code(int32At(frame, at+codeOffset)); result != codeOK {
+			return index, result
+		}
+		index++
+	}
+	return 0, codeOK
+}

@@ -1,0 +1,78 @@
+package wire
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"syscall"
+	"time"
+)
+
+// A Session is what a client needs to resume its session on any server. With
+// a zero ID it asks for a new one.
+type Session struct {
+	ID       int64
+	Password [16]byte
+	Timeout  time.Duration
+	LastZxid int64
+}
+
+// The server ignores the password of a new session. Line ends there make an
+// HTTP server, or any that waits for a line, answer and give itself away.
+var provocation = [16]byte([]byte("\r\n\r\n\r\n\r\n\r\n\r\n\r\n\r\n"))
+
+// handshake opens or resumes a session, and returns it as granted.
+func handshake(ctx context.Context, socket net.Conn, want Session) (Session, error) {
+	stop := context.AfterFunc(ctx, func() { _ = socket.SetDeadline(time.Unix(1, 0)) })
+	got, err := exchangeHandshake(socket, want)
+	switch {
+	case !stop():
+		return Session{}, fmt.Errorf("no answer to the handshake: %w", ctx.Err())
+	case errors.Is(err, io.EOF), errors.Is(err, syscall.ECONNRESET):
+		return Session{}, fmt.Errorf("the server hung up on the handshake "+
+			"(it may lack a quorum, be at its connection limit or expect TLS): %w", err)
+	}
+	return got, err
+}
+
+func exchangeHandshake(socket io.ReadWriter, want Session) (Session, error) {
+	if want.ID == 0 {
+		want.Password = provocation
+	}
+	const protocolVersion int32 = 0
+	request := encodeFrame(protocolVersion, want.LastZxid, milliseconds(want.Timeout), want.ID, want.Password[:])
+	if _, err := socket.Write(request); err != nil {
+		return Session{}, err
+	}
+
+	const shortest, longest = 36, 37 // without and with the read-only flag
+	reply := make([]byte, 4+longest)
+	if _, err := io.ReadFull(socket, reply[:4]); err != nil {
+		return Session{}, err
+	}
+	size := int32At(reply, 0)
+	if size < shortest || size > longest {
+		return Session{}, fmt.Errorf("%w: its answer begins with %q", ErrNotZooKeeper, reply[:4])
+	}
+	if _, err := io.ReadFull(socket, reply[4:4+size]); err != nil {
+		return Session{}, err
+	}
+
+	got := Session{
+		Timeout:  time.Duration(int32At(reply, 8)) * time.Millisecond,
+		ID:       int64At(reply, 12),
+		Password: [16]byte(reply[24:]),
+		LastZxid: want.LastZxid,
+	}
+	switch {
+	case want.ID != 0 && got.ID != want.ID: // ClickHouse Keeper may say so with a new ID
+		return Session{}, ErrSessionExpired
+	case got.ID == 0 || got.Timeout <= 0:
+		return Session{}, fmt.Errorf("%w: it granted no session", ErrNotZooKeeper)
+	}
+	return got, nil
+}
+
+func milliseconds(d time.Duration) int32 { return int32(d.Milliseconds()) }

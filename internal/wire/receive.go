@@ -1,0 +1,134 @@
+package wire
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"slices"
+	"time"
+)
+
+// silenceReader fails when nothing arrives for limit.
+type silenceReader struct {
+	socket net.Conn
+	limit  time.Duration
+}
+
+func (r silenceReader) Read(p []byte) (int, error) {
+	if err := r.socket.SetReadDeadline(time.Now().Add(r.limit)); err != nil {
+		return 0, err
+	}
+	n, err := r.socket.Read(p)
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		err = fmt.Errorf("the server was silent for %v", r.limit.Round(time.Millisecond))
+	}
+	return n, err
+}
+
+// receive acts on one frame from the server, and returns what the driver is to
+// see of it, if anything. All that depends on wire order happens here.
+func (c *Conn) receive(frame []byte, whole bool) ([]byte, error) {
+	xid := int32At(frame, 4)
+	if xid == xidEvent {
+		kind, path, err := parseEvent(frame)
+		if err == nil {
+			c.watches.notify(kind, path)
+		}
+		return nil, err
+	}
+
+	call := c.takePending(xid)
+	if call == nil {
+		return nil, fmt.Errorf("reply to request %d, which was not sent", xid)
+	}
+	result := code(int32At(frame, 16))
+	call.err = result.err(call.write)
+	if call.op == Multi && result == codeOK {
+		var index int
+		if index, result = parseMultiFailure(frame); result != codeOK {
+			call.err = &MultiError{index, result.err(call.write)}
+		}
+	}
+	call.reply.Zxid = int64At(frame, 8)
+	c.account(call)
+
+	if call.watch != nil && (result == codeOK || result == codeNoNode && call.op == Exists) {
+		c.watches.attach(call.watch)
+		call.reply.Watch = call.watch
+	}
+	switch {
+	case result == codeSessionExpired, result == codeSessionMoved:
+		c.Abort(errors.New("the server no longer has the session"))
+	case xid == xidCloseSession:
+		c.Abort(errClosed)
+	case xid == xidRemoveWatch:
+		c.watches.removed(call.removes)
+	}
+
+	switch {
+	case call.op == 0:
+		return nil, nil
+	case !whole:
+		call.watch.Stop()
+		call.reply.Watch = nil
+		call.err = unanswered(call.write, fmt.Errorf("reply is %w: the limit is %d bytes", ErrTooLarge, maxReplySize))
+		return emptyReply(xid), nil
+	}
+	return frame, nil
+}
+
+func (c *Conn) takePending(xid int32) *Call {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	i := slices.IndexFunc(c.pending, func(call *Call) bool { return call.xid == xid })
+	if i < 0 {
+		return nil
+	}
+	// Replies come in order, so this nearly always moves nothing.
+	call := c.pending[i]
+	copy(c.pending[1:], c.pending[:i])
+	c.pending[0], c.pending = nil, c.pending[1:]
+	return call
+}
+
+// account notes what an answered call says about the session.
+func (c *Conn) account(call *Call) {
+	now := time.Now()
+	c.mu.Lock()
+	c.lastReply = now
+	if call.op != 0 { // a ping's zxid may run ahead of the events sent so far
+		c.lastZxid = max(c.lastZxid, call.reply.Zxid)
+	}
+	if call.err == nil {
+		c.proof.answer(call.evidence, now)
+	}
+	advanced := call.err == nil && call.quorum && c.proof.commit(call.evidence)
+	heard := c.proof.heard
+	c.mu.Unlock()
+	if advanced && c.config.OnHeard != nil {
+		c.config.OnHeard(heard)
+	}
+}
+
+// end winds the connection up, once the read loop has taken its last frame.
+func (c *Conn) end(cause error) {
+	c.Abort(cause)
+	c.watches.close()
+	close(c.done)
+}
+
+// takeOrphan fails the oldest call that the ended connection left unanswered.
+func (c *Conn) takeOrphan() (xid int32, ok bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.pending) == 0 {
+		return 0, false
+	}
+	call := c.pending[0]
+	c.pending = c.pending[1:]
+	if call.err == nil {
+		call.err = unanswered(call.write, c.err)
+	}
+	return call.xid, true
+}

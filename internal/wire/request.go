@@ -1,0 +1,191 @@
+package wire
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/go-zookeeper/zk"
+)
+
+// The driver's records, for packages that do not import it.
+type (
+	Stat = zk.Stat
+	ACL  = zk.ACL
+)
+
+// An Op is a kind of request.
+type Op uint8
+
+// The requests that a Conn can send. Check stands only inside a Multi.
+const (
+	Create Op = iota + 1
+	Delete
+	Set
+	SetACL
+	Multi
+	Check
+	Exists
+	Get
+	GetACL
+	Children
+	Sync
+	auth
+)
+
+// A Request holds the arguments of any Op. Paths are valid and absolute.
+type Request struct {
+	Op      Op
+	Path    string
+	Data    []byte
+	Version int32
+	Mode    int32 // ZooKeeper's create flag
+	TTL     time.Duration
+	ACL     []ACL
+	Watch   bool      // for Exists, Get and Children
+	Ops     []Request // for Multi
+}
+
+// A Reply holds the results of any Op.
+type Reply struct {
+	Zxid     int64 // for a Create, the node's czxid
+	Path     string
+	Data     []byte
+	Stat     Stat
+	Children []string
+	ACL      []ACL
+	Watch    *Watch  // also set beside the ErrNoNode of an Exists
+	Results  []Reply // for Multi
+}
+
+// needsQuorum reports whether the request is committed by a quorum.
+func (r *Request) needsQuorum() bool {
+	return r.Op == Create || r.Op == Delete || r.Op == Set || r.Op == SetACL || r.Op == Multi
+}
+
+// writes reports whether the request can change anything.
+func (r *Request) writes() bool {
+	if r.Op == Multi {
+		return slices.ContainsFunc(r.Ops, func(op Request) bool { return op.Op != Check })
+	}
+	return r.needsQuorum()
+}
+
+// CheckSize refuses a request that a server with this limit would hang up on.
+func (r *Request) CheckSize(limit int) error {
+	const header = 8
+	if size := header + r.bodySize(); size > limit {
+		return fmt.Errorf("request of %d bytes is %w: the limit is %d", size, ErrTooLarge, limit)
+	}
+	return nil
+}
+
+func (r *Request) bodySize() int {
+	const length, integer, flag, multiHeader = 4, 4, 1, 9
+	path, data, acl := length+len(r.Path), length+len(r.Data), length
+	for _, entry := range r.ACL {
+		acl += integer + length + len(entry.Scheme) + length + len(entry.ID)
+	}
+	switch r.Op {
+	case Create:
+		if r.TTL > 0 {
+			return path + data + acl + integer + 8
+		}
+		return path + data + acl + integer
+	case Delete, Check:
+		return path + integer
+	case Set:
+		return path + data + integer
+	case SetACL:
+		return path + acl + integer
+	case Exists, Get, Children:
+		return path + flag
+	case Multi:
+		size := multiHeader
+		for i := range r.Ops {
+			size += multiHeader + r.Ops[i].bodySize()
+		}
+		return size
+	default:
+		return path
+	}
+}
+
+// invoke has the driver encode r and decode the answer into reply. It uses
+// none of the driver's watch calls: see [codec.Write].
+func (r *Request) invoke(driver *zk.Conn, reply *Reply) (err error) {
+	var stat *Stat
+	switch r.Op {
+	case Create:
+		reply.Path, err = r.create(driver)
+	case Delete:
+		err = driver.Delete(r.Path, r.Version)
+	case Set:
+		stat, err = driver.Set(r.Path, r.Data, r.Version)
+	case SetACL:
+		stat, err = driver.SetACL(r.Path, r.ACL, r.Version)
+	case Multi:
+		reply.Results, err = r.multi(driver)
+	case Exists:
+		_, stat, err = driver.Exists(r.Path)
+	case Get:
+		reply.Data, stat, err = driver.Get(r.Path)
+	case GetACL:
+		reply.ACL, stat, err = driver.GetACL(r.Path)
+	case Children:
+		reply.Children, stat, err = driver.Children(r.Path)
+	case Sync:
+		_, err = driver.Sync(r.Path)
+	case auth:
+		err = driver.AddAuth("digest", r.Data)
+	default:
+		err = fmt.Errorf("operation %d cannot stand alone", r.Op)
+	}
+	if stat != nil {
+		reply.Stat = *stat
+	}
+	return err
+}
+
+func (r *Request) create(driver *zk.Conn) (string, error) {
+	switch {
+	case r.Mode == zk.FlagContainer:
+		return driver.CreateContainer(r.Path, r.Data, r.Mode, r.ACL)
+	case r.TTL > 0:
+		return driver.CreateTTL(r.Path, r.Data, r.Mode, r.ACL, r.TTL)
+	default:
+		return driver.Create(r.Path, r.Data, r.Mode, r.ACL)
+	}
+}
+
+func (r *Request) multi(driver *zk.Conn) ([]Reply, error) {
+	ops := make([]any, len(r.Ops))
+	for i, op := range r.Ops {
+		switch op.Op {
+		case Create:
+			ops[i] = &zk.CreateRequest{Path: op.Path, Data: op.Data, Acl: op.ACL, Flags: op.Mode}
+		case Delete:
+			ops[i] = &zk.DeleteRequest{Path: op.Path, Version: op.Version}
+		case Set:
+			ops[i] = &zk.SetDataRequest{Path: op.Path, Data: op.Data, Version: op.Version}
+		case Check:
+			ops[i] = &zk.CheckVersionRequest{Path: op.Path, Version: op.Version}
+		default: // the driver refuses a nil operation
+		}
+	}
+	responses, err := driver.Multi(ops...)
+	if err != nil {
+		return nil, err
+	}
+	if len(responses) != len(ops) {
+		return nil, fmt.Errorf("%d results for %d operations", len(responses), len(ops))
+	}
+	results := make([]Reply, len(responses))
+	for i, response := range responses {
+		results[i].Path = response.String
+		if response.Stat != nil {
+			results[i].Stat = *response.Stat
+		}
+	}
+	return results, nil
+}
