@@ -1,0 +1,135 @@
+// Package javaenv finds Java, ZooKeeper and Curator on this machine, and runs
+// processes that cannot outlive their parent.
+//
+// It looks in the same places, in the same order, as scripts/install-zookeeper.sh.
+package javaenv
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+)
+
+// install also works for someone who has only the module cache, where no file is executable.
+const install = `sh "$(go list -m -f '{{.Dir}}' github.com/zkdocent/docent)/scripts/install-zookeeper.sh"`
+
+// debianJars is where Debian's packages put their jars. The manifests name most dependencies.
+const debianJars = "/usr/share/java"
+
+// Java returns the command line of a JVM that starts fast and stays small.
+func Java() ([]string, error) {
+	java, err := findTool("java")
+	if err != nil {
+		return nil, fmt.Errorf("no Java found; to install it without root, run\n\t%s", install)
+	}
+	return []string{
+		java,
+		"-XX:+IgnoreUnrecognizedVMOptions",
+		"-XX:TieredStopAtLevel=1",
+		"-XX:+UseSerialGC",
+		"-XX:+UnlockDiagnosticVMOptions",
+		"-XX:-BytecodeVerificationRemote",
+		"-XX:-UsePerfData", // A killed JVM would leave its file behind.
+		"-Xms16m",
+		"-Xmx512m",
+	}, nil
+}
+
+// Javac returns the path of the Java compiler.
+func Javac() (string, error) {
+	javac, err := findTool("javac")
+	if err != nil {
+		return "", fmt.Errorf("no Java compiler found; to install one without root, run\n\t%s curator", install)
+	}
+	return javac, nil
+}
+
+// ZooKeeper returns the jars of a ZooKeeper server.
+func ZooKeeper() ([]string, error) {
+	if home := os.Getenv("ZOOKEEPER_HOME"); home != "" {
+		// A release has its jars in lib, Homebrew in libexec.
+		for _, dir := range []string{"lib", "libexec", "."} {
+			if jars := jarsIn(filepath.Join(home, dir)); len(jars) > 0 {
+				return jars, nil
+			}
+		}
+		return nil, fmt.Errorf("ZOOKEEPER_HOME is %q, which holds no jars; point it at a binary release, or unset it", home)
+	}
+	if jars := jarsIn(Cache("zookeeper")); len(jars) > 0 {
+		return jars, nil
+	}
+	if jars := fromDebian("zookeeper", "netty-codec", "netty-resolver", "slf4j-simple"); jars != nil {
+		return jars, nil
+	}
+	return nil, fmt.Errorf("no ZooKeeper found; set ZOOKEEPER_HOME or, to install it without root, run\n\t%s", install)
+}
+
+// Curator returns the jars of Curator's recipes and service discovery, and all that they need.
+func Curator() ([]string, error) {
+	zookeeper, err := ZooKeeper()
+	if err != nil {
+		return nil, err
+	}
+	jars := jarsIn(Cache("curator"))
+	if len(jars) == 0 {
+		jars = fromDebian("curator-client", "curator-framework", "curator-recipes", "curator-x-discovery",
+			"guava", "jackson-annotations", "jackson-core", "jackson-databind")
+	}
+	if len(jars) == 0 {
+		return nil, fmt.Errorf("no Curator found; to install it without root, run\n\t%s curator", install)
+	}
+	return append(zookeeper, jars...), nil
+}
+
+// ClassPath joins jars and directories into a class path.
+func ClassPath(entries ...string) string {
+	return strings.Join(entries, string(os.PathListSeparator))
+}
+
+// Cache returns a path in Docent's part of the user's cache, or "" if the user has none.
+func Cache(name string) string {
+	dir, err := os.UserCacheDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(dir, "docent", name)
+}
+
+// findTool prefers the cache, which holds a Java only if the system's would not do.
+func findTool(name string) (string, error) {
+	for _, home := range []string{Cache("jdk"), Cache("jre"), os.Getenv("JAVA_HOME")} {
+		if home == "" {
+			continue
+		}
+		if path, err := exec.LookPath(filepath.Join(home, "bin", name)); err == nil {
+			return path, nil
+		}
+	}
+	return exec.LookPath(name)
+}
+
+func jarsIn(dir string) []string {
+	entries, _ := os.ReadDir(dir) // A missing directory holds no jars.
+	var jars []string
+	for _, entry := range entries {
+		if filepath.Ext(entry.Name()) == ".jar" {
+			jars = append(jars, filepath.Join(dir, entry.Name()))
+		}
+	}
+	return jars
+}
+
+// fromDebian returns the named jars, or nil unless all are installed.
+func fromDebian(names ...string) []string {
+	var jars []string
+	for _, name := range names {
+		jar := filepath.Join(debianJars, name+".jar")
+		if _, err := os.Stat(jar); err != nil {
+			return nil
+		}
+		jars = append(jars, jar)
+	}
+	return jars
+}

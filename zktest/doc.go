@@ -1,0 +1,20 @@
+// Package zktest runs tests against real ZooKeeper, and makes it fail on demand.
+//
+//   - [Chroot] gives a test a tree of its own on a server that the test binary
+//     shares, and [Connect] gives it a client.
+//   - A [Proxy] stands between clients and servers. It delays, silences and cuts
+//     the link, loses a chosen request or reply, expires sessions and counts requests.
+//   - An [Ensemble] has servers that can be killed, frozen and cut off from their peers.
+//
+// Everything listens on loopback. No process or file outlives the test binary,
+// even if that is killed.
+//
+// # Finding ZooKeeper
+//
+// If ZKTEST_SERVERS holds a connect string, Chroot uses those servers. Otherwise,
+// and for every Ensemble, zktest runs the ZooKeeper in ZOOKEEPER_HOME, in the
+// user's cache or in Debian's /usr/share/java, on Linux or macOS. This command
+// fills the cache, without root:
+//
+//	sh "$(go list -m -f '{{.Dir}}' github.com/zkdocent/docent)/scripts/install-zookeeper.sh"
+package zktest

@@ -1,0 +1,89 @@
+package zktest
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// A session is what a server granted in a handshake. Its id is 0 if the session had expired.
+type session struct {
+	id            int64
+	password      []byte
+	timeoutMillis int32
+	server        string
+}
+
+func parseSession(reply frame) (s session) {
+	d := reply.decoder()
+	_, s.timeoutMillis, s.id, s.password = d.int32(), d.int32(), d.int64(), d.bytes()
+	return s
+}
+
+// ExpireSessions ends every session that the proxy has seen so far, and returns
+// once they and their ephemeral nodes are gone. It goes straight to the servers,
+// so it works under any of the proxy's faults. It needs a server with a quorum.
+func (p *Proxy) ExpireSessions(ctx context.Context) error {
+	p.expiring.Lock()
+	defer p.expiring.Unlock()
+	// A client is thrown out when its session is resumed, and would take it straight back.
+	p.admission.set(true)
+	defer p.admission.set(false)
+
+	p.mu.Lock()
+	sessions := slices.Collect(maps.Values(p.sessions))
+	p.mu.Unlock()
+	for _, s := range sessions {
+		if err := p.expire(ctx, s); err != nil {
+			return fmt.Errorf("zktest: expire session %#x: %w", s.id, err)
+		}
+		p.mu.Lock()
+		delete(p.sessions, s.id)
+		p.mu.Unlock()
+	}
+	return nil
+}
+
+// expire tries the servers in turn, starting with the session's own.
+func (p *Proxy) expire(ctx context.Context, s session) error {
+	for i := slices.Index(p.servers, s.server); ; i++ {
+		err := s.closeOn(ctx, p.servers[i%len(p.servers)])
+		if err == nil {
+			return nil
+		}
+		if !sleep(ctx, pollInterval) {
+			return fmt.Errorf("%w; the last try: %w", context.Cause(ctx), err)
+		}
+	}
+}
+
+// closeOn resumes the session on a server and closes it, unless it is over already.
+func (s session) closeOn(ctx context.Context, server string) error {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	conn, err := dial(ctx, server)
+	if err != nil {
+		return err
+	}
+	defer closeWith(ctx, conn)()
+
+	const protocolVersion, lastZxid, closeXid = int32(0), int64(0), int32(1)
+	if _, err := conn.Write(newFrame(protocolVersion, lastZxid, s.timeoutMillis, s.id, int32(len(s.password)), s.password)); err != nil {
+		return err
+	}
+	reply, err := readFrame(conn)
+	if err != nil || parseSession(reply).id == 0 {
+		return err
+	}
+	if _, err := conn.Write(newFrame(closeXid, OpClose)); err != nil {
+		return err
+	}
+	if reply, err = readFrame(conn); err != nil {
+		return err
+	}
+	if xid, code := reply.replyHeader(); xid != closeXid || code != 0 {
+		return fmt.Errorf("%s answered the close with xid %d and error %d", server, xid, code)
+	}
+	return nil
+}

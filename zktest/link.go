@@ -1,0 +1,240 @@
+package zktest
+
+import (
+	"bufio"
+	"context"
+	"net"
+	"sync"
+	"time"
+)
+
+// inFlight is how many frames one direction of a link holds before it pushes back on the sender.
+const inFlight = 4096
+
+// A link is one client connection through a proxy. In each direction one goroutine
+// reads frames and another delivers them, so that delays overlap.
+type link struct {
+	proxy  *Proxy
+	addr   string // the server's
+	client *net.TCPConn
+	cancel context.CancelFunc
+
+	// These are guarded by the proxy's lock.
+	session  int64
+	hungUp   bool
+	closeXid *int32
+	doomed   map[int32]*trap // by the xid whose reply is to be dropped
+}
+
+// A parcel is a frame on its way. One without a frame is the sender's close.
+type parcel struct {
+	frame frame
+	first bool // the handshake
+	due   time.Time
+}
+
+func (p *Proxy) serve(ctx context.Context, client *net.TCPConn, addr string) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	l := &link{proxy: p, addr: addr, client: client, cancel: cancel, doomed: make(map[int32]*trap)}
+	if !l.admit() {
+		return
+	}
+	defer l.finish()
+	inbound, outbound := &p.partition.inbound, &p.partition.outbound
+	if !pass(ctx, inbound, &p.admission) {
+		return
+	}
+	server, err := dial(ctx, addr)
+	if err != nil {
+		pass(ctx, outbound) // A refusal is traffic too.
+		return
+	}
+	defer closeWith(ctx, server)()
+
+	requests, replies := make(chan parcel, inFlight), make(chan parcel, inFlight)
+	var wg sync.WaitGroup
+	wg.Go(func() {
+		l.collect(ctx, client, requests, func(parcel) {})
+		l.hangUp()
+	})
+	wg.Go(func() { l.collect(ctx, server, replies, l.noteSession) })
+	wg.Go(func() { deliver(ctx, server, requests, inbound, l.passRequest) })
+	deliver(ctx, client, replies, outbound, l.passReply)
+	wg.Wait()
+}
+
+func (l *link) admit() bool {
+	p := l.proxy
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.refusing {
+		p.links = append(p.links, l)
+	}
+	return !p.refusing
+}
+
+// hangUp notes that the client's side is closed.
+func (l *link) hangUp() {
+	p := l.proxy
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	l.hungUp = true
+	p.established = without(p.established, l)
+}
+
+func (l *link) cut() {
+	l.cancel()
+	l.hangUp()
+	_ = l.client.Close()
+}
+
+func (l *link) finish() {
+	l.cut()
+	p := l.proxy
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.links = without(p.links, l)
+	for _, t := range l.doomed {
+		close(t.sprung)
+	}
+}
+
+// collect queues the frames of src, and in the end its close.
+func (l *link) collect(ctx context.Context, src net.Conn, queue chan<- parcel, seen func(parcel)) {
+	r := bufio.NewReader(src)
+	for first := true; ; first = false {
+		f, err := readFrame(r)
+		next := parcel{first: first, due: time.Now().Add(time.Duration(l.proxy.delay.Load()))}
+		if err == nil {
+			next.frame = f
+			seen(next)
+		}
+		select {
+		case queue <- next:
+		case <-ctx.Done():
+			return
+		}
+		if err != nil {
+			return
+		}
+	}
+}
+
+// deliver writes each parcel to dst when it is due and the gate is open, until allow refuses one.
+func deliver(ctx context.Context, dst *net.TCPConn, queue <-chan parcel, g *gate, allow func(context.Context, parcel) bool) {
+	for {
+		var next parcel
+		select {
+		case next = <-queue:
+		case <-ctx.Done():
+			return
+		}
+		if !sleepUntil(ctx, next.due) || !pass(ctx, g) {
+			return
+		}
+		if next.frame == nil {
+			_ = dst.CloseWrite()
+			return
+		}
+		if !allow(ctx, next) {
+			return
+		}
+		_, _ = dst.Write(next.frame) // The other direction tells the sender that dst is gone.
+	}
+}
+
+func (l *link) passRequest(ctx context.Context, next parcel) bool {
+	if next.first {
+		return true
+	}
+	xid, r := parseRequest(next.frame)
+	if r.Op == opPing {
+		return true
+	}
+	p := l.proxy
+	if t := p.trapFor(r); t != nil && !l.spring(ctx, t, xid) {
+		return false
+	}
+	if r.Op == OpClose {
+		p.mu.Lock()
+		l.closeXid = &xid
+		p.mu.Unlock()
+	}
+	p.recordRequest(r)
+	return true
+}
+
+// spring applies a trap to a request, and reports whether the request goes on.
+func (l *link) spring(ctx context.Context, t *trap, xid int32) bool {
+	p := l.proxy
+	switch t.fault {
+	case dropRequest:
+		l.cut()
+		close(t.sprung)
+		return false
+	case stall:
+		close(t.sprung)
+		select {
+		case <-t.resumed:
+		case <-ctx.Done():
+		}
+		return pass(ctx, &p.partition.inbound)
+	default:
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		l.doomed[xid] = t
+		return true
+	}
+}
+
+func (l *link) passReply(_ context.Context, next parcel) bool {
+	p := l.proxy
+	if next.first {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if l.session != 0 && !l.hungUp {
+			p.established = append(p.established, l)
+		}
+		return true
+	}
+	xid, _ := next.frame.replyHeader()
+	if xid == notificationXid {
+		p.recordNotification()
+		return true
+	}
+	p.mu.Lock()
+	_, doomed := l.doomed[xid]
+	p.mu.Unlock()
+	if doomed {
+		l.cut()
+	}
+	return !doomed
+}
+
+// noteSession learns from a reply, even one that will never be delivered, that a session began or ended.
+func (l *link) noteSession(next parcel) {
+	p := l.proxy
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if next.first {
+		if s := parseSession(next.frame); s.id != 0 {
+			s.server, l.session = l.addr, s.id
+			p.sessions[s.id] = s
+		}
+	} else if xid, code := next.frame.replyHeader(); l.closeXid != nil && xid == *l.closeXid && code == 0 {
+		delete(p.sessions, l.session)
+	}
+}
+
+// sleepUntil reports false if ctx ended first.
+func sleepUntil(ctx context.Context, due time.Time) bool {
+	const timerSlack = 2 * time.Millisecond
+	if d := time.Until(due) - timerSlack; d > 0 && !sleep(ctx, d) {
+		return false
+	}
+	if d := time.Until(due); d > 0 {
+		sleepPrecisely(d)
+	}
+	return true
+}

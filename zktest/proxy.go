@@ -1,0 +1,181 @@
+package zktest
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+)
+
+// maxRequests is how many requests a proxy remembers.
+const maxRequests = 100_000
+
+// A Proxy stands between clients and servers, reads their frames and injects
+// faults. It does not speak TLS. It is safe for concurrent use.
+type Proxy struct {
+	servers   []string
+	connect   string
+	board     *switchboard
+	partition partition
+	delay     atomic.Int64
+
+	expiring  sync.Mutex
+	admission gate // holds new connections while sessions are being expired
+
+	mu            sync.Mutex
+	links         []*link
+	established   []*link // oldest first
+	refusing      bool
+	traps         []*trap
+	sessions      map[int64]session
+	requests      []Request
+	notifications int
+}
+
+// NewProxy starts a proxy for the servers of a connect string, and closes it when the test ends.
+func NewProxy(t testing.TB, connect string) *Proxy {
+	t.Helper()
+	p, err := StartProxy(connect)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(p.Close)
+	return p
+}
+
+// StartProxy is [NewProxy] outside a test. The caller must Close the proxy.
+func StartProxy(connect string) (*Proxy, error) {
+	servers, chroot, err := splitConnect(connect)
+	if err != nil {
+		return nil, fmt.Errorf("zktest: start a proxy: %w", err)
+	}
+	p := &Proxy{servers: servers, board: newSwitchboard(), sessions: make(map[int64]session)}
+	var addrs []string
+	for _, server := range servers {
+		addr, err := p.board.listen(func(ctx context.Context, conn *net.TCPConn) { p.serve(ctx, conn, server) })
+		if err != nil {
+			p.Close()
+			return nil, fmt.Errorf("zktest: start a proxy: %w", err)
+		}
+		addrs = append(addrs, addr.String())
+	}
+	p.connect = strings.Join(addrs, ",") + chroot
+	return p, nil
+}
+
+// Close closes the proxy's ports and connections.
+func (p *Proxy) Close() { p.board.close() }
+
+// ConnectString names the proxy's port for each server, in the same order, and the same chroot.
+func (p *Proxy) ConnectString() string { return p.connect }
+
+// Server returns the address of the real server behind the newest connection
+// that has a session and that its client still holds open, or "" if there is none.
+func (p *Proxy) Server() string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.established) == 0 {
+		return ""
+	}
+	return p.established[len(p.established)-1].addr
+}
+
+// Delay adds latency in each direction, until Delay(0). Frames keep their order
+// and travel side by side, as on a long link.
+func (p *Proxy) Delay(oneWay time.Duration) { p.delay.Store(int64(oneWay)) }
+
+// BlackHole silences present and new connections in the given direction, in place
+// of any earlier one. Not even a close gets through. Heal delivers what was held, as TCP would.
+func (p *Proxy) BlackHole(dir Direction) { p.partition.silence(dir) }
+
+// Cut closes the present connections, and loses whatever they held.
+func (p *Proxy) Cut() {
+	p.mu.Lock()
+	links := slices.Clone(p.links)
+	p.mu.Unlock()
+	for _, l := range links {
+		l.cut()
+	}
+}
+
+// Refuse closes the present connections and hangs up on new ones until Heal.
+func (p *Proxy) Refuse() {
+	p.mu.Lock()
+	p.refusing = true
+	p.mu.Unlock()
+	p.Cut()
+}
+
+// Heal ends BlackHole and Refuse.
+func (p *Proxy) Heal() {
+	p.mu.Lock()
+	p.refusing = false
+	p.mu.Unlock()
+	p.partition.heal()
+}
+
+// Requests returns the requests that have passed to a server, less pings and
+// handshakes, oldest first. Only the newest 100,000 are kept.
+func (p *Proxy) Requests() []Request {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Clone(p.requests)
+}
+
+// Notifications returns the number of watch events that have passed to a client.
+func (p *Proxy) Notifications() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.notifications
+}
+
+// Reset forgets the requests and notifications so far. Faults stay as they are.
+func (p *Proxy) Reset() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.requests, p.notifications = nil, 0
+}
+
+func (p *Proxy) recordRequest(r Request) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.requests) == maxRequests {
+		p.requests = p.requests[1:]
+	}
+	p.requests = append(p.requests, r)
+}
+
+func (p *Proxy) recordNotification() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.notifications++
+}
+
+// splitConnect returns a connect string's addresses, each with a port, and its chroot.
+func splitConnect(connect string) (servers []string, chroot string, err error) {
+	hosts := connect
+	if i := strings.IndexByte(connect, '/'); i >= 0 {
+		hosts, chroot = connect[:i], strings.TrimSpace(connect[i:])
+	}
+	for host := range strings.SplitSeq(hosts, ",") {
+		if host = strings.TrimSpace(host); host == "" {
+			continue
+		}
+		if _, _, err := net.SplitHostPort(host); err != nil {
+			host = net.JoinHostPort(strings.Trim(host, "[]"), "2181")
+		}
+		if _, port, _ := net.SplitHostPort(host); port == "" || strings.Trim(port, "0123456789") != "" {
+			return nil, "", fmt.Errorf("connect string %q has an invalid port %q", connect, port)
+		}
+		servers = append(servers, host)
+	}
+	if len(servers) == 0 {
+		return nil, "", fmt.Errorf("connect string %q names no server", connect)
+	}
+	return servers, chroot, nil
+}

@@ -1,0 +1,112 @@
+package zktest
+
+import (
+	"fmt"
+	"slices"
+)
+
+// An Op is a kind of request. Its value is ZooKeeper's opcode.
+type Op int32
+
+// The kinds of request. The variants that also return a Stat count as OpCreate and OpChildren.
+const (
+	OpCreate          Op = 1
+	OpDelete          Op = 2
+	OpExists          Op = 3
+	OpGet             Op = 4
+	OpSet             Op = 5
+	OpGetACL          Op = 6
+	OpSetACL          Op = 7
+	OpChildren        Op = 8
+	OpSync            Op = 9
+	OpCheck           Op = 13 // a multi of checks alone, as when a client renews its lease
+	OpMulti           Op = 14 // any other multi
+	OpRemoveWatches   Op = 18
+	OpCreateContainer Op = 19
+	OpCreateTTL       Op = 21
+	OpAuth            Op = 100
+	OpClose           Op = -11
+
+	opPing         Op = 11
+	opChildrenStat Op = 12
+	opCreateStat   Op = 15
+)
+
+var opNames = map[Op]string{
+	OpCreate: "create", OpDelete: "delete", OpExists: "exists", OpGet: "get", OpSet: "set",
+	OpGetACL: "getACL", OpSetACL: "setACL", OpChildren: "children", OpSync: "sync",
+	OpCheck: "check", OpMulti: "multi", OpRemoveWatches: "removeWatches",
+	OpCreateContainer: "createContainer", OpCreateTTL: "createTTL", OpAuth: "auth", OpClose: "close",
+}
+
+func (op Op) String() string {
+	if name, ok := opNames[op]; ok {
+		return name
+	}
+	return fmt.Sprintf("Op(%d)", int32(op))
+}
+
+// A Request is what a [Proxy] saw a client ask.
+type Request struct {
+	Op    Op
+	Path  string // as the server sees it, with the chroot; for a multi, that of its first operation
+	Watch bool
+}
+
+// A Match picks requests. The proxy may call it from several goroutines at once.
+type Match func(Request) bool
+
+// Is matches requests of the given kinds.
+func Is(ops ...Op) Match {
+	ops = slices.Clone(ops)
+	return func(r Request) bool { return slices.Contains(ops, r.Op) }
+}
+
+// AnyWrite matches the requests that ask to change a znode, which OpCheck and OpClose do not.
+func AnyWrite(r Request) bool {
+	switch r.Op {
+	case OpCreate, OpCreateContainer, OpCreateTTL, OpDelete, OpSet, OpSetACL, OpMulti:
+		return true
+	default:
+		return false
+	}
+}
+
+func parseRequest(f frame) (xid int32, r Request) {
+	d := f.decoder()
+	xid, r.Op = d.int32(), Op(d.int32())
+	switch r.Op {
+	case opCreateStat:
+		r.Op = OpCreate
+	case opChildrenStat:
+		r.Op = OpChildren
+	}
+	switch r.Op {
+	case OpExists, OpGet, OpChildren:
+		r.Path, r.Watch = string(d.bytes()), d.bool()
+	case OpCreate, OpCreateContainer, OpCreateTTL, OpDelete, OpSet, OpGetACL, OpSetACL, OpSync, OpRemoveWatches:
+		r.Path = string(d.bytes())
+	case OpMulti:
+		r = parseMulti(d)
+	}
+	return xid, r
+}
+
+func parseMulti(d *decoder) Request {
+	r := Request{Op: OpMulti}
+	for first := true; ; first = false {
+		op, done, _ := Op(d.int32()), d.bool(), d.int32()
+		if done {
+			return r
+		}
+		if path := d.bytes(); first {
+			r.Path = string(path)
+		}
+		if op != OpCheck {
+			r.Op = OpMulti
+			return r
+		}
+		r.Op = OpCheck
+		d.int32() // the version
+	}
+}
