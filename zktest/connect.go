@@ -1,0 +1,93 @@
+package zktest
+
+import (
+	"context"
+	"crypto/rand"
+	"log/slog"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/zkdocent/docent/client"
+)
+
+// serversVariable names running servers to use in place of the shared one.
+const serversVariable = "ZKTEST_SERVERS"
+
+// setupTimeout bounds each step of a test's set-up and cleanup.
+const setupTimeout = 20 * time.Second
+
+// Chroot returns a connect string whose chroot exists, is empty and belongs to
+// this test alone. It names a server that the test binary starts on first use and
+// shares, or else the servers in ZKTEST_SERVERS, where the tree is deleted when the test ends.
+//
+// The shared server's tick is 100 ms, so a session may be as short as 200 ms.
+func Chroot(t testing.TB) string {
+	t.Helper()
+	connect := strings.TrimSpace(os.Getenv(serversVariable))
+	external := connect != ""
+	if !external {
+		server, err := sharedServer()
+		if err != nil {
+			t.Fatal(err)
+		}
+		connect = server.ConnectString()
+	}
+	servers, parent, err := splitConnect(connect)
+	if err != nil {
+		t.Fatalf("zktest: %s: %v", serversVariable, err)
+	}
+	hosts := strings.Join(servers, ",")
+	chroot := strings.TrimSuffix(parent, "/") + "/zktest-" + strings.ToLower(rand.Text()[:8])
+
+	err = withClient(t, hosts, func(ctx context.Context, c *client.Client) error {
+		_, err := c.Create(ctx, chroot, nil, client.WithParents())
+		return err
+	})
+	if err != nil {
+		t.Fatalf("zktest: %v", err)
+	}
+	if external {
+		t.Cleanup(func() {
+			err := withClient(t, hosts, func(ctx context.Context, c *client.Client) error { return c.DeleteTree(ctx, chroot) })
+			if err != nil {
+				// A test of permissions may rightly leave nodes that nobody else can delete.
+				t.Logf("zktest: %s stays on the servers: %v", chroot, err)
+			}
+		})
+	}
+	return hosts + chroot
+}
+
+// Connect returns a client that has a session, logs to the test's log unless an
+// option says otherwise, and is closed when the test ends.
+func Connect(t testing.TB, connect string, opts ...client.Option) *client.Client {
+	t.Helper()
+	c := open(t, connect, opts...)
+	t.Cleanup(func() { _ = c.Close() }) // The test may have closed it, or left its link broken.
+	return c
+}
+
+func open(t testing.TB, connect string, opts ...client.Option) *client.Client {
+	t.Helper()
+	// The test's own context has ended by the time that cleanups run.
+	ctx, cancel := context.WithTimeout(context.Background(), setupTimeout)
+	defer cancel()
+	logger := client.WithLogger(slog.New(slog.NewTextHandler(t.Output(), nil)))
+	c, err := client.Connect(ctx, connect, append([]client.Option{logger}, opts...)...)
+	if err != nil {
+		t.Fatalf("zktest: %v", err)
+	}
+	return c
+}
+
+// withClient runs f on a client that lasts for the call alone.
+func withClient(t testing.TB, connect string, f func(context.Context, *client.Client) error) error {
+	t.Helper()
+	c := open(t, connect)
+	defer c.Close()
+	ctx, cancel := context.WithTimeout(context.Background(), setupTimeout)
+	defer cancel()
+	return f(ctx, c)
+}
