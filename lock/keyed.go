@@ -1,0 +1,56 @@
+package lock
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"strings"
+
+	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/recipes"
+)
+
+// NewKeyed returns the mutex for key, which may be any string, under dir.
+func NewKeyed(c *client.Client, dir, key string, opts ...Option) *Mutex {
+	return New(c, KeyPath(dir, key), opts...)
+}
+
+// KeyPath returns a child of dir that no other key has. Bytes other than ASCII
+// letters, digits, '-', '_' and '.' become %XX. The empty key becomes "%", and
+// a name over 128 bytes is cut to 63 and gets '~' and the key's SHA-256.
+func KeyPath(dir, key string) string {
+	if dir == "/" {
+		return dir + keyName(key)
+	}
+	if dir == "" { // stays invalid
+		return keyName(key)
+	}
+	return dir + "/" + keyName(key)
+}
+
+func keyName(key string) string {
+	const longest, kept = 128, 63
+	if key == "" {
+		return "%"
+	}
+	// Names that mean something to ZooKeeper, or to a lock on dir itself, have
+	// their last byte escaped too.
+	_, special := recipes.ParseTicket(key)
+	special = special || key == "." || key == ".."
+
+	var name strings.Builder
+	for i := 0; i < len(key) && name.Len() <= longest; i++ {
+		if b := key[i]; plain(b) && (!special || i < len(key)-1) {
+			name.WriteByte(b)
+		} else {
+			fmt.Fprintf(&name, "%%%02X", b)
+		}
+	}
+	if name.Len() > longest {
+		return fmt.Sprintf("%s~%x", name.String()[:kept], sha256.Sum256([]byte(key)))
+	}
+	return name.String()
+}
+
+func plain(b byte) bool {
+	return 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' || '0' <= b && b <= '9' || b == '-' || b == '_' || b == '.'
+}

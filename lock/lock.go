@@ -1,0 +1,61 @@
+// Package lock has fair locks that hold across machines.
+//
+// A [Mutex] uses the znodes of Curator's InterProcessMutex, so Go and Java
+// processes can share one.
+//
+// # Losing a lock
+//
+// A lock can be lost at any time, because a network can fail at any time. The
+// hold's context then ends before anyone else can be granted the lock, so do
+// the work under that context. A process that is paused cannot be told: for
+// that, check [Hold.Err] before each step and fence writes with [Hold.Token] or
+// [Hold.Guard].
+//
+// # Reentrancy
+//
+// Ownership travels in the context. A call whose context descends from a live
+// hold of the same client and path re-enters it, with no I/O. Every other call
+// is a new contender, even from the same goroutine on the same Mutex.
+package lock
+
+import (
+	"context"
+	"time"
+
+	"github.com/zkdocent/docent/recipes"
+)
+
+type (
+	// A Hold is a lock that has been granted. See [recipes.Hold].
+	Hold = recipes.Hold
+	// A Contender is a ticket that holds or waits. See [recipes.Contender].
+	Contender = recipes.Contender
+	// A LostError says that Do's function ran, but the lock did not last.
+	LostError = recipes.LostError
+	// An Option configures a lock, or one call of Do.
+	Option = recipes.Option
+)
+
+var (
+	// ErrHeld is TryAcquire's error when someone is ahead.
+	ErrHeld = recipes.ErrHeld
+	// ErrLost means that a hold ended before it was released.
+	ErrLost = recipes.ErrLost
+	// ErrReleased is the cause with which a released hold ends.
+	ErrReleased = recipes.ErrReleased
+	// ErrIncompatible means that another kind of recipe is using the path.
+	ErrIncompatible = recipes.ErrIncompatible
+	// ErrSequenceExhausted means that the path has run out of ticket numbers.
+	ErrSequenceExhausted = recipes.ErrSequenceExhausted
+)
+
+// WithLabel adds a text to the host and pid that Contenders shows.
+func WithLabel(label string) Option { return recipes.WithLabel(label) }
+
+// WithMaxWait bounds the wait for the lock, and not the work done under it.
+// When it runs out, the error matches [context.DeadlineExceeded].
+func WithMaxWait(d time.Duration) Option { return recipes.WithMaxWait(d) }
+
+// WithoutHold returns a context that owns no lock, so that a call made with it
+// is a new contender. It still ends when ctx does.
+func WithoutHold(ctx context.Context) context.Context { return recipes.WithoutHold(ctx) }

@@ -1,0 +1,189 @@
+package recipes
+
+import (
+	"context"
+	"errors"
+	"path"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/zkdocent/docent/client"
+)
+
+// A Hold is a grant, such as a lock or a leadership. When the network or a
+// server fails, it ends before anyone else can be granted the same. It is safe
+// for concurrent use.
+//
+// Call Release on every Hold. A lost one keeps its node until then, since its
+// work may still be winding down, but for one session timeout at most.
+type Hold struct {
+	shares    []share
+	enclosing *Hold          // the one in the context that it was taken with
+	depends   []*client.Node // its own and those of enclosing holds
+	ctx       context.Context
+
+	mu       sync.Mutex
+	cause    error
+	cancels  []context.CancelCauseFunc
+	cleanups []func()
+	released bool // by its owner
+	dropped  bool // its shares have been given back
+}
+
+// NewHold secures node and wraps it in a Hold that nothing re-enters. It takes
+// the node over, and abandons it on failure.
+func NewHold(ctx context.Context, node *client.Node) (*Hold, error) {
+	if err := node.Secure(ctx); err != nil {
+		node.Abandon()
+		return nil, err
+	}
+	return newHold(ctx, share{grant: newGrant(nil, path.Dir(node.Path()), node)})
+}
+
+// newHold takes over a reference to each share's grant.
+func newHold(ctx context.Context, shares ...share) (*Hold, error) {
+	h := &Hold{shares: shares, enclosing: innermost(ctx)}
+	for outer := range h.outward {
+		for _, s := range outer.shares {
+			if !slices.Contains(h.depends, s.node) {
+				h.depends = append(h.depends, s.node)
+			}
+		}
+	}
+	h.ctx = h.bind(context.WithoutCancel(ctx))
+	for _, node := range h.depends {
+		h.onDrop(node.OnLoss(h.lose))
+	}
+	if err := h.Err(); err != nil {
+		_ = h.Release() // repeats err
+		return nil, err
+	}
+	return h, nil
+}
+
+// Context ends when the hold is released or lost; [context.Cause] says which.
+// It has the values, but not the deadline, of the context that acquired the
+// hold. A call made with it re-enters the hold.
+func (h *Hold) Context() context.Context { return h.ctx }
+
+// Err is nil while the hold lasts. Then it is [ErrReleased], or matches
+// [ErrLost]. It reads the clock, so it is right straight after a process pause,
+// when the context may not have been cancelled yet.
+func (h *Hold) Err() error {
+	for _, node := range h.depends {
+		if err := node.Err(); errors.Is(err, ErrLost) {
+			h.lose(err)
+		}
+	}
+	return context.Cause(h.ctx)
+}
+
+// Token returns the fencing token: it is greater than that of every earlier
+// exclusive hold on the path. Pass it to the resource that the hold protects,
+// and have that refuse a token lower than one it has seen.
+func (h *Hold) Token() int64 { return h.shares[0].node.Czxid() }
+
+// Guard returns a step for [client.Client.Multi] which lets the transaction
+// commit only on the hold's session, while its node stands.
+func (h *Hold) Guard() client.Op {
+	nodes := make([]*client.Node, len(h.shares))
+	for i, s := range h.shares {
+		nodes[i] = s.node
+	}
+	return client.GuardOp(nodes...)
+}
+
+// Release ends the hold. The node goes once every hold that re-entered it has
+// been released too. Release waits half a second at most for the server, and
+// finishes in the background if it must.
+//
+// The error matches [ErrLost] if the hold did not last until now, or
+// [client.ErrNoAuth] if the node may not be deleted. A second call does nothing.
+func (h *Hold) Release() error {
+	_ = h.Err() // a lapse comes first, even if its timer is late
+	h.mu.Lock()
+	again := h.released
+	h.released = true
+	h.mu.Unlock()
+	if again {
+		return nil
+	}
+	h.end(ErrReleased)
+	err := h.drop()
+	if cause := context.Cause(h.ctx); errors.Is(cause, ErrLost) {
+		return cause
+	}
+	return err
+}
+
+// bind returns a context that carries the hold, and ends with it or with ctx.
+func (h *Hold) bind(ctx context.Context) context.Context {
+	ctx, cancel := context.WithCancelCause(context.WithValue(ctx, holdKey{}, h))
+	h.mu.Lock()
+	h.cancels = append(h.cancels, cancel)
+	cause := h.cause
+	h.mu.Unlock()
+	if cause != nil {
+		cancel(cause)
+	}
+	return ctx
+}
+
+// end returns with the contexts cancelled, even if it is not the first to try.
+func (h *Hold) end(cause error) (first bool) {
+	h.mu.Lock()
+	if first = h.cause == nil; first {
+		h.cause = cause
+	}
+	cause, cancels := h.cause, h.cancels
+	h.mu.Unlock()
+	for _, cancel := range slices.Backward(cancels) { // h.ctx last: Err is read from it
+		cancel(cause)
+	}
+	return first
+}
+
+func (h *Hold) lose(cause error) {
+	if h.end(cause) {
+		timer := time.AfterFunc(h.shares[0].node.Session().Timeout(), func() { _ = h.drop() })
+		h.onDrop(func() { timer.Stop() })
+	}
+}
+
+func (h *Hold) onDrop(cleanup func()) {
+	h.mu.Lock()
+	dropped := h.dropped
+	if !dropped {
+		h.cleanups = append(h.cleanups, cleanup)
+	}
+	h.mu.Unlock()
+	if dropped {
+		cleanup()
+	}
+}
+
+// drop gives the shares back, once.
+func (h *Hold) drop() error {
+	h.mu.Lock()
+	again, cleanups := h.dropped, h.cleanups
+	h.dropped, h.cleanups = true, nil
+	h.mu.Unlock()
+	if again {
+		return nil
+	}
+	for _, cleanup := range cleanups {
+		cleanup()
+	}
+	var errs []error
+	for _, s := range slices.Backward(h.shares) {
+		errs = append(errs, s.leave())
+	}
+	return errors.Join(errs...)
+}
+
+func (h *Hold) isReleased() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.released
+}

@@ -1,0 +1,99 @@
+package recipes
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/retry"
+)
+
+// A Line grants holds in the order of sequential tickets under one path. It
+// keeps no state of its own, and is safe for concurrent use.
+type Line struct {
+	client *client.Client
+	path   string
+	rule   Rule
+	opts   []Option
+}
+
+// NewLine does no I/O. A bad path shows in the first call.
+func NewLine(c *client.Client, path string, rule Rule, opts ...Option) *Line {
+	return &Line{client: c, path: path, rule: rule, opts: slices.Clone(opts)}
+}
+
+// Path returns the path under which the tickets stand.
+func (l *Line) Path() string { return l.path }
+
+// Acquire re-enters the hold that ctx descends from, or takes a ticket and waits
+// its turn. The context bounds the wait, not the hold. After an error the
+// ticket is gone, or will go.
+//
+// A limit in the retry policy applies until the caller has a ticket. From then
+// on it waits through any outage, and joins again at the back if its session
+// expires or its ticket is deleted.
+func (l *Line) Acquire(ctx context.Context) (*Hold, error) { return l.acquire(ctx, l.opts, true) }
+
+// TryAcquire is Acquire, but fails with [ErrHeld] if anyone is ahead.
+func (l *Line) TryAcquire(ctx context.Context) (*Hold, error) { return l.acquire(ctx, l.opts, false) }
+
+// Do acquires, and calls [Hold.Run]. Its options override the line's.
+func (l *Line) Do(ctx context.Context, fn func(context.Context) error, opts ...Option) error {
+	opts = slices.Concat(l.opts, opts)
+	return Do(ctx, func(ctx context.Context) (*Hold, error) { return l.acquire(ctx, opts, true) }, fn, opts...)
+}
+
+func (l *Line) acquire(ctx context.Context, opts []Option, wait bool) (*Hold, error) {
+	options := Options{}.With(opts...)
+	ctx, cancel := options.BoundWait(ctx)
+	defer cancel()
+	h, err := l.reenter(ctx)
+	if h == nil && err == nil {
+		h, err = l.contend(ctx, options.TicketData(), wait)
+	}
+	if err != nil {
+		return nil, &client.Error{Op: "acquire", Path: l.path, Err: err}
+	}
+	return h, nil
+}
+
+func (l *Line) contend(ctx context.Context, data []byte, wait bool) (*Hold, error) {
+	if err := client.ValidatePath(l.path); err != nil {
+		return nil, err
+	}
+	for calls := ctx; ; {
+		node, siblings, err := l.join(calls, data)
+		if err == nil {
+			if wait {
+				calls = retry.WithoutLimits(ctx)
+			}
+			if err = l.awaitTurn(calls, node, siblings, wait); err == nil {
+				return l.grant(ctx, node)
+			}
+			if errors.Is(err, ErrHeld) {
+				_ = node.Release() // so that the next attempt, anyone's, does not find it
+			}
+			node.Abandon()
+		}
+		if ticketGone := errors.Is(err, client.ErrSessionExpired) || errors.Is(err, client.ErrNodeDeleted); !ticketGone || ctx.Err() != nil {
+			return nil, err
+		}
+	}
+}
+
+func (l *Line) join(ctx context.Context, data []byte) (*client.Node, []string, error) {
+	session, err := l.client.Session(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	return session.CreateTicket(ctx, l.path, string(l.rule.Takes), data)
+}
+
+func (l *Line) grant(ctx context.Context, node *client.Node) (*Hold, error) {
+	s := share{grant: newGrant(l.client, l.path, node), kind: l.rule.Takes}
+	if !l.rule.shared(s.kind) {
+		s.turn = newTurn()
+	}
+	return newHold(ctx, s)
+}

@@ -1,0 +1,94 @@
+package recipes
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A Kind is the marker that stands right before the number in a ticket's name.
+type Kind string
+
+// The kinds that Curator, kazoo and the driver's zk.Lock use.
+const (
+	KindLock      Kind = "lock-"
+	KindLatch     Kind = "latch-"
+	KindRead      Kind = "__READ__"
+	KindWrite     Kind = "__WRIT__"
+	KindLease     Kind = "lease-"
+	KindKazooLock Kind = "__lock__"
+	KindKazooRead Kind = "__rlock__"
+)
+
+var wellKnownKinds = []Kind{KindLock, KindLatch, KindRead, KindWrite, KindLease, KindKazooLock, KindKazooRead}
+
+// A Ticket is a sequential child that stands in a line.
+type Ticket struct {
+	Name   string
+	Kind   Kind
+	Number int64 // negative once the server's counter has overflowed
+}
+
+// ParseTicket reads the name of a ticket of one of the kinds above. Any other
+// child is no contender.
+func ParseTicket(name string) (Ticket, bool) { return parseTicket(name, wellKnownKinds) }
+
+func parseTicket(name string, kinds []Kind) (Ticket, bool) {
+	const width = 10 // the server pads to it, counting a minus sign
+	prefix := strings.TrimRightFunc(name, func(r rune) bool { return '0' <= r && r <= '9' })
+	digits := name[len(prefix):]
+	if len(digits) != width && len(digits) != width-1 {
+		return Ticket{}, false
+	}
+	number, _ := strconv.ParseInt(digits, 10, 64) // ten digits always fit
+	unsigned, negative := strings.CutSuffix(prefix, "-")
+	for _, kind := range kinds {
+		switch {
+		case len(digits) == width && strings.HasSuffix(prefix, string(kind)):
+			return Ticket{name, kind, number}, true
+		case negative && strings.HasSuffix(unsigned, string(kind)):
+			return Ticket{name, kind, -number}, true
+		}
+	}
+	return Ticket{}, false
+}
+
+// compare orders tickets as Curator does. So a negative number comes first: its
+// owner, if it is Curator, believes that it holds.
+func (t Ticket) compare(other Ticket) int {
+	if t.Number != other.Number {
+		return cmp.Compare(t.Number, other.Number)
+	}
+	return strings.Compare(t.Name, other.Name)
+}
+
+// A Rule says who waits for whom in a [Line]. Everyone waits for each earlier
+// ticket, except that shared tickets do not wait for each other. A ticket of
+// a well-known kind that the rule does not list is an [ErrIncompatible].
+type Rule struct {
+	Takes     Kind // exclusive, unless it is listed as shared
+	Exclusive []Kind
+	Shared    []Kind
+}
+
+func (r Rule) shared(kind Kind) bool { return slices.Contains(r.Shared, kind) }
+
+func (r Rule) knows(kind Kind) bool {
+	return kind == r.Takes || slices.Contains(r.Exclusive, kind) || r.shared(kind)
+}
+
+func (r Rule) waits(waiter, earlier Kind) bool { return !r.shared(waiter) || !r.shared(earlier) }
+
+// tickets yields the children that are tickets, of this rule or of another.
+func (r Rule) tickets(names []string) iter.Seq[Ticket] {
+	kinds := slices.Concat([]Kind{r.Takes}, r.Exclusive, r.Shared, wellKnownKinds)
+	return func(yield func(Ticket) bool) {
+		for _, name := range names {
+			if t, ok := parseTicket(name, kinds); ok && !yield(t) {
+				return
+			}
+		}
+	}
+}
