@@ -39,7 +39,7 @@ func Chroot(t testing.TB) string {
 		t.Fatalf("zktest: %s: %v", serversVariable, err)
 	}
 	hosts := strings.Join(servers, ",")
-	chroot := strings.TrimSuffix(parent, "/") + "/zktest-" + strings.ToLower(rand.Text()[:8])
+	chroot := parent + "/zktest-" + strings.ToLower(rand.Text()[:8])
 
 	err = withClient(t, hosts, func(ctx context.Context, c *client.Client) error {
 		_, err := c.Create(ctx, chroot, nil, client.WithParents())

@@ -155,27 +155,3 @@ func (p *Proxy) recordNotification() {
 	defer p.mu.Unlock()
 	p.notifications++
 }
-
-// splitConnect returns a connect string's addresses, each with a port, and its chroot.
-func splitConnect(connect string) (servers []string, chroot string, err error) {
-	hosts := connect
-	if i := strings.IndexByte(connect, '/'); i >= 0 {
-		hosts, chroot = connect[:i], strings.TrimSpace(connect[i:])
-	}
-	for host := range strings.SplitSeq(hosts, ",") {
-		if host = strings.TrimSpace(host); host == "" {
-			continue
-		}
-		if _, _, err := net.SplitHostPort(host); err != nil {
-			host = net.JoinHostPort(strings.Trim(host, "[]"), "2181")
-		}
-		if _, port, _ := net.SplitHostPort(host); port == "" || strings.Trim(port, "0123456789") != "" {
-			return nil, "", fmt.Errorf("connect string %q has an invalid port %q", connect, port)
-		}
-		servers = append(servers, host)
-	}
-	if len(servers) == 0 {
-		return nil, "", fmt.Errorf("connect string %q names no server", connect)
-	}
-	return servers, chroot, nil
-}

@@ -28,14 +28,17 @@ func newRig(t testing.TB) rig {
 
 func TestSplitConnect(t *testing.T) {
 	t.Parallel()
-	servers, chroot, err := splitConnect(" a:1 , b,[::1]:2,[::2], ::3 ,/app/x ")
+	servers, chroot, err := splitConnect("\ufeff a:1 , b,[::1]:2,[::2], ::3 ,/app/x/\r\n")
 	require.NoError(t, err)
 	assert.Equal(t, []string{"a:1", "b:2181", "[::1]:2", "[::2]:2181", "[::3]:2181"}, servers)
 	assert.Equal(t, "/app/x", chroot)
 
-	for connect, cause := range map[string]string{"": "no server", "/app": "no server", "a:x": "invalid port", "zk://a": "invalid port"} {
+	for connect, cause := range map[string]string{
+		"": "no server", "/app": "no server", "a:1,b:x": "entry 2", "zk://a": "not host:port", "me:secret@a:1": "not host:port",
+	} {
 		_, err := StartProxy(connect)
-		assert.ErrorContains(t, err, cause, connect)
+		require.ErrorContains(t, err, cause, connect)
+		assert.NotContains(t, err.Error(), "secret")
 	}
 }
 

@@ -1,0 +1,132 @@
+// Package curatortest runs real Apache Curator beside a Go test.
+//
+// A peer is a Java file whose class extends Peer (see Peer.java) and switches over
+// commands. A command is a line of words with one space between them, and gets a
+// line in answer. An exception ends the peer and fails the test with its stack trace.
+package curatortest
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/zkdocent/docent/internal/javaenv"
+)
+
+const answerTimeout = 30 * time.Second
+
+// A Peer is a running Java program. Use it from the test's goroutine.
+type Peer struct {
+	name    string
+	log     string
+	timeout time.Duration
+
+	stdin, stdout *os.File
+	answers       *bufio.Reader
+}
+
+// Start runs the peer in a source file, waits until it has connected, and kills it when the test ends.
+func Start(t testing.TB, connect, source string) *Peer {
+	t.Helper()
+	p := &Peer{name: strings.TrimSuffix(filepath.Base(source), ".java"), timeout: answerTimeout}
+	if err := p.start(t, connect, source); err != nil {
+		t.Fatalf("curatortest: start %s: %v", source, err)
+	}
+	if greeting := p.Receive(t); greeting != "ready" {
+		p.fail(t, fmt.Errorf("unexpected output %q", greeting))
+	}
+	return p
+}
+
+func (p *Peer) start(t testing.TB, connect, source string) error {
+	jars, err := javaenv.Curator()
+	if err != nil {
+		return err
+	}
+	classes, err := compile(t.Context(), source, jars)
+	if err != nil {
+		return err
+	}
+	java, err := javaenv.Java()
+	if err != nil {
+		return err
+	}
+	group, err := javaenv.NewGroup()
+	if err != nil {
+		return err
+	}
+	t.Cleanup(group.Close)
+
+	p.log = filepath.Join(group.Dir, "stderr")
+	stderr, err := os.Create(p.log)
+	if err != nil {
+		return err
+	}
+	defer stderr.Close()
+	var stdin, stdout *os.File
+	if stdin, p.stdin, err = os.Pipe(); err != nil {
+		return err
+	}
+	defer stdin.Close()
+	t.Cleanup(func() { _ = p.stdin.Close() })
+	if p.stdout, stdout, err = os.Pipe(); err != nil {
+		return err
+	}
+	defer stdout.Close()
+	t.Cleanup(func() { _ = p.stdout.Close() })
+	p.answers = bufio.NewReader(p.stdout)
+
+	cmd := exec.Command(java[0], append(java[1:], "-cp", javaenv.ClassPath(append(jars, classes)...), "Peer", p.name, connect)...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, stderr
+	process, err := group.Start(cmd)
+	if err != nil {
+		return err
+	}
+	t.Cleanup(process.Kill)
+	return nil
+}
+
+// Call sends a command and returns its answer.
+func (p *Peer) Call(t testing.TB, command string) string {
+	t.Helper()
+	p.Send(t, command)
+	return p.Receive(t)
+}
+
+// Send sends a command that may block. Later commands wait behind it.
+func (p *Peer) Send(t testing.TB, command string) {
+	t.Helper()
+	if strings.ContainsAny(command, "\r\n") {
+		p.fail(t, fmt.Errorf("command %q has several lines", command))
+	}
+	_ = p.stdin.SetWriteDeadline(time.Now().Add(p.timeout)) // If the pipe is closed, the write says so.
+	if _, err := io.WriteString(p.stdin, command+"\n"); err != nil {
+		p.fail(t, fmt.Errorf("send %q: %w", command, err))
+	}
+}
+
+// Receive waits for the answer to the oldest command that has not had one.
+func (p *Peer) Receive(t testing.TB) string {
+	t.Helper()
+	_ = p.stdout.SetReadDeadline(time.Now().Add(p.timeout)) // If the pipe is closed, the read says so.
+	answer, err := p.answers.ReadString('\n')
+	switch {
+	case errors.Is(err, io.EOF):
+		p.fail(t, errors.New("it exited"))
+	case err != nil:
+		p.fail(t, fmt.Errorf("no answer in %v: %w", p.timeout, err))
+	}
+	return strings.TrimSuffix(answer, "\n")
+}
+
+func (p *Peer) fail(t testing.TB, err error) {
+	t.Helper()
+	t.Fatalf("curatortest: %s: %v; its stderr ends:\n%s", p.name, err, javaenv.LogTail(p.log))
+}

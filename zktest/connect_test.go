@@ -1,0 +1,39 @@
+package zktest
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/zkdocent/docent/client"
+)
+
+func TestEachChrootIsEmptyAndApart(t *testing.T) {
+	t.Parallel()
+	first, second := Connect(t, Chroot(t)), Connect(t, Chroot(t))
+	_, err := first.Create(patient(t), "/mine", nil)
+	require.NoError(t, err)
+	children, _, err := second.Children(patient(t), "/")
+	require.NoError(t, err)
+	assert.Empty(t, children)
+}
+
+// It sets the environment, so it cannot run in parallel.
+func TestChrootOnNamedServersIsRemoved(t *testing.T) {
+	addr, parent := sharedAddr(t)
+	t.Setenv(serversVariable, addr+parent)
+	var c *client.Client
+	t.Run("user", func(t *testing.T) {
+		connect := Chroot(t)
+		require.True(t, strings.HasPrefix(connect, addr+parent+"/"), connect)
+		c = Connect(t, connect)
+		_, err := c.Create(patient(t), "/a/b", nil, client.WithParents())
+		require.NoError(t, err)
+	})
+	wait(t, c.Done())
+	children, _, err := Connect(t, addr).Children(patient(t), parent)
+	require.NoError(t, err)
+	assert.Empty(t, children)
+}
