@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/zkdocent/docent/internal/latest"
+	"github.com/zkdocent/docent/internal/syntax"
 	"github.com/zkdocent/docent/internal/wire"
 	"github.com/zkdocent/docent/retry"
 )
@@ -52,7 +53,7 @@ type link struct {
 	session *Session
 	conn    *wire.Conn // nil while there is none, and then:
 	err     error      // why
-	untried bool       // the first round of dials is still under way
+	untried bool       // the servers have not yet had a fair first chance
 	futile  bool       // the configuration is wrong, so waiting will not help
 
 	replaced chan struct{}
@@ -63,7 +64,7 @@ type link struct {
 // address with a port goes in brackets. The chroot is created when it is first
 // needed.
 func New(connect string, opts ...Option) (*Client, error) {
-	servers, root, err := parseConnectString(connect)
+	servers, root, err := syntax.ParseConnectString(connect)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +72,7 @@ func New(connect string, opts ...Option) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{config: cfg, root: root}
+	c := &Client{config: cfg, root: chroot(root)}
 	c.operations = operations{client: c}
 	c.life, c.close = context.WithCancelCause(context.Background())
 	c.link.Store(&link{

@@ -16,11 +16,11 @@ import (
 // A dialer chooses servers and opens connections that are ready for use.
 type dialer struct {
 	config  *config
-	servers []server // the one tried longest ago comes first
+	servers []string // the one tried longest ago comes first
 	last    string   // the address of the latest connection
 }
 
-func newDialer(cfg *config, servers []server) *dialer {
+func newDialer(cfg *config, servers []string) *dialer {
 	shuffle(servers)
 	return &dialer{config: cfg, servers: servers}
 }
@@ -47,11 +47,12 @@ func (d *dialer) round(ctx context.Context, s *Session, resume wire.Session, rou
 }
 
 // tryServer tries every address that the server's name has now.
-func (d *dialer) tryServer(ctx context.Context, srv server, s *Session, resume wire.Session, patience time.Duration) (*wire.Conn, error) {
-	addresses, failure := d.resolve(ctx, srv, patience)
+func (d *dialer) tryServer(ctx context.Context, server string, s *Session, resume wire.Session, patience time.Duration) (*wire.Conn, error) {
+	host, port, _ := net.SplitHostPort(server) // it has been parsed before
+	addresses, failure := d.resolve(ctx, host, port, patience)
 	for _, address := range addresses {
 		attempt, cancel := context.WithTimeout(ctx, patience)
-		conn, err := d.open(attempt, srv.host, address, s, resume)
+		conn, err := d.open(attempt, host, address, s, resume)
 		cancel()
 		if err == nil {
 			d.last = address
@@ -64,18 +65,18 @@ func (d *dialer) tryServer(ctx context.Context, srv server, s *Session, resume w
 			failure = err
 		}
 	}
-	return nil, fmt.Errorf("server %v: %w", srv, failure)
+	return nil, fmt.Errorf("server %s: %w", server, failure)
 }
 
-func (d *dialer) resolve(ctx context.Context, srv server, patience time.Duration) ([]string, error) {
+func (d *dialer) resolve(ctx context.Context, host, port string, patience time.Duration) ([]string, error) {
 	if d.config.dial != nil {
-		return []string{srv.String()}, nil
+		return []string{net.JoinHostPort(host, port)}, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	addresses, err := net.DefaultResolver.LookupHost(ctx, srv.host)
+	addresses, err := net.DefaultResolver.LookupHost(ctx, host)
 	for i, ip := range addresses {
-		addresses[i] = net.JoinHostPort(ip, srv.port)
+		addresses[i] = net.JoinHostPort(ip, port)
 	}
 	shuffle(addresses)
 	if i := slices.Index(addresses, d.last); i >= 0 { // it has just failed

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/zkdocent/docent/internal/syntax"
 	"github.com/zkdocent/docent/internal/wire"
 )
 
@@ -25,8 +26,8 @@ var (
 
 // Input that is refused before anything is sent.
 var (
-	ErrInvalidPath          = errors.New("invalid path")
-	ErrInvalidConnectString = errors.New("invalid connect string")
+	ErrInvalidPath          = syntax.ErrInvalidPath
+	ErrInvalidConnectString = syntax.ErrInvalidConnectString
 	ErrTooLarge             = wire.ErrTooLarge
 )
 

@@ -16,6 +16,10 @@ const (
 
 	// shortestConnection paces a client whose connections die as they open.
 	shortestConnection = 20 * time.Millisecond
+
+	// hastyRounds is how often a client may time out on its way to a first
+	// session before that counts against a call's retry policy.
+	hastyRounds = 2
 )
 
 // A supervisor is the one goroutine that opens and closes a client's
@@ -25,7 +29,7 @@ type supervisor struct {
 	dialer *dialer
 }
 
-func newSupervisor(c *Client, servers []server) *supervisor {
+func newSupervisor(c *Client, servers []string) *supervisor {
 	return &supervisor{client: c, dialer: newDialer(c.config, servers)}
 }
 
@@ -95,7 +99,7 @@ func (v *supervisor) connect(ctx context.Context, s *Session, resume wire.Sessio
 		c.publish(state, &link{err: fmt.Errorf("%w: %w", ErrConnectionLost, err), untried: untried, futile: futile})
 	}
 	schedule := c.config.retry.Start(retry.WithoutLimits(ctx))
-	for round := 0; ; round++ {
+	for round, warned := 0, false; ; round++ {
 		conn, futile, err := v.dialer.round(ctx, s, resume, round, func(err error) {
 			previous := c.link.Load()
 			report(err, previous.untried, previous.futile)
@@ -106,9 +110,12 @@ func (v *supervisor) connect(ctx context.Context, s *Session, resume wire.Sessio
 		case ctx.Err() != nil:
 			return nil, context.Cause(ctx)
 		}
-		// After a first session, the same errors come from a passing fault.
-		report(err, false, futile && state == Connecting)
-		if round == 0 {
+		// The first rounds are hasty, so a server that was slow has not yet failed.
+		untried := c.link.Load().untried && round < hastyRounds && errors.Is(err, context.DeadlineExceeded)
+		// After a first session, a wrong answer comes from a passing fault.
+		report(err, untried, futile && state == Connecting)
+		if !untried && !warned {
+			warned = true
 			c.Logger().Warn("no ZooKeeper server is in reach", "error", err)
 		}
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/syntax"
 )
 
 // serversVariable names running servers to use in place of the shared one.
@@ -18,6 +19,21 @@ const serversVariable = "ZKTEST_SERVERS"
 // setupTimeout bounds each step of a test's set-up and cleanup.
 const setupTimeout = 20 * time.Second
 
+func externalServers() string { return strings.TrimSpace(os.Getenv(serversVariable)) }
+
+// SharedServers returns the connect string of the servers that [Chroot] uses, for
+// code that has no testing.TB, such as an example.
+func SharedServers() (string, error) {
+	if connect := externalServers(); connect != "" {
+		return connect, nil
+	}
+	server, err := sharedServer()
+	if err != nil {
+		return "", err
+	}
+	return server.ConnectString(), nil
+}
+
 // Chroot returns a connect string whose chroot exists, is empty and belongs to
 // this test alone. It names a server that the test binary starts on first use and
 // shares, or else the servers in ZKTEST_SERVERS, where the tree is deleted when the test ends.
@@ -25,16 +41,11 @@ const setupTimeout = 20 * time.Second
 // The shared server's tick is 100 ms, so a session may be as short as 200 ms.
 func Chroot(t testing.TB) string {
 	t.Helper()
-	connect := strings.TrimSpace(os.Getenv(serversVariable))
-	external := connect != ""
-	if !external {
-		server, err := sharedServer()
-		if err != nil {
-			t.Fatal(err)
-		}
-		connect = server.ConnectString()
+	connect, err := SharedServers()
+	if err != nil {
+		t.Fatal(err)
 	}
-	servers, parent, err := splitConnect(connect)
+	servers, parent, err := syntax.ParseConnectString(connect)
 	if err != nil {
 		t.Fatalf("zktest: %s: %v", serversVariable, err)
 	}
@@ -48,7 +59,7 @@ func Chroot(t testing.TB) string {
 	if err != nil {
 		t.Fatalf("zktest: %v", err)
 	}
-	if external {
+	if externalServers() != "" {
 		t.Cleanup(func() {
 			err := withClient(t, hosts, func(ctx context.Context, c *client.Client) error { return c.DeleteTree(ctx, chroot) })
 			if err != nil {

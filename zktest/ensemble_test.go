@@ -9,6 +9,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/zkdocent/docent/internal/syntax"
 )
 
 func roles(t *testing.T, e *Ensemble) (leader *Server, followers []*Server) {
@@ -83,7 +85,7 @@ func TestIsolatedFollower(t *testing.T) {
 
 	t.Log("a session is expired through another server if its own is gone")
 	p := NewProxy(t, followers[0].Addr()+","+followers[1].Addr())
-	ports, _, err := splitConnect(p.ConnectString())
+	ports, _, err := syntax.ParseConnectString(p.ConnectString())
 	require.NoError(t, err)
 	connectRaw(t, ports[0]).create("/owned", flagEphemeral)
 	require.NoError(t, followers[0].Kill())

@@ -13,6 +13,7 @@ const loopback = "127.0.0.1"
 // A Direction selects traffic, as seen from a server.
 type Direction int
 
+// The directions that a fault can take.
 const (
 	Both     Direction = iota // all traffic
 	Inbound                   // what is sent to the server

@@ -27,14 +27,11 @@ func reservePort() (p port, err error) {
 		if p.lock, err = net.ListenPacket("udp", p.addr()); err != nil {
 			continue
 		}
-		// A trial listener could linger in a child that is being forked, and
-		// fail the server's own bind; a trial connection cannot.
-		conn, dialErr := net.DialTimeout("tcp", p.addr(), queryTimeout)
-		if dialErr != nil {
-			return p, nil
+		var trial net.Listener
+		if trial, err = net.Listen("tcp", p.addr()); err == nil {
+			return p, trial.Close()
 		}
-		_, _ = conn.Close(), p.lock.Close()
-		err = fmt.Errorf("%s is in use", p.addr())
+		_ = p.lock.Close()
 	}
 	return port{}, fmt.Errorf("find a free port: %w", err)
 }

@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/zkdocent/docent/internal/syntax"
 )
 
 // maxRequests is how many requests a proxy remembers.
@@ -50,7 +52,7 @@ func NewProxy(t testing.TB, connect string) *Proxy {
 
 // StartProxy is [NewProxy] outside a test. The caller must Close the proxy.
 func StartProxy(connect string) (*Proxy, error) {
-	servers, chroot, err := splitConnect(connect)
+	servers, chroot, err := syntax.ParseConnectString(connect)
 	if err != nil {
 		return nil, fmt.Errorf("zktest: start a proxy: %w", err)
 	}

@@ -10,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/zkdocent/docent/internal/syntax"
 )
 
 // A rig is a session through a proxy and one beside it.
@@ -26,28 +28,12 @@ func newRig(t testing.TB) rig {
 	return rig{Proxy: p, through: connectRaw(t, p.ConnectString()), direct: connectRaw(t, addr), path: path}
 }
 
-func TestSplitConnect(t *testing.T) {
-	t.Parallel()
-	servers, chroot, err := splitConnect("\ufeff a:1 , b,[::1]:2,[::2], ::3 ,/app/x/\r\n")
-	require.NoError(t, err)
-	assert.Equal(t, []string{"a:1", "b:2181", "[::1]:2", "[::2]:2181", "[::3]:2181"}, servers)
-	assert.Equal(t, "/app/x", chroot)
-
-	for connect, cause := range map[string]string{
-		"": "no server", "/app": "no server", "a:1,b:x": "entry 2", "zk://a": "not host:port", "me:secret@a:1": "not host:port",
-	} {
-		_, err := StartProxy(connect)
-		require.ErrorContains(t, err, cause, connect)
-		assert.NotContains(t, err.Error(), "secret")
-	}
-}
-
 func TestProxyNamesTheServerInUse(t *testing.T) {
 	t.Parallel()
 	addr, _ := sharedAddr(t)
 	alias := strings.Replace(addr, loopback, "localhost", 1)
 	p := NewProxy(t, addr+","+alias+"/app")
-	ports, chroot, err := splitConnect(p.ConnectString())
+	ports, chroot, err := syntax.ParseConnectString(p.ConnectString())
 	require.NoError(t, err)
 	assert.Equal(t, "/app", chroot)
 	assert.Empty(t, p.Server())

@@ -73,7 +73,7 @@ func (d *codec) submit(req *Request, call *Call) {
 func (d *codec) stop() {
 	d.encoding = nil
 	d.driver.Close()
-	for range d.stopped { //nolint:revive // drains until closed
+	for range d.stopped {
 	}
 }
 
@@ -85,11 +85,6 @@ func (d *codec) Write(frame []byte) (int, error) {
 	case int32At(frame, 4) == xidPing, d.encoding == nil:
 		d.conn.enqueue(&Call{}, frame)
 	default:
-		// The driver could never forget a watch, so it is not told of any. The
-		// flag is the last byte of each request that has one.
-		if d.encoding.watch != nil {
-			frame[len(frame)-1] = 1
-		}
 		d.encoding.framed = true
 		d.conn.enqueue(d.encoding, frame)
 		d.encoded <- struct{}{}

@@ -181,6 +181,11 @@ func (c *Conn) enqueue(call *Call, frame []byte) {
 	}
 	call.evidence = c.proof.send(time.Now())
 	c.outbox = append(c.outbox, frame...)
+	if call.watch != nil {
+		// The driver could never forget a watch, so it is not told of any. The
+		// flag is the last byte of each request that has one.
+		c.outbox[len(c.outbox)-1] = 1
+	}
 	signal(c.flush)
 }
 

@@ -8,11 +8,11 @@ import (
 	"github.com/go-zookeeper/zk"
 )
 
-// The driver's records, for packages that do not import it.
-type (
-	Stat = zk.Stat
-	ACL  = zk.ACL
-)
+// Stat is the driver's, for packages that do not import it.
+type Stat = zk.Stat
+
+// ACL is the driver's too.
+type ACL = zk.ACL
 
 // An Op is a kind of request.
 type Op uint8
@@ -112,7 +112,7 @@ func (r *Request) bodySize() int {
 }
 
 // invoke has the driver encode r and decode the answer into reply. It uses
-// none of the driver's watch calls: see [codec.Write].
+// none of the driver's watch calls: see Conn.enqueue.
 func (r *Request) invoke(driver *zk.Conn, reply *Reply) (err error) {
 	var stat *Stat
 	switch r.Op {

@@ -1,4 +1,4 @@
-package client
+package syntax
 
 import (
 	"errors"
@@ -13,14 +13,13 @@ import (
 
 const defaultPort = "2181"
 
-// A server is one entry of a connect string.
-type server struct{ host, port string }
+// ErrInvalidConnectString is matched by every error of ParseConnectString.
+var ErrInvalidConnectString = errors.New("invalid connect string")
 
-func (s server) String() string { return net.JoinHostPort(s.host, s.port) }
-
-// parseConnectString reads "host[:port],host[:port][/chroot]".
-func parseConnectString(connect string) ([]server, chroot, error) {
-	servers, root, err := splitConnectString(connect)
+// ParseConnectString reads "host[:port],host[:port][/chroot]". Each server comes
+// back as host:port, and the chroot is empty or a valid path.
+func ParseConnectString(connect string) (servers []string, root string, err error) {
+	servers, root, err = splitConnectString(connect)
 	switch {
 	case err == nil:
 		return servers, root, nil
@@ -32,7 +31,7 @@ func parseConnectString(connect string) ([]server, chroot, error) {
 	}
 }
 
-func splitConnectString(connect string) (servers []server, root chroot, err error) {
+func splitConnectString(connect string) (servers []string, root string, err error) {
 	hosts, path, _ := strings.Cut(connect, "/")
 	for entry := range strings.SplitSeq(hosts, ",") {
 		if entry = trim(entry); entry == "" {
@@ -56,12 +55,12 @@ func splitConnectString(connect string) (servers []server, root chroot, err erro
 	if err := ValidatePath("/" + path); err != nil {
 		return nil, "", fmt.Errorf("chroot: %w", err)
 	}
-	return servers, chroot("/" + path), nil
+	return servers, "/" + path, nil
 }
 
 var hostName = regexp.MustCompile(`^[\w.-]+$`)
 
-func parseServer(entry string) (server, error) {
+func parseServer(entry string) (string, error) {
 	host, port, err := net.SplitHostPort(entry)
 	if err != nil { // it has no port, or is wrong in a way that the host will show
 		host, port = entry, defaultPort
@@ -71,12 +70,12 @@ func parseServer(entry string) (server, error) {
 	}
 	host, port = trim(host), trim(port)
 	if _, err := netip.ParseAddr(host); err != nil && !hostName.MatchString(host) {
-		return server{}, fmt.Errorf("%q is neither a host name nor an IP address (commas separate servers)", host)
+		return "", fmt.Errorf("%q is neither a host name nor an IP address (commas separate servers)", host)
 	}
 	if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 {
-		return server{}, fmt.Errorf("%q is not a port from 1 to 65535", port)
+		return "", fmt.Errorf("%q is not a port from 1 to 65535", port)
 	}
-	return server{host, port}, nil
+	return net.JoinHostPort(host, port), nil
 }
 
 // trim drops the spaces, line ends and byte order mark that a file may add.

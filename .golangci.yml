@@ -1,0 +1,62 @@
+version: "2"
+
+linters:
+  enable:
+    - bodyclose
+    - copyloopvar
+    - errname
+    - errorlint
+    - gosec
+    - intrange
+    - misspell
+    - nilerr
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+    - usetesting
+  settings:
+    errcheck:
+      exclude-functions:
+        # Made to be deferred: they always take effect.
+        - (*github.com/zkdocent/docent/recipes.Hold).Release
+        - (*github.com/zkdocent/docent/client.Client).Close
+    gosec:
+      excludes:
+        - G104 # errcheck's job
+        - G115 # the protocol's integers are signed and of fixed width
+        - G404 # randomness here spreads load, and guards nothing
+    revive:
+      rules:
+        - name: context-as-argument
+        - name: error-strings
+        - name: exported
+        - name: indent-error-flow
+        - name: package-comments
+        - name: receiver-naming
+        - name: unused-parameter
+        - name: var-naming
+  exclusions:
+    presets:
+      - std-error-handling
+    rules:
+      # Test tools run programs and read files that their callers name.
+      - path: (_test\.go|^zktest/|^internal/(javaenv|curatortest)/)
+        linters: [gosec]
+      # A context that is cancelled when the test ends is no use in a cleanup.
+      - path: (_test\.go|^zktest/|^internal/curatortest/)
+        linters: [usetesting]
+        text: context\.Background
+
+formatters:
+  enable:
+    - gofmt
+    - goimports
+  settings:
+    goimports:
+      local-prefixes:
+        - github.com/zkdocent/docent
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,80 @@
+package client_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"time"
+
+	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/testkit"
+	"github.com/zkdocent/docent/retry"
+)
+
+func Example() {
+	servers, cleanUp := testkit.ExampleServers() // such as "zk1:2181,zk2:2181/myapp"
+	defer cleanUp()
+
+	ctx := context.Background()
+	c, err := client.Connect(ctx, servers,
+		client.WithSessionTimeout(20*time.Second),
+		client.WithRetry(retry.Exponential(time.Second, retry.WithMaxRetries(3))))
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer c.Close()
+
+	if _, err := c.Create(ctx, "/greetings/en", []byte("hello"), client.WithParents()); err != nil {
+		log.Fatal(err)
+	}
+	data, stat, err := c.Get(ctx, "/greetings/en")
+	fmt.Println(string(data), stat.Version, err)
+
+	_, err = c.Set(ctx, "/greetings/en", []byte("hi"), 7)
+	fmt.Println(errors.Is(err, client.ErrBadVersion), err)
+	// Output:
+	// hello 0 <nil>
+	// true set "/greetings/en": version does not match
+}
+
+func ExampleClient_Multi() {
+	c, done := testkit.ExampleClient()
+	defer done()
+	ctx := context.Background()
+	if _, err := c.Create(ctx, "/draft", []byte("text")); err != nil {
+		log.Fatal(err)
+	}
+
+	for range 2 {
+		_, err := c.Multi(ctx, client.DeleteOp("/draft", 0), client.CreateOp("/final", []byte("text")))
+		fmt.Println(err)
+	}
+	// Output:
+	// <nil>
+	// multi: operation 0: delete "/draft": node does not exist
+}
+
+// A watch says that something may have changed, so it is used in a loop.
+func ExampleWatch() {
+	c, done := testkit.ExampleClient()
+	defer done()
+	ctx := context.Background()
+	go c.Create(ctx, "/ready", nil) //nolint:errcheck // another process, in practice
+
+	for {
+		ready, _, watch, err := c.ExistsW(ctx, "/ready")
+		if err != nil {
+			log.Fatal(err)
+		}
+		if ready {
+			watch.Stop()
+			break
+		}
+		if err := watch.Wait(ctx); err != nil {
+			log.Fatal(err)
+		}
+	}
+	fmt.Println("ready")
+	// Output: ready
+}

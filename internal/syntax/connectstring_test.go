@@ -1,0 +1,51 @@
+package syntax
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestConnectStringsAsPeopleWriteThem(t *testing.T) {
+	for connect, want := range map[string]string{
+		"zk":                            "[zk:2181] ",
+		" zk1:1 , zk_2.example.com: 2,": "[zk1:1 zk_2.example.com:2] ",
+		"a,b/app/sub":                   "[a:2181 b:2181] /app/sub",
+		"a:1/app/":                      "[a:1] /app",
+		"a:1/":                          "[a:1] ",
+		"a:1/me@work":                   "[a:1] /me@work",
+		"[::1]:7,[::2],::3,10.0.0.1":    "[[::1]:7 [::2]:2181 [::3]:2181 10.0.0.1:2181] ",
+		"[fe80::1%eth0]:7/app":          "[[fe80::1%eth0]:7] /app",
+		"\ufeffa:1,\r\nb:2/app\r\n":     "[a:1 b:2] /app",
+	} {
+		servers, root, err := ParseConnectString(connect)
+		require.NoError(t, err, connect)
+		assert.Equal(t, want, fmt.Sprintf("%v %s", servers, root))
+	}
+}
+
+func TestBadConnectStringsNameTheCause(t *testing.T) {
+	for connect, cause := range map[string]string{
+		"":                  "no server",
+		" , /app":           "no server",
+		"a:0":               `"0" is not a port`,
+		"a:70000":           `"70000" is not a port`,
+		"a:":                `"" is not a port`,
+		":2181":             "neither a host name",
+		"a:1 b:2":           "commas separate",
+		"a:1;b:2":           "commas separate",
+		"[::1":              "neither a host name",
+		"a:1/app,b:1/app":   "once, after the last server",
+		"a:1/app//x":        "chroot: invalid path",
+		"zk://a:1":          "no scheme",
+		"user:secret@a:1":   "no credentials",
+		"user:secret/x@a:1": "no credentials",
+	} {
+		_, _, err := ParseConnectString(connect)
+		require.ErrorIs(t, err, ErrInvalidConnectString, connect)
+		require.ErrorContains(t, err, cause)
+		assert.NotContains(t, err.Error(), "secret")
+	}
+}

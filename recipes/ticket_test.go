@@ -1,0 +1,67 @@
+package recipes
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/zkdocent/docent/client"
+)
+
+func TestParseTicket(t *testing.T) {
+	for _, want := range []Ticket{
+		{"_c_0a-lock-0000000007", KindLock, 7},
+		{"lock-2147483647", KindLock, 2147483647},
+		{"x-lock--2147483648", KindLock, -2147483648},
+		{"x-lock--000000005", KindLock, -5},
+		{"_c_0a-__WRIT__0000000001", KindWrite, 1},
+		{"0a__lock__-000000001", KindKazooLock, -1},
+		{"0a__rlock__0000000002", KindKazooRead, 2},
+	} {
+		got, ok := ParseTicket(want.Name)
+		assert.True(t, ok)
+		assert.Equal(t, want, got)
+	}
+	for _, name := range []string{"", "0", "zzz", "lock-", "lock-7", "lock-000000007", "lock-00000000007", "lock-0000000007x", "qn-0000000007"} {
+		_, ok := ParseTicket(name)
+		assert.False(t, ok, name)
+	}
+}
+
+func TestLookFindsTheNearestByNumberInAnyOrder(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for range 200 {
+		var tickets []Ticket
+		names := []string{"0", "config"}
+		for i := range 1 + random.IntN(10) {
+			kind := []Kind{KindRead, KindWrite}[random.IntN(2)]
+			tickets = append(tickets, Ticket{fmt.Sprintf("%x-%s%010d", random.Int(), kind, i), kind, int64(i)})
+			names = append(names, tickets[i].Name)
+		}
+		random.Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] })
+		own := tickets[random.IntN(len(tickets))]
+
+		var want []Ticket
+		for i := own.Number - 1; i >= 0 && len(want) < 2; i-- {
+			if own.Kind == KindWrite || tickets[i].Kind == KindWrite {
+				want = append(want, tickets[i])
+			}
+		}
+		v, err := Rule{Takes: own.Kind, Exclusive: []Kind{KindWrite}, Shared: []Kind{KindRead}}.look(names, own.Name)
+		require.NoError(t, err)
+		require.Equal(t, want, v.ahead)
+	}
+}
+
+func TestLookRefuses(t *testing.T) {
+	rule := Rule{Takes: KindLock}
+	for _, own := range []string{"a-lock-2147483647", "a-lock--2147483648", "a-lock--000000001"} {
+		_, err := rule.look([]string{own}, own)
+		require.ErrorIs(t, err, ErrSequenceExhausted)
+	}
+	_, err := rule.look([]string{"b-lock-0000000002"}, "a-lock-0000000001")
+	require.ErrorIs(t, err, client.ErrNodeDeleted)
+}
