@@ -3,6 +3,7 @@ package client_test
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -213,4 +214,22 @@ func TestQuietWhileAllIsWell(t *testing.T) {
 	require.NoError(t, node.Secure(t.Context()))
 	require.NoError(t, c.Close())
 	assert.Empty(t, log.String())
+}
+
+// A tunnel is a connection that refuses deadlines, as those of SSH do.
+type tunnel struct{ net.Conn }
+
+func (tunnel) SetDeadline(time.Time) error      { return errors.ErrUnsupported }
+func (tunnel) SetReadDeadline(time.Time) error  { return errors.ErrUnsupported }
+func (tunnel) SetWriteDeadline(time.Time) error { return errors.ErrUnsupported }
+
+func TestDialerWhoseConnectionsHaveNoDeadlines(t *testing.T) {
+	t.Parallel()
+	tunnelled := client.WithDialer(func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := new(net.Dialer).DialContext(ctx, network, address)
+		return tunnel{conn}, err
+	})
+	create(t, zktest.Connect(t, zktest.Chroot(t), tunnelled), "/a")
+	_, err := client.Connect(testkit.Timeout(t, 50*time.Millisecond), impostor(t, silent), tunnelled, quiet)
+	require.ErrorIs(t, err, context.DeadlineExceeded)
 }

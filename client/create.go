@@ -66,7 +66,8 @@ func withParents(mode Mode) CreateOption {
 
 // Create creates a node and returns its path, which for a sequential node ends
 // in its number. For an ephemeral node that must not be left behind when a
-// reply is lost, use [Session.CreateNode].
+// reply is lost, use [Session.CreateNode], which also keeps a session from
+// owning more nodes than a server can delete at its end.
 func (o operations) Create(ctx context.Context, path string, data []byte, opts ...CreateOption) (string, error) {
 	var reply wire.Reply
 	req, parents, err := o.client.createRequest(path, data, opts)
@@ -128,20 +129,28 @@ func (c *Client) createWithParents(ctx context.Context, conn *wire.Conn, req wir
 			behind()
 		}
 		reply, err := call.Wait(ctx)
-		if !errors.Is(err, ErrNoNode) {
-			return reply, err
+		if err == nil {
+			return reply, nil
 		}
 
 		// The deepest parent that had a parent itself is to blame.
+		suspect := errors.Is(err, ErrNoNode)
 		for i, call := range slices.Backward(calls) {
-			_, refusal := call.Wait(ctx)
-			if errors.Is(refusal, ErrNoNode) {
-				continue
-			}
-			if ignore(refusal, ErrNodeExists) != nil {
+			switch _, refusal := call.Wait(ctx); {
+			case errors.Is(refusal, ErrUnsupported): // whereupon the server hangs up
+				return reply, fmt.Errorf("parent %q: %w (see WithoutContainers)", parents[i].Path, refusal)
+			case !suspect, errors.Is(refusal, ErrNoNode):
+			case ignore(refusal, ErrNodeExists) != nil:
 				return reply, fmt.Errorf("parent %q: %w", parents[i].Path, repeatable(refusal))
+			default:
+				suspect = false
 			}
-			break
+		}
+		if !errors.Is(err, ErrNoNode) {
+			return reply, err
+		}
+		if err := wire.ContextError(ctx); err != nil {
+			return reply, err
 		}
 		all := c.parentRequests(req.Path, mode)
 		switch {

@@ -50,11 +50,11 @@ var (
 // How a [Node], and a hold that stands on it, can end.
 var (
 	// ErrReleased means that its owner let it go.
-	ErrReleased = errors.New("released")
+	ErrReleased = wire.ErrReleased
 	// ErrLost means that it ended without its owner's consent. The error also
 	// matches the reason, such as ErrLeaseLapsed, ErrNodeDeleted,
 	// ErrSessionExpired or ErrClosed.
-	ErrLost = errors.New("lost")
+	ErrLost = wire.ErrLost
 	// ErrLeaseLapsed means that the session could have expired by now.
 	ErrLeaseLapsed = errors.New("no quorum has confirmed the session in time")
 	// ErrNodeDeleted means that someone else deleted the node.

@@ -15,6 +15,7 @@ type Op struct {
 	request wire.Request
 	create  []CreateOption
 	guards  []*Node
+	ended   func() error
 }
 
 // CreateOp creates a node. A transaction cannot create parents, containers or
@@ -39,9 +40,10 @@ func CheckOp(path string, version int32) Op {
 }
 
 // GuardOp lets the transaction commit only on the session of the nodes, and
-// while they all stand. Otherwise it fails with [ErrLost].
-func GuardOp(nodes ...*Node) Op {
-	return Op{name: "guard", guards: nodes}
+// while they all stand. It is not sent at all if ended, which is the Err method
+// of their owner, returns an error. Either way it fails with [ErrLost].
+func GuardOp(ended func() error, nodes ...*Node) Op {
+	return Op{name: "guard", guards: nodes, ended: ended}
 }
 
 // A Result is what one Op returned.
@@ -71,7 +73,7 @@ func (o operations) Multi(ctx context.Context, ops ...Op) ([]Result, error) {
 	if len(tx.steps) == 0 {
 		return nil, o.interruption(ctx)
 	}
-	reply, err := tx.on.roundTrip(ctx, wire.Request{Op: wire.Multi, Ops: tx.requests})
+	reply, err := tx.commit(ctx)
 	if err != nil {
 		return nil, tx.explain(err)
 	}
@@ -120,6 +122,11 @@ func (tx *transaction) add(i int) (err error) {
 }
 
 func (tx *transaction) addGuards(i int) error {
+	if err := tx.ops[i].ended(); errors.Is(err, ErrLost) {
+		return err
+	} else if err != nil {
+		return tx.ops[i].guards[0].lostError(err)
+	}
 	for _, n := range tx.ops[i].guards {
 		if n.session.client != tx.on.client {
 			return fmt.Errorf("%w: the guard belongs to another client", ErrBadArguments)
@@ -137,14 +144,41 @@ func (tx *transaction) addGuards(i int) error {
 	return nil
 }
 
+// commit creates the chroot if that is all that is missing.
+func (tx *transaction) commit(ctx context.Context) (wire.Reply, error) {
+	req := wire.Request{Op: wire.Multi, Ops: tx.requests}
+	reply, err := tx.on.roundTrip(ctx, req)
+	culprit, failed := tx.culprit(err)
+	if !failed || !errors.Is(err, ErrNoNode) || tx.requests[culprit].Op != wire.Create {
+		return reply, err
+	}
+	parents := tx.on.client.parentRequests(tx.requests[culprit].Path, nil)
+	if len(parents) == 0 {
+		return reply, err
+	}
+	for _, parent := range parents {
+		_, _ = tx.on.roundTrip(ctx, parent) // one that exists may refuse too; the second try tells
+	}
+	return tx.on.roundTrip(ctx, req)
+}
+
+// culprit returns the index of the request that the server refused, if any.
+func (tx *transaction) culprit(err error) (int, bool) {
+	var failure *wire.MultiError
+	if !errors.As(err, &failure) || failure.Index >= len(tx.steps) {
+		return 0, false
+	}
+	return failure.Index, true
+}
+
 func (tx *transaction) explain(err error) error {
-	if failure := new(wire.MultiError); errors.As(err, &failure) && failure.Index < len(tx.steps) {
-		culprit := tx.steps[failure.Index]
+	if i, failed := tx.culprit(err); failed {
+		culprit := tx.steps[i]
 		if culprit.guard != nil && errors.Is(err, ErrNoNode) {
 			culprit.guard.failed(err)
 			return tx.blame(culprit.op, culprit.guard.guardErr())
 		}
-		return tx.blame(culprit.op, failure.Err)
+		return tx.blame(culprit.op, errors.Unwrap(err))
 	}
 	for _, step := range tx.steps {
 		if step.guard != nil && step.guard.Err() != nil {

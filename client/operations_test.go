@@ -101,11 +101,11 @@ func TestChrootIsCreatedWheneverItIsMissing(t *testing.T) {
 	t.Parallel()
 	connect := zktest.Chroot(t)
 	outer, inner := zktest.Connect(t, connect), zktest.Connect(t, connect+"/my/app")
-	for range 2 {
-		assert.Equal(t, "/a", create(t, inner, "/a"))
-		stat(t, outer, "/my/app/a")
-		require.NoError(t, outer.DeleteTree(t.Context(), "/my"))
-	}
+	assert.Equal(t, "/a", create(t, inner, "/a"))
+	require.NoError(t, outer.DeleteTree(t.Context(), "/my"))
+	_, err := inner.Multi(t.Context(), client.CreateOp("/b", nil))
+	require.NoError(t, err)
+	assert.Equal(t, []string{"b"}, testkit.AwaitChildren(t, outer, "/my/app", 1))
 }
 
 func TestDeleteTree(t *testing.T) {

@@ -152,3 +152,28 @@ func TestRebuiltServerGetsANewSession(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []string{"zookeeper"}, names)
 }
+
+// An errgroup cancels with a sibling's error, which can be any of ours.
+func TestCauseOfAContextIsNotTakenForTheServersAnswer(t *testing.T) {
+	t.Parallel()
+	rig := testkit.NewRig(t)
+	c := rig.Client
+	for _, cause := range []error{client.ErrNoNode, client.ErrNodeExists, client.ErrNotEmpty, client.ErrConnectionLost, client.ErrSessionExpired} {
+		for _, call := range []func(context.Context) (any, error){
+			func(ctx context.Context) (any, error) { _, _, err := c.Exists(ctx, "/"); return nil, err },
+			func(ctx context.Context) (any, error) { return c.WatchNodes(ctx, "/") },
+			func(ctx context.Context) (any, error) { return nil, c.DeleteTree(ctx, "/none") },
+			func(ctx context.Context) (any, error) { return c.Create(ctx, "/none/a", nil) },
+		} {
+			ctx, cancel := context.WithCancelCause(t.Context())
+			stalled, resume := rig.Proxy.Stall(func(r zktest.Request) bool { return r.Op != zktest.OpRemoveWatches })
+			result := testkit.Go(func() (any, error) { return call(ctx) })
+			testkit.Receive(t, stalled)
+			cancel(cause)
+			require.ErrorIs(t, result.Err(t), context.Canceled)
+			require.NotErrorIs(t, result.Err(t), cause)
+			require.ErrorContains(t, result.Err(t), cause.Error())
+			resume()
+		}
+	}
+}

@@ -53,7 +53,8 @@ var (
 func WithLabel(label string) Option { return recipes.WithLabel(label) }
 
 // WithMaxWait bounds the wait for the lock, and not the work done under it.
-// When it runs out, the error matches [context.DeadlineExceeded].
+// When it runs out, the error matches [context.DeadlineExceeded]. Zero or less
+// means waiting for no one: the error is then [ErrHeld].
 func WithMaxWait(d time.Duration) Option { return recipes.WithMaxWait(d) }
 
 // WithoutHold returns a context that owns no lock, so that a call made with it

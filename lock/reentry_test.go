@@ -73,6 +73,8 @@ func TestLossReachesNestedHoldsAndBarsReentry(t *testing.T) {
 		require.ErrorIs(t, hold.Err(), client.ErrSessionExpired)
 		_, err := m.Acquire(context.WithoutCancel(hold.Context()))
 		require.ErrorIs(t, err, lock.ErrLost)
+		_, err = rig.Direct.Multi(ctx, other.Guard())
+		require.ErrorIs(t, err, lock.ErrLost, "though its own node stands")
 		require.ErrorIs(t, hold.Release(), lock.ErrLost)
 	}
 	require.NoError(t, detached.Err())
@@ -165,4 +167,17 @@ func TestMaxWaitBoundsTheWaitAlone(t *testing.T) {
 			return nil
 		})
 	}, lock.WithMaxWait(time.Minute)))
+}
+
+func TestZeroMaxWaitWaitsForNoOne(t *testing.T) {
+	t.Parallel()
+	m := lock.New(zktest.Connect(t, zktest.Chroot(t)), lockPath, lock.WithMaxWait(0))
+	never := func(context.Context) error { return errors.New("ran") }
+	require.NoError(t, m.Do(t.Context(), func(outer context.Context) error {
+		require.ErrorIs(t, m.Do(t.Context(), never), lock.ErrHeld)
+		return m.Do(outer, func(context.Context) error {
+			require.ErrorIs(t, m.Do(outer, never), lock.ErrHeld, "a sibling's turn")
+			return nil
+		})
+	}))
 }

@@ -55,7 +55,8 @@ func (h *Hold) Run(ctx context.Context, fn func(context.Context) error) (err err
 // it. Calls that re-enter the same exclusive hold take turns. Of the options it
 // heeds [WithMaxWait].
 func Do(ctx context.Context, acquire func(context.Context) (*Hold, error), fn func(context.Context) error, opts ...Option) error {
-	waiting, cancel := Options{}.With(opts...).BoundWait(ctx)
+	options := Options{}.With(opts...)
+	waiting, cancel := options.BoundWait(ctx)
 	defer cancel()
 	h, err := acquire(waiting)
 	if err != nil {
@@ -66,13 +67,9 @@ func Do(ctx context.Context, acquire func(context.Context) (*Hold, error), fn fu
 		if s.turn == nil {
 			continue
 		}
-		select {
-		case s.turn <- struct{}{}: // always free, unless this is a re-entry
-		default:
-			if err := h.awaitTurn(waiting, s.turn); err != nil {
-				_ = h.Release() // nothing ran under it
-				return &client.Error{Op: "wait for a turn at", Path: s.path, Err: err}
-			}
+		if err := h.takeTurn(waiting, s.turn, options.Waits()); err != nil {
+			_ = h.Release() // nothing ran under it
+			return &client.Error{Op: "wait for a turn at", Path: s.path, Err: err}
 		}
 		defer func(turn chan struct{}) { <-turn }(s.turn)
 		s.turn = newTurn() // for the calls that fn makes
@@ -80,7 +77,15 @@ func Do(ctx context.Context, acquire func(context.Context) (*Hold, error), fn fu
 	return h.Run(ctx, fn)
 }
 
-func (h *Hold) awaitTurn(ctx context.Context, turn chan<- struct{}) error {
+func (h *Hold) takeTurn(ctx context.Context, turn chan<- struct{}, wait bool) error {
+	select {
+	case turn <- struct{}{}: // always free, unless this is a re-entry
+		return nil
+	default:
+		if !wait {
+			return ErrHeld
+		}
+	}
 	select {
 	case turn <- struct{}{}:
 		return nil

@@ -3,7 +3,7 @@
 // import this package.
 //
 // A [Hold] is a grant that ends before anyone else can have it. A [Line] hands
-// out holds in ticket order.
+// out holds in ticket order. [Until] waits for any other condition.
 package recipes
 
 import (

@@ -85,13 +85,14 @@ func (h *Hold) Err() error {
 func (h *Hold) Token() int64 { return h.shares[0].node.Czxid() }
 
 // Guard returns a step for [client.Client.Multi] which lets the transaction
-// commit only on the hold's session, while its node stands.
+// commit only on the hold's session, while its node stands. Once the hold has
+// ended, the transaction is not sent.
 func (h *Hold) Guard() client.Op {
 	nodes := make([]*client.Node, len(h.shares))
 	for i, s := range h.shares {
 		nodes[i] = s.node
 	}
-	return client.GuardOp(nodes...)
+	return client.GuardOp(h.Err, nodes...)
 }
 
 // Release ends the hold. The node goes once every hold that re-entered it has

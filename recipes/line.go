@@ -45,12 +45,12 @@ func (l *Line) Do(ctx context.Context, fn func(context.Context) error, opts ...O
 }
 
 func (l *Line) acquire(ctx context.Context, opts []Option, wait bool) (*Hold, error) {
-	options := Options{}.With(opts...)
-	ctx, cancel := options.BoundWait(ctx)
-	defer cancel()
 	h, err := l.reenter(ctx)
 	if h == nil && err == nil {
-		h, err = l.contend(ctx, options.TicketData(), wait)
+		options := Options{}.With(opts...)
+		ctx, cancel := options.BoundWait(ctx)
+		defer cancel()
+		h, err = l.contend(ctx, options.TicketData(), wait && options.Waits())
 	}
 	if err != nil {
 		return nil, &client.Error{Op: "acquire", Path: l.path, Err: err}

@@ -28,7 +28,8 @@ func WithData(data []byte) Option {
 }
 
 // WithMaxWait bounds the wait for a hold, and not the work done under it. When
-// it runs out, the error matches [context.DeadlineExceeded].
+// it runs out, the error matches [context.DeadlineExceeded]. Zero or less means
+// waiting for no one: the error is then [ErrHeld].
 func WithMaxWait(d time.Duration) Option {
 	return func(o *Options) { o.maxWait = &d }
 }
@@ -41,9 +42,12 @@ func (o Options) With(opts ...Option) Options {
 	return o
 }
 
+// Waits reports whether [WithMaxWait] leaves any time to wait for others.
+func (o Options) Waits() bool { return o.maxWait == nil || *o.maxWait > 0 }
+
 // BoundWait applies [WithMaxWait] to ctx.
 func (o Options) BoundWait(ctx context.Context) (context.Context, context.CancelFunc) {
-	if o.maxWait == nil {
+	if o.maxWait == nil || !o.Waits() {
 		return ctx, func() {}
 	}
 	return context.WithTimeout(ctx, *o.maxWait)

@@ -41,7 +41,7 @@ func startCodec(c *Conn) (err error) {
 		conn:     c,
 		orphaned: make(chan struct{}, 1),
 		encoded:  make(chan struct{}, 1),
-		reader:   bufio.NewReaderSize(silenceReader{c.socket, timeout / 3}, 64<<10),
+		reader:   bufio.NewReaderSize(newWatchdog(c, timeout/3), 64<<10),
 		unread:   encodeFrame(int32(0), milliseconds(told), c.config.Session.ID, []byte{}),
 	}
 	const headroom = 1024 // the encoder can panic near the end of its buffer

@@ -25,7 +25,7 @@ var provocation = [16]byte([]byte("\r\n\r\n\r\n\r\n\r\n\r\n\r\n\r\n"))
 
 // handshake opens or resumes a session, and returns it as granted.
 func handshake(ctx context.Context, socket net.Conn, want Session) (Session, error) {
-	stop := context.AfterFunc(ctx, func() { _ = socket.SetDeadline(time.Unix(1, 0)) })
+	stop := context.AfterFunc(ctx, func() { _ = socket.Close() })
 	got, err := exchangeHandshake(socket, want)
 	switch {
 	case !stop():

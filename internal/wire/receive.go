@@ -3,27 +3,29 @@ package wire
 import (
 	"errors"
 	"fmt"
-	"net"
-	"os"
+	"io"
 	"slices"
 	"time"
 )
 
-// silenceReader fails when nothing arrives for limit.
-type silenceReader struct {
-	socket net.Conn
+// A watchdog reads the socket, and aborts the connection when nothing arrives
+// for a while. It sets no deadline, since a tunnelled socket may refuse one.
+type watchdog struct {
+	socket io.Reader
 	limit  time.Duration
+	timer  *time.Timer
 }
 
-func (r silenceReader) Read(p []byte) (int, error) {
-	if err := r.socket.SetReadDeadline(time.Now().Add(r.limit)); err != nil {
-		return 0, err
-	}
-	n, err := r.socket.Read(p)
-	if errors.Is(err, os.ErrDeadlineExceeded) {
-		err = fmt.Errorf("the server was silent for %v", r.limit.Round(time.Millisecond))
-	}
-	return n, err
+func newWatchdog(c *Conn, limit time.Duration) watchdog {
+	return watchdog{c.socket, limit, time.AfterFunc(limit, func() {
+		c.Abort(fmt.Errorf("the server was silent for %v", limit.Round(time.Millisecond)))
+	})}
+}
+
+func (w watchdog) Read(p []byte) (int, error) {
+	w.timer.Reset(w.limit)
+	defer w.timer.Stop()
+	return w.socket.Read(p)
 }
 
 // receive acts on one frame from the server, and returns what the driver is to

@@ -1,0 +1,40 @@
+package recipes
+
+import (
+	"context"
+
+	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/wire"
+	"github.com/zkdocent/docent/retry"
+)
+
+// Until waits for a condition. It calls check, which reads what it needs and
+// returns the watches that it set if the condition does not hold yet, or none if
+// it does. When one of them fires, Until stops the rest and calls check again.
+//
+// A limit in the retry policy applies to the first check. After that the caller
+// is a waiter, and carries on through any outage.
+func Until(ctx context.Context, check func(context.Context) ([]*client.Watch, error)) error {
+	for calls := ctx; ; calls = retry.WithoutLimits(ctx) {
+		watches, err := check(calls)
+		if err == nil && len(watches) > 0 {
+			err = awaitAny(ctx, watches)
+		}
+		for _, w := range watches {
+			w.Stop()
+		}
+		if err != nil || len(watches) == 0 {
+			return err
+		}
+	}
+}
+
+func awaitAny(ctx context.Context, watches []*client.Watch) error {
+	fired, fire := context.WithCancel(ctx)
+	defer fire()
+	for _, w := range watches {
+		w.AfterFunc(fire)
+	}
+	<-fired.Done()
+	return wire.ContextError(ctx)
+}

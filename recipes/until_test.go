@@ -1,0 +1,41 @@
+package recipes_test
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/testkit"
+	"github.com/zkdocent/docent/recipes"
+	"github.com/zkdocent/docent/retry"
+)
+
+func TestUntilChecksAgainThroughAnExpiry(t *testing.T) {
+	t.Parallel()
+	ctx, rig := testkit.Context(t), testkit.NewRig(t, client.WithRetry(retry.Constant(time.Millisecond, retry.WithMaxRetries(0))))
+	checked := make(chan struct{}, 10)
+	waiter := testkit.Go(func() (any, error) {
+		return nil, recipes.Until(ctx, func(ctx context.Context) ([]*client.Watch, error) {
+			ready, _, watch, err := rig.Client.ExistsW(ctx, "/ready")
+			checked <- struct{}{}
+			if ready || err != nil {
+				watch.Stop()
+				return nil, err
+			}
+			return []*client.Watch{watch}, nil
+		})
+	})
+	testkit.Receive(t, checked)
+	rig.Proxy.Refuse()
+	require.NoError(t, rig.Proxy.ExpireSessions(ctx))
+	rig.Proxy.Heal()
+	testkit.Receive(t, checked)
+	require.False(t, waiter.Returned())
+
+	_, err := rig.Direct.Create(ctx, "/ready", nil)
+	require.NoError(t, err)
+	require.NoError(t, waiter.Err(t))
+}
