@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/zkdocent/docent/internal/fourletter"
 	"github.com/zkdocent/docent/internal/javaenv"
 )
 
@@ -82,7 +83,7 @@ func (e *Ensemble) start(ctx context.Context, n int, opts []Option) error {
 		}
 	}
 	// One loop watches them all, since a server that died would keep the others waiting.
-	return await(ctx, e.servers, func(s *Server) bool { return s.role(ctx).serves() })
+	return await(ctx, e.servers, func(s *Server) bool { return s.role(ctx).Serves() })
 }
 
 func (e *Ensemble) prepare(opts []Option) (err error) {
@@ -174,13 +175,13 @@ func (e *Ensemble) Followers(ctx context.Context) ([]*Server, error) {
 func (e *Ensemble) awaitRoles(ctx context.Context, all bool) (*Server, []*Server, error) {
 	for {
 		healthy := e.healthy()
-		byRole := make(map[role][]*Server)
+		byRole := make(map[fourletter.Role][]*Server)
 		for _, s := range healthy {
 			r := s.role(ctx)
 			byRole[r] = append(byRole[r], s)
 		}
 		// A leader that was deposed while frozen claims the role for a moment, beside the new one.
-		leaders, followers := byRole[leading], byRole[following]
+		leaders, followers := byRole[fourletter.Leading], byRole[fourletter.Following]
 		if len(leaders) == 1 && e.isQuorum(1+len(followers)) && (!all || 1+len(followers) == len(healthy)) {
 			return leaders[0], followers, nil
 		}

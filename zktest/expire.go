@@ -5,7 +5,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 )
+
+// queryTimeout bounds one exchange with a server that may have stopped answering.
+const queryTimeout = 2 * time.Second
 
 // A session is what a server granted in a handshake. Its id is 0 if the session had expired.
 type session struct {

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/zkdocent/docent/internal/fourletter"
 	"github.com/zkdocent/docent/internal/javaenv"
 )
 
@@ -59,7 +60,7 @@ func (s *Server) Restart(ctx context.Context) error {
 	return s.failed("restart", await(ctx, []*Server{s}, func(*Server) bool {
 		r := s.role(ctx)
 		canJoin := len(s.ensemble.servers) == 1 || s.healthy() && s.ensemble.isQuorum(len(s.ensemble.healthy()))
-		return r.serves() || r == looking && !canJoin
+		return r.Serves() || r == fourletter.Looking && !canJoin
 	}))
 }
 
