@@ -3,7 +3,9 @@ package zktest
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
 	"log/slog"
+	mathrand "math/rand/v2"
 	"os"
 	"strings"
 	"testing"
@@ -21,11 +23,15 @@ const setupTimeout = 20 * time.Second
 
 func externalServers() string { return strings.TrimSpace(os.Getenv(serversVariable)) }
 
-// SharedServers returns the connect string of the servers that [Chroot] uses, for
+// SharedServers returns the connect string of a server that [Chroot] would use, for
 // code that has no testing.TB, such as an example.
 func SharedServers() (string, error) {
 	if connect := externalServers(); connect != "" {
-		return connect, nil
+		pinned, err := pinToOneServer(connect)
+		if err != nil {
+			return "", fmt.Errorf("zktest: %s: %w", serversVariable, err)
+		}
+		return pinned, nil
 	}
 	server, err := sharedServer()
 	if err != nil {
@@ -34,9 +40,31 @@ func SharedServers() (string, error) {
 	return server.ConnectString(), nil
 }
 
+// pinToOneServer narrows a connect string to a random one of its servers that grants a session.
+func pinToOneServer(connect string) (string, error) {
+	servers, chroot, err := syntax.ParseConnectString(connect)
+	if err != nil {
+		return "", err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), setupTimeout)
+	defer cancel()
+	trial := session{timeoutMillis: int32(setupTimeout.Milliseconds()), password: make([]byte, 16)}
+	for {
+		server := servers[mathrand.IntN(len(servers))]
+		err := trial.closeOn(ctx, server)
+		if err == nil {
+			return server + chroot, nil
+		}
+		if !sleep(ctx, pollInterval) {
+			return "", fmt.Errorf("no server granted a session in %v; the last try, of %s: %w", setupTimeout, server, err)
+		}
+	}
+}
+
 // Chroot returns a connect string whose chroot exists, is empty and belongs to
 // this test alone. It names a server that the test binary starts on first use and
-// shares, or else the servers in ZKTEST_SERVERS, where the tree is deleted when the test ends.
+// shares, or else one of the servers in ZKTEST_SERVERS, where the tree is deleted when the test ends.
+// Either way the test's clients use one server, so each reads at once what another wrote.
 //
 // The shared server's tick is 100 ms, so a session may be as short as 200 ms.
 func Chroot(t testing.TB) string {
@@ -47,7 +75,7 @@ func Chroot(t testing.TB) string {
 	}
 	servers, parent, err := syntax.ParseConnectString(connect)
 	if err != nil {
-		t.Fatalf("zktest: %s: %v", serversVariable, err)
+		t.Fatalf("zktest: %v", err)
 	}
 	hosts := strings.Join(servers, ",")
 	chroot := parent + "/zktest-" + strings.ToLower(rand.Text()[:8])

@@ -37,3 +37,15 @@ func TestChrootOnNamedServersIsRemoved(t *testing.T) {
 	require.NoError(t, err)
 	assert.Empty(t, children)
 }
+
+// It sets the environment, so it cannot run in parallel.
+func TestChrootNamesOneServerThatServes(t *testing.T) {
+	addr, parent := sharedAddr(t)
+	first, second, down := NewProxy(t, addr), NewProxy(t, addr), NewProxy(t, addr)
+	down.Refuse()
+	t.Setenv(serversVariable, down.ConnectString()+","+first.ConnectString()+","+second.ConnectString()+parent)
+	for range 10 {
+		servers, _, _ := strings.Cut(Chroot(t), "/")
+		assert.Contains(t, []string{first.ConnectString(), second.ConnectString()}, servers)
+	}
+}

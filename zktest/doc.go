@@ -11,7 +11,7 @@
 //
 // # Finding ZooKeeper
 //
-// If ZKTEST_SERVERS holds a connect string, Chroot uses those servers. Otherwise,
+// If ZKTEST_SERVERS holds a connect string, Chroot uses one of its servers. Otherwise,
 // and for every Ensemble, zktest runs the ZooKeeper in ZOOKEEPER_HOME, in the
 // user's cache or in Debian's /usr/share/java, on Linux or macOS. This command
 // fills the cache, without root:
