@@ -1,0 +1,120 @@
+// Package election chooses one leader among processes.
+//
+// It uses the znodes of Curator's LeaderLatch, or with [WithSelectorLayout]
+// those of LeaderSelector, so Go and Java processes can stand in one election.
+//
+// A term can be lost at any time, because a network can fail at any time. Its
+// context then ends before anyone else can lead, so do the leader's work under
+// that context. A process that is paused cannot be told: for that, fence writes
+// with [Hold.Token] or [Hold.Guard].
+package election
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/recipes"
+)
+
+type (
+	// A Hold is one term of leadership. See [recipes.Hold].
+	Hold = recipes.Hold
+	// A LostError says that Run's function finished, but its term had not lasted.
+	LostError = recipes.LostError
+)
+
+var (
+	// ErrNoLeader means that the election has no candidate.
+	ErrNoLeader = errors.New("there is no leader")
+	// ErrLost means that a term ended before its leader resigned.
+	ErrLost = recipes.ErrLost
+	// ErrReleased is the cause with which a term ends when its leader resigns.
+	ErrReleased = recipes.ErrReleased
+	// ErrIncompatible means that the other layout, or another recipe, is using the path.
+	ErrIncompatible = recipes.ErrIncompatible
+	// ErrSequenceExhausted means that the path has run out of ticket numbers.
+	ErrSequenceExhausted = recipes.ErrSequenceExhausted
+)
+
+// An Election is one process's view of an election, and its candidacy if it
+// campaigns. It is safe for concurrent use.
+type Election struct {
+	client *client.Client
+	path   string
+	rule   recipes.Rule
+	line   *recipes.Line
+
+	mu    sync.Mutex
+	terms []*Hold // several, if a term is re-entered
+}
+
+// An Option configures an Election.
+type Option func(*Election)
+
+// WithSelectorLayout uses the znodes of Curator's LeaderSelector, which are a
+// mutex's. Everyone on a path must use the same layout.
+func WithSelectorLayout() Option {
+	return func(e *Election) {
+		e.rule = recipes.Rule{Takes: recipes.KindLock, Exclusive: []recipes.Kind{recipes.KindKazooLock}}
+	}
+}
+
+// New returns the election at path. It does no I/O. The id is what others see
+// while this process leads, such as its address; it need not be unique, and a
+// process that only observes can leave it empty.
+func New(c *client.Client, path, id string, opts ...Option) *Election {
+	e := &Election{client: c, path: path, rule: recipes.Rule{Takes: recipes.KindLatch}}
+	for _, opt := range opts {
+		opt(e)
+	}
+	e.line = recipes.NewLine(c, path, e.rule, recipes.WithData([]byte(id)))
+	return e
+}
+
+// Campaign waits to be elected for one term; release the hold to resign. The
+// context bounds the wait, not the term. Each call is a new candidate, unless
+// its context descends from a term of the same client and path.
+func (e *Election) Campaign(ctx context.Context) (*Hold, error) {
+	term, err := e.line.Acquire(ctx)
+	if err != nil {
+		return nil, err
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.terms = append(slices.DeleteFunc(e.terms, func(h *Hold) bool { return h.Context().Err() != nil }), term)
+	return term, nil
+}
+
+// IsLeader reports whether a term won through this value still lasts. It does no
+// I/O, and checks the lease against the clock, so it is right after a pause.
+func (e *Election) IsLeader() bool {
+	e.mu.Lock()
+	terms := slices.Clone(e.terms)
+	e.mu.Unlock()
+	return slices.ContainsFunc(terms, func(h *Hold) bool { return h.Err() == nil })
+}
+
+// HoldFrom returns the term of this election that ctx descends from, or nil.
+func (e *Election) HoldFrom(ctx context.Context) *Hold { return e.line.HoldFrom(ctx) }
+
+// A Candidate leads, or stands in line to.
+type Candidate struct {
+	ID    string // another process chose it, so escape it before you print it
+	Token int64  // that its term has, or will have
+}
+
+// Candidates returns the leader and then its successors, in order.
+func (e *Election) Candidates(ctx context.Context) ([]Candidate, error) {
+	contenders, err := e.line.Contenders(ctx)
+	if err != nil {
+		return nil, err
+	}
+	candidates := make([]Candidate, len(contenders))
+	for i, c := range contenders {
+		candidates[i] = Candidate{ID: string(c.Data), Token: c.Token}
+	}
+	return candidates, nil
+}
