@@ -1,0 +1,165 @@
+package barrier_test
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/zkdocent/docent/barrier"
+	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/testkit"
+	"github.com/zkdocent/docent/retry"
+	"github.com/zkdocent/docent/zktest"
+)
+
+const gate = "/job/gate"
+
+var noRetries = client.WithRetry(retry.Constant(time.Millisecond, retry.WithMaxRetries(0)))
+
+func start(ctx context.Context, call func(context.Context) error) *testkit.Future[any] {
+	return testkit.Go(func() (any, error) { return nil, call(ctx) })
+}
+
+func create(t *testing.T, c *client.Client, path string, opts ...client.CreateOption) {
+	t.Helper()
+	_, err := c.Create(t.Context(), path, nil, append(opts, client.WithParents())...)
+	require.NoError(t, err)
+}
+
+// awaitWatch waits until the client has set a watch and had the answer, and then
+// resets the proxy.
+func awaitWatch(t *testing.T, rig *testkit.Rig) {
+	t.Helper()
+	testkit.Eventually(t, func(collect *assert.CollectT) {
+		assert.Positive(collect, testkit.Count(rig.Proxy, func(r zktest.Request) bool { return r.Watch }))
+	})
+	require.NoError(t, rig.Client.Sync(t.Context(), "/"))
+	rig.Proxy.Reset()
+}
+
+// outage runs meanwhile with the client cut off.
+func outage(rig *testkit.Rig, meanwhile func()) {
+	rig.Proxy.Refuse()
+	defer rig.Proxy.Heal()
+	meanwhile()
+}
+
+func expire(t *testing.T, rig *testkit.Rig) {
+	t.Helper()
+	require.NoError(t, rig.Proxy.ExpireSessions(t.Context()))
+}
+
+func TestWaiterPassesOnRemovalAlone(t *testing.T) {
+	t.Parallel()
+	ctx, rig := testkit.Context(t), testkit.NewRig(t, noRetries)
+	b := barrier.New(rig.Direct, gate)
+	require.NoError(t, b.Wait(ctx))
+	require.NoError(t, b.Remove(ctx))
+	require.NoError(t, b.Set(ctx))
+	require.NoError(t, b.Set(ctx))
+	require.ErrorIs(t, b.Wait(testkit.Timeout(t, 20*time.Millisecond)), context.DeadlineExceeded)
+
+	waiter := start(ctx, barrier.New(rig.Client, gate).Wait)
+	for _, wake := range []func(){
+		rig.Proxy.Cut,
+		func() { outage(rig, func() { expire(t, rig) }) },
+		func() {
+			_, err := rig.Direct.Set(ctx, gate, []byte("a note"), client.AnyVersion)
+			require.NoError(t, err)
+		},
+	} {
+		awaitWatch(t, rig)
+		wake()
+	}
+	awaitWatch(t, rig)
+	assert.False(t, waiter.Returned())
+	require.NoError(t, b.Remove(ctx))
+	require.NoError(t, waiter.Err(t))
+	testkit.AwaitChildren(t, rig.Direct, "/job", 0)
+}
+
+func TestWaiterPassesIfTheBarrierWasSetAgainBeforeItLooked(t *testing.T) {
+	t.Parallel()
+	for name, blind := range map[string]func(*testing.T, *testkit.Rig){
+		"slow":    func(_ *testing.T, rig *testkit.Rig) { rig.Proxy.BlackHole(zktest.Outbound) },
+		"cut off": func(_ *testing.T, rig *testkit.Rig) { rig.Proxy.Refuse() },
+		"expired": func(t *testing.T, rig *testkit.Rig) { rig.Proxy.Refuse(); expire(t, rig) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			ctx, rig := testkit.Context(t), testkit.NewRig(t)
+			b := barrier.New(rig.Direct, gate)
+			require.NoError(t, b.Set(ctx))
+			waiter := start(ctx, barrier.New(rig.Client, gate).Wait)
+			awaitWatch(t, rig)
+			blind(t, rig)
+			require.NoError(t, b.Remove(ctx))
+			require.NoError(t, b.Set(ctx))
+			rig.Proxy.Heal()
+			require.NoError(t, waiter.Err(t))
+		})
+	}
+}
+
+func TestSetAndRemoveApplyOnce(t *testing.T) {
+	t.Parallel()
+	set, remove := (*barrier.Barrier).Set, (*barrier.Barrier).Remove
+	for name, test := range map[string]struct {
+		do, undo func(*barrier.Barrier, context.Context) error
+		closes   bool
+	}{"set": {set, remove, true}, "remove": {remove, set, false}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			ctx, rig := testkit.Context(t), testkit.NewRig(t)
+			mine, theirs := barrier.New(rig.Client, gate), barrier.New(rig.Direct, gate)
+			done := func(t require.TestingT) bool {
+				exists, _, err := rig.Direct.Exists(ctx, gate)
+				require.NoError(t, err)
+				return exists == test.closes
+			}
+			for _, drop := range []func(zktest.Match) <-chan struct{}{rig.Proxy.DropRequest, rig.Proxy.DropReply} {
+				require.NoError(t, test.undo(theirs, ctx))
+				dropped := drop(zktest.Is(zktest.OpMulti))
+				require.NoError(t, test.do(mine, ctx))
+				testkit.Receive(t, dropped)
+				assert.True(t, done(t))
+			}
+
+			// The reply is lost, and someone undoes the change before the client is back.
+			for _, want := range []error{nil, client.ErrOutcomeUnknown} {
+				require.NoError(t, test.undo(theirs, ctx))
+				stalled, resume := rig.Proxy.Stall(zktest.Is(zktest.OpMulti))
+				call := start(ctx, func(ctx context.Context) error { return test.do(mine, ctx) })
+				testkit.Receive(t, stalled)
+				rig.Proxy.BlackHole(zktest.Outbound)
+				resume()
+				testkit.Eventually(t, func(collect *assert.CollectT) { assert.True(collect, done(collect)) })
+				outage(rig, func() {
+					require.NoError(t, test.undo(theirs, ctx))
+					if want != nil {
+						expire(t, rig)
+					}
+				})
+				require.ErrorIs(t, call.Err(t), want)
+				assert.False(t, done(t))
+			}
+		})
+	}
+}
+
+func TestBarrierRefusesBadInput(t *testing.T) {
+	t.Parallel()
+	ctx, c := testkit.Context(t), zktest.Connect(t, zktest.Chroot(t))
+	for _, path := range []string{"", "/", "gate", "/gate/"} {
+		b := barrier.New(c, path)
+		for _, call := range []func(context.Context) error{b.Set, b.Remove, b.Wait} {
+			require.ErrorIs(t, call(ctx), client.ErrInvalidPath)
+		}
+	}
+	create(t, c, gate+"/foreign")
+	require.ErrorIs(t, barrier.New(c, gate).Remove(ctx), client.ErrNotEmpty)
+	testkit.AwaitChildren(t, c, "/job", 1)
+}

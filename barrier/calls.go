@@ -1,0 +1,93 @@
+package barrier
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/recipes"
+	"github.com/zkdocent/docent/retry"
+)
+
+// insist repeats a write that is safe to repeat until a server has ruled on it.
+// If it must stop before that, the error matches [client.ErrOutcomeUnknown].
+func insist(ctx context.Context, c *client.Client, write func(context.Context) error) error {
+	unknown := func(err error) bool { return errors.Is(err, client.ErrOutcomeUnknown) }
+	calls, doubt := ctx, false
+	err := recipes.Repeat(ctx, c, unknown, func() error {
+		err := write(calls)
+		if unknown(err) {
+			calls, doubt = retry.WithoutLimits(ctx), true
+		}
+		return err
+	})
+	if doubt && !unknown(err) && isAny(err, context.Canceled, context.DeadlineExceeded, client.ErrSessionExpired, client.ErrClosed) {
+		return fmt.Errorf("%w: %w", client.ErrOutcomeUnknown, err)
+	}
+	return err
+}
+
+// A site is where the members of a double barrier meet.
+type site struct {
+	client *client.Client
+	path   string
+	count  int
+}
+
+func (s site) child(name string) string { return path.Join(s.path, name) }
+
+// list takes a path that has been reaped for an empty one.
+func (s site) list(ctx context.Context) ([]string, error) {
+	names, _, err := s.client.Children(ctx, s.path)
+	return names, ignore(err, client.ErrNoNode)
+}
+
+func (s site) remove(ctx context.Context, name string, version int32) error {
+	return ignore(insist(ctx, s.client, func(ctx context.Context) error {
+		return s.client.Delete(ctx, s.child(name), version)
+	}), client.ErrNoNode)
+}
+
+// commit applies ops, unless someone else has made them out of date.
+func (s site) commit(ctx context.Context, ops []client.Op) error {
+	return ignore(insist(ctx, s.client, func(ctx context.Context) error {
+		_, err := s.client.Multi(ctx, ops...)
+		return err
+	}), client.ErrNoNode, client.ErrNodeExists, client.ErrBadVersion)
+}
+
+// awaitDepartures watches the child that next picks from a listing, again and
+// again, until it picks none.
+func (s site) awaitDepartures(ctx context.Context, next func(names []string) string) error {
+	return recipes.Until(ctx, func(ctx context.Context) ([]*client.Watch, error) {
+		names, err := s.list(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if name := next(names); name != "" {
+			return s.client.WatchNodes(ctx, s.child(name))
+		}
+		return nil, nil
+	})
+}
+
+func isAny(err error, targets ...error) bool {
+	return slices.ContainsFunc(targets, func(target error) bool { return errors.Is(err, target) })
+}
+
+func ignore(err error, harmless ...error) error {
+	if isAny(err, harmless...) {
+		return nil
+	}
+	return err
+}
+
+func fail(op, path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &client.Error{Op: op, Path: path, Err: err}
+}

@@ -1,0 +1,142 @@
+package barrier
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/recipes"
+	"github.com/zkdocent/docent/retry"
+)
+
+// A curatorMember follows Curator's DistributedDoubleBarrier. Each member has a
+// node named by a UUID, and whoever counts n of them creates "ready".
+type curatorMember struct {
+	site
+	name    string
+	node    *client.Node
+	arrival int64    // the czxid of its first node
+	opening int64    // the czxid of "ready"
+	round   []string // the children once it had opened
+}
+
+func newCuratorMember(s site) member { return &curatorMember{site: s, name: uuid.NewString()} }
+
+func (m *curatorMember) place() *client.Node { return m.node }
+
+func (m *curatorMember) enter(ctx context.Context) error {
+	for joining := ctx; ; joining = retry.WithoutLimits(ctx) {
+		err := m.join(joining)
+		if err == nil {
+			err = recipes.Until(retry.WithoutLimits(ctx), m.check)
+		}
+		if err == nil {
+			m.round, err = m.list(retry.WithoutLimits(ctx))
+		}
+		if err == nil {
+			return nil
+		}
+		if m.node != nil {
+			_ = m.node.Release() // so that the next member does not count it
+		}
+		if !displaced(err) {
+			return err
+		}
+	}
+}
+
+// join keeps one name through all sessions, so that nobody counts it twice.
+func (m *curatorMember) join(ctx context.Context) error {
+	session, err := m.client.Session(ctx)
+	if err != nil {
+		return err
+	}
+	m.node, err = session.CreateNode(ctx, m.child(m.name), nil)
+	if errors.Is(err, client.ErrNodeExists) { // from a session that the client has given up
+		if err = m.remove(ctx, m.name, client.AnyVersion); err == nil {
+			m.node, err = session.CreateNode(ctx, m.child(m.name), nil)
+		}
+	}
+	if err == nil && m.arrival == 0 {
+		m.arrival = m.node.Czxid()
+	}
+	return err
+}
+
+// check returns no watches once the round has opened.
+func (m *curatorMember) check(ctx context.Context) (watches []*client.Watch, err error) {
+	session := m.node.Session()
+	open, stat, ready, err := session.ExistsW(ctx, m.child(readyName))
+	if err != nil || open {
+		ready.Stop()
+		if m.opening = stat.Czxid; open && m.opening < m.arrival {
+			err = fmt.Errorf("%w: %q is from a round that opened without this member", ErrIncompatible, readyName)
+		}
+		return nil, err
+	}
+	own, err := session.WatchNodes(ctx, m.node.Path())
+	if watches = append(own, ready); err != nil {
+		return watches, err
+	}
+	names, err := m.list(ctx)
+	if err != nil {
+		return watches, err
+	}
+	if !slices.Contains(names, m.name) {
+		return watches, client.ErrNodeDeleted
+	}
+	var present []client.Op
+	for _, name := range names {
+		if isCuratorMember(name) {
+			present = append(present, client.CheckOp(m.child(name), client.AnyVersion))
+		} else if name != readyName {
+			return watches, fmt.Errorf("%w: Curator would count %q as a member", ErrIncompatible, name)
+		}
+	}
+	if len(present) < m.count {
+		return watches, nil
+	}
+	// If one of them goes first and so foils the opening, count again.
+	members, err := session.WatchNodes(ctx, m.paths(names)...)
+	if watches = append(watches, members...); err != nil {
+		return watches, err
+	}
+	return watches, m.commit(ctx, append(present, client.CreateOp(m.child(readyName), nil)))
+}
+
+func (m *curatorMember) paths(names []string) []string {
+	paths := make([]string, len(names))
+	for i, name := range names {
+		paths[i] = m.child(name)
+	}
+	return paths
+}
+
+// leave keeps the lowest node until last, because Curator's members take its
+// deletion to mean that everyone is done.
+func (m *curatorMember) leave(ctx context.Context) error {
+	defer m.node.Abandon()
+	err := m.awaitDepartures(ctx, func(names []string) string {
+		members := slices.DeleteFunc(names, func(name string) bool { return !isCuratorMember(name) || !slices.Contains(m.round, name) })
+		slices.Sort(members)
+		switch {
+		case len(members) == 0:
+			return ""
+		case len(members) > 1 && members[0] == m.name:
+			return members[len(members)-1]
+		}
+		m.node.Abandon()
+		return members[0]
+	})
+	if err != nil {
+		return err
+	}
+	if open, stat, err := m.client.Exists(ctx, m.child(readyName)); !open || stat.Czxid != m.opening {
+		return err
+	}
+	return m.remove(ctx, readyName, client.AnyVersion)
+}

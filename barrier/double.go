@@ -1,0 +1,160 @@
+package barrier
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/wire"
+	"github.com/zkdocent/docent/recipes"
+	"github.com/zkdocent/docent/retry"
+)
+
+// MaxMembers is the largest n of a [Double], whose round opens in one request.
+const MaxMembers = 1000
+
+var (
+	// ErrInvalidCount means that n is below one or above [MaxMembers].
+	ErrInvalidCount = errors.New("invalid number of members")
+	// ErrCountMismatch means that the member who came first has another n.
+	ErrCountMismatch = errors.New("the members disagree on their number")
+	// ErrEntered means that the member has entered, or is in another call.
+	ErrEntered = errors.New("this member is already in the barrier; each member needs a Double of its own")
+	// ErrNotEntered means that the member has no round to leave.
+	ErrNotEntered = errors.New("this member has not entered")
+	// ErrLost means that a member dropped out of its round before it called
+	// Leave, so the others may not have waited for it.
+	ErrLost = recipes.ErrLost
+	// ErrIncompatible means that the path is in use in a way that is unsafe to join.
+	ErrIncompatible = recipes.ErrIncompatible
+	// ErrSequenceExhausted means that the path has run out of ticket numbers.
+	ErrSequenceExhausted = recipes.ErrSequenceExhausted
+)
+
+// A Double is one member of a double barrier. It calls Enter and Leave in turn,
+// for any number of rounds. Each member needs a Double of its own, also within
+// one process: a call that overlaps another fails with [ErrEntered].
+type Double struct {
+	site      site
+	newMember func(site) member
+
+	busy   atomic.Bool // guards the rest
+	member member      // nil between rounds
+	done   bool        // Leave has been called, and was cut short
+	lost   error
+}
+
+// A member takes part in one round, in one of the layouts.
+type member interface {
+	// enter gives up its node if it fails.
+	enter(ctx context.Context) error
+	// place returns the node that stands for the member, if it knows of one.
+	place() *client.Node
+	// leave gives the node up, and waits for the others. It can be called again.
+	leave(ctx context.Context) error
+}
+
+// A DoubleOption configures a Double.
+type DoubleOption func(*Double)
+
+// WithCuratorLayout uses the znodes of Curator's DistributedDoubleBarrier, so
+// that Java members can take part. That layout is safe only with exactly n
+// members, none of whom gives up, and beside Java for one round on a path.
+func WithCuratorLayout() DoubleOption {
+	return func(d *Double) { d.newMember = newCuratorMember }
+}
+
+// NewDouble returns a member of the barrier at path, whose rounds have n members
+// each. It does no I/O. A bad path or n shows in Enter.
+func NewDouble(c *client.Client, path string, n int, opts ...DoubleOption) *Double {
+	d := &Double{site: site{c, path, n}, newMember: newTicketMember}
+	for _, opt := range opts {
+		opt(d)
+	}
+	return d
+}
+
+// Enter waits until n members have come, through any outage once it has joined
+// them. A member that comes after the first n waits for the next round.
+//
+// When ctx ends, Enter withdraws, for which it takes half a second at most. If
+// the round has opened by then it returns nil. An error thus means that the
+// member was not counted, unless it matches [client.ErrOutcomeUnknown].
+// [WithCuratorLayout] promises neither this nor a next round to a latecomer.
+func (d *Double) Enter(ctx context.Context) error { return d.call(ctx, "enter barrier", d.enter) }
+
+// Leave waits until every member of the round has called Leave or lost its
+// session. If this member had lost its own, the error then matches [ErrLost].
+//
+// If ctx ends first, the member has left all the same. It may call Leave again
+// to go on waiting, or Enter for the next round.
+func (d *Double) Leave(ctx context.Context) error { return d.call(ctx, "leave barrier", d.leave) }
+
+func (d *Double) call(ctx context.Context, op string, step func(context.Context) error) error {
+	if !d.busy.CompareAndSwap(false, true) {
+		return fail(op, d.site.path, ErrEntered)
+	}
+	defer d.busy.Store(false)
+	return fail(op, d.site.path, step(ctx))
+}
+
+func (d *Double) enter(ctx context.Context) error {
+	if n := d.site.count; n < 1 || n > MaxMembers {
+		return fmt.Errorf("%w: %d is not from 1 to %d", ErrInvalidCount, n, MaxMembers)
+	}
+	if d.member != nil && !d.done {
+		return ErrEntered
+	}
+	if err := errors.Join(client.ValidatePath(d.site.path), wire.ContextError(ctx)); err != nil {
+		return err
+	}
+	d.member, d.done, d.lost = nil, false, nil
+	m := d.newMember(d.site)
+	if err := m.enter(ctx); err != nil {
+		return err
+	}
+	d.member = m
+	return nil
+}
+
+func (d *Double) leave(ctx context.Context) error {
+	if d.member == nil {
+		return ErrNotEntered
+	}
+	ctx = retry.WithoutLimits(ctx)
+	if !d.done {
+		d.done, d.lost = true, checkPlace(ctx, d.member.place())
+	}
+	if err := d.member.leave(ctx); err != nil {
+		return errors.Join(err, d.lost)
+	}
+	d.member = nil
+	return d.lost
+}
+
+// checkPlace returns an error if the node is known to be gone. It asks the
+// server, since a client that is cut off has not heard of its expiry.
+func checkPlace(ctx context.Context, node *client.Node) error {
+	cause := client.ErrSessionExpired
+	if node != nil {
+		switch exists, _, err := node.Session().Exists(ctx, node.Path()); {
+		case err == nil && !exists:
+			cause = client.ErrNodeDeleted
+		case !errors.Is(err, client.ErrSessionExpired):
+			return nil
+		}
+	}
+	return fmt.Errorf("its place in the round was %w: %w", ErrLost, cause)
+}
+
+// abandon is safe on a nil node.
+func abandon(node *client.Node) {
+	if node != nil {
+		node.Abandon()
+	}
+}
+
+// displaced reports whether a waiter has lost its node, and should join again.
+func displaced(err error) bool { return isAny(err, client.ErrSessionExpired, client.ErrNodeDeleted) }

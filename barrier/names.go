@@ -1,0 +1,48 @@
+package barrier
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"github.com/google/uuid"
+)
+
+// readyName is the child that opens a round in Curator's layout.
+const readyName = "ready"
+
+// A member's id is a [crypto/rand.Text].
+var (
+	ticketPattern = regexp.MustCompile(`^_c_[0-9a-f-]{36}-([A-Z2-7]{26,})-of-(\d{1,4})-member-(-?\d{9,10})$`)
+	noticePattern = regexp.MustCompile(`^admitted-[A-Z2-7]{26,}$`)
+)
+
+func ticketMarker(id string, count int) string { return fmt.Sprintf("%s-of-%d-member-", id, count) }
+
+func noticeName(id string) string { return "admitted-" + id }
+
+// isCuratorMember also knows kazoo's, whose UUIDs have no hyphens.
+func isCuratorMember(name string) bool { return uuid.Validate(name) == nil }
+
+// A ticket is a member's node in the default layout.
+type ticket struct {
+	name   string
+	id     string // of the member, through all its sessions
+	count  int
+	number int64
+}
+
+// parseTickets returns the tickets among names, in order of arrival.
+func parseTickets(names []string) (tickets []ticket) {
+	for _, name := range names {
+		if parts := ticketPattern.FindStringSubmatch(name); parts != nil {
+			count, _ := strconv.Atoi(parts[2]) // the pattern bounds both numbers
+			number, _ := strconv.ParseInt(parts[3], 10, 64)
+			tickets = append(tickets, ticket{name, parts[1], count, number})
+		}
+	}
+	slices.SortFunc(tickets, func(a, b ticket) int { return cmp.Compare(a.number, b.number) })
+	return tickets
+}

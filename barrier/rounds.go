@@ -1,0 +1,219 @@
+package barrier
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"math"
+	"path"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/wire"
+	"github.com/zkdocent/docent/recipes"
+	"github.com/zkdocent/docent/retry"
+)
+
+const (
+	// waiting is the version of a ticket until its round opens.
+	waiting int32 = 0
+
+	// withdrawalTime is how long Enter outlasts its context.
+	withdrawalTime = 500 * time.Millisecond
+)
+
+// A ticketMember follows the default layout.
+//
+// Members take sequential tickets. The nth in line opens a round, in one
+// transaction that raises the version of the first n tickets from zero. A member
+// withdraws by deleting its ticket at version zero, so only one of the two can
+// succeed. Nor can a round open while a ticket of the last one stands.
+//
+// The transaction also leaves each member a persistent notice, which the member
+// deletes when it has read it. So one whose session expires before it has looked
+// still learns that it was counted, and does not wait for a round that is over.
+// The next opening deletes the notices that nobody came back for.
+type ticketMember struct {
+	site
+	id    string
+	node  *client.Node
+	round map[string]bool // the names of its tickets, once it has opened
+}
+
+func newTicketMember(s site) member { return &ticketMember{site: s, id: rand.Text()} }
+
+func (m *ticketMember) place() *client.Node { return m.node }
+
+func (m *ticketMember) enter(ctx context.Context) error {
+	lingering, cancel := linger(ctx, withdrawalTime)
+	defer cancel()
+	for joining := ctx; ; joining = retry.WithoutLimits(ctx) {
+		session, err := m.client.Session(joining)
+		if err != nil {
+			return err
+		}
+		// A ticket counts as soon as it exists, so its creation is seen through.
+		m.node, _, err = session.CreateTicket(retry.WithoutLimits(lingering), m.path, ticketMarker(m.id, m.count), nil)
+		switch {
+		case err == nil:
+			err = recipes.Until(retry.WithoutLimits(ctx), m.check)
+		case !displaced(err) && !errors.Is(err, client.ErrClosed) && lingering.Err() == nil: // refused
+			return err
+		}
+
+		unsettled := m.settle(retry.WithoutLimits(lingering), err != nil)
+		if m.round != nil {
+			return nil
+		}
+		abandon(m.node)
+		if ended := wire.ContextError(ctx); ended != nil {
+			err = ended
+		}
+		switch {
+		case unsettled != nil && (ctx.Err() != nil || errors.Is(unsettled, client.ErrClosed)):
+			return errors.Join(err, fmt.Errorf("withdraw: %w", client.ErrOutcomeUnknown), ignore(unsettled, context.Canceled))
+		case unsettled != nil:
+			return errors.Join(err, unsettled)
+		case err != nil && !displaced(err):
+			return err
+		}
+	}
+}
+
+// check returns no watches once the round has opened. Those ahead of the nth
+// member only ever move forward, so they need not hear of other arrivals.
+func (m *ticketMember) check(ctx context.Context) (watches []*client.Watch, err error) {
+	session := m.node.Session()
+	_, stat, own, err := session.GetW(ctx, m.node.Path())
+	if errors.Is(err, client.ErrNoNode) {
+		return nil, client.ErrNodeDeleted
+	}
+	if err != nil || stat.Version != waiting {
+		own.Stop()
+		return nil, err
+	}
+	// This shows a Curator member that has come later and counted the tickets.
+	_, _, ready, err := session.ExistsW(ctx, m.child(readyName))
+	if watches = []*client.Watch{own, ready}; err != nil {
+		return watches, err
+	}
+	names, err := m.list(ctx)
+	if err != nil {
+		return watches, err
+	}
+	if line, err := m.lineUp(names); err != nil || len(line) < m.count {
+		return watches, err
+	}
+
+	names, _, children, err := session.ChildrenW(ctx, m.path)
+	if watches = append(watches, children); err != nil {
+		return watches, ignore(err, client.ErrNoNode) // then its own watch has fired
+	}
+	line, err := m.lineUp(names)
+	if err == nil && len(line) == m.count {
+		err = m.open(ctx, line, names)
+	}
+	return watches, err
+}
+
+// lineUp returns the tickets from the first to the member's own. It leaves out
+// those of latecomers with another count, who withdraw.
+func (m *ticketMember) lineUp(names []string) ([]ticket, error) {
+	if i := slices.IndexFunc(names, isCuratorMember); i >= 0 {
+		return nil, fmt.Errorf("%w: %q is a member in Curator's layout (see WithCuratorLayout)", ErrIncompatible, names[i])
+	}
+	line := parseTickets(names)
+	own := slices.IndexFunc(line, func(t ticket) bool { return t.name == path.Base(m.node.Path()) })
+	switch {
+	case own < 0:
+		return nil, client.ErrNodeDeleted
+	case line[own].number < 0 || line[own].number >= math.MaxInt32: // which the server repeats
+		return nil, ErrSequenceExhausted
+	case line[0].count != m.count:
+		return nil, fmt.Errorf("%w: this one has %d, and the first has %d", ErrCountMismatch, m.count, line[0].count)
+	}
+	return slices.DeleteFunc(line[:own+1], func(t ticket) bool { return t.count != m.count }), nil
+}
+
+// open does nothing if the line has changed, has a ticket of the last round, or
+// has two of one member. Each of these ends with a change to the children.
+func (m *ticketMember) open(ctx context.Context, line []ticket, names []string) error {
+	last := strconv.AppendInt(nil, line[len(line)-1].number, 10)
+	var ops []client.Op
+	for _, t := range line {
+		ops = append(ops, client.SetOp(m.child(t.name), nil, waiting), client.CreateOp(m.child(noticeName(t.id)), last))
+	}
+	for _, name := range names {
+		if noticePattern.MatchString(name) {
+			ops = append(ops, client.DeleteOp(m.child(name), client.AnyVersion))
+		}
+	}
+	return m.commit(ctx, ops)
+}
+
+// settle sets m.round if the member has been counted. With withdraw, it first
+// makes sure that otherwise it never will be.
+func (m *ticketMember) settle(ctx context.Context, withdraw bool) error {
+	if withdraw {
+		if err := m.withdraw(ctx); err != nil {
+			return err
+		}
+	}
+	names, err := m.list(ctx)
+	if err != nil || !slices.Contains(names, noticeName(m.id)) {
+		return err
+	}
+	notice, _, err := m.client.Get(ctx, m.child(noticeName(m.id)))
+	if err != nil {
+		return ignore(err, client.ErrNoNode)
+	}
+	last, err := strconv.ParseInt(string(notice), 10, 64)
+	if err != nil {
+		return fmt.Errorf("read %q: %w", noticeName(m.id), err)
+	}
+	m.round = make(map[string]bool)
+	for _, t := range parseTickets(names) {
+		if t.count == m.count && t.number <= last {
+			m.round[t.name] = true
+		}
+	}
+	_ = m.remove(ctx, noticeName(m.id), client.AnyVersion) // or else the next opening does
+	return nil
+}
+
+// withdraw goes by id, since a session that the client has given up may still
+// have a ticket, whose name a lost reply kept from it.
+func (m *ticketMember) withdraw(ctx context.Context) error {
+	names, err := m.list(ctx)
+	for _, t := range parseTickets(names) {
+		if t.id == m.id && err == nil {
+			err = ignore(m.remove(ctx, t.name, waiting), client.ErrBadVersion)
+		}
+	}
+	return err
+}
+
+func (m *ticketMember) leave(ctx context.Context) error {
+	abandon(m.node)
+	return m.awaitDepartures(ctx, func(names []string) (last string) {
+		for _, name := range names {
+			if m.round[name] {
+				last = max(last, name)
+			}
+		}
+		return last
+	})
+}
+
+// linger returns a context that ends a while after ctx.
+func linger(ctx context.Context, while time.Duration) (context.Context, context.CancelFunc) {
+	lingering, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(while, cancel) })
+	return lingering, func() {
+		stop()
+		cancel()
+	}
+}
