@@ -1,0 +1,91 @@
+package main
+
+import (
+	"context"
+	"log/slog"
+	"net"
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+
+	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/testkit"
+	"github.com/zkdocent/docent/zktest"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+// An instance's job reports its token, and lasts until its term is over and the
+// test lets it finish.
+type instance struct {
+	*testkit.Future[any]
+	url    string
+	stop   context.CancelFunc
+	tokens chan int64
+	finish chan struct{}
+}
+
+func launch(t *testing.T, servers, path string, every time.Duration) *instance {
+	t.Helper()
+	probes, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	ctx, stop := context.WithCancel(testkit.Context(t))
+	in := &instance{url: "http://" + probes.Addr().String(), stop: stop, tokens: make(chan int64, 10), finish: make(chan struct{})}
+	s := scheduler{servers: servers, path: path, every: every, log: slog.New(slog.DiscardHandler)}
+	s.job = func(ctx context.Context, token int64) error {
+		in.tokens <- token
+		<-ctx.Done()
+		<-in.finish
+		return nil
+	}
+	in.Future = testkit.Go(func() (any, error) { return nil, s.run(ctx, probes) })
+	return in
+}
+
+func (in *instance) await(t *testing.T, probe string, status int) {
+	t.Helper()
+	testkit.Eventually(t, func(collect *assert.CollectT) {
+		response, err := http.Get(in.url + probe)
+		require.NoError(collect, err)
+		defer response.Body.Close()
+		assert.Equal(collect, status, response.StatusCode)
+	})
+}
+
+func TestOneInstanceRunsTheJobAndHandsOver(t *testing.T) {
+	t.Parallel()
+	connect := zktest.Chroot(t)
+	proxy := zktest.NewProxy(t, connect)
+	proxy.Refuse()
+	first := launch(t, proxy.ConnectString(), "/scheduler", time.Millisecond)
+	first.await(t, "/readyz", http.StatusServiceUnavailable)
+	proxy.Heal()
+	token := testkit.Receive(t, first.tokens)
+	first.await(t, "/leaderz", http.StatusOK)
+
+	second := launch(t, connect, "/scheduler", time.Millisecond)
+	second.await(t, "/readyz", http.StatusOK)
+	first.stop()
+	first.await(t, "/readyz", http.StatusServiceUnavailable)
+	testkit.AwaitChildren(t, zktest.Connect(t, connect), "/scheduler", 2)
+	second.await(t, "/leaderz", http.StatusServiceUnavailable)
+	assert.Empty(t, second.tokens, "the first job has not finished")
+
+	close(first.finish)
+	require.NoError(t, first.Err(t))
+	assert.Greater(t, testkit.Receive(t, second.tokens), token)
+	close(second.finish)
+	second.stop()
+	require.NoError(t, second.Err(t))
+}
+
+func TestBadSettings(t *testing.T) {
+	t.Parallel()
+	connect := zktest.Chroot(t)
+	require.ErrorContains(t, launch(t, connect, "/scheduler", 0).Err(t), "-every")
+	require.ErrorIs(t, launch(t, connect, "scheduler", time.Second).Err(t), client.ErrInvalidPath)
+}
