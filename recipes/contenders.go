@@ -23,12 +23,18 @@ type Contender struct {
 	Token int64
 	Age   time.Duration // from the server's clock to this host's
 
+	// Someone has asked it to let go. The request takes the place of its data, so
+	// it no longer says who it is.
+	Revoked bool
+
 	// Who it says it is. Curator gives only an IP address, or a text of its
 	// user's, which is shown as the label. Escape these before you print them.
 	Host  string
 	PID   int
 	Label string
 	Data  []byte // from which they were read
+
+	number int64
 }
 
 // Contenders returns who holds and who waits, in ticket order. It writes nothing.
@@ -62,22 +68,31 @@ func (l *Line) Contenders(ctx context.Context) ([]Contender, error) {
 			}
 		}
 	}
-	for i := range contenders {
-		if i > 0 && l.rule.waits(contenders[i].Kind, contenders[i-1].Kind) {
-			break
+	l.rule.markHolders(contenders)
+	return contenders, nil
+}
+
+func (r Rule) markHolders(contenders []Contender) {
+	for i, c := range contenders {
+		if i > 0 && r.waits(c.Kind, contenders[i-1].Kind) {
+			// Curator's downgrade gives its read ticket the number of its write ticket.
+			contenders[i].Holds = i == 1 && c.Kind != contenders[0].Kind && c.number == contenders[0].number
+			return
 		}
 		contenders[i].Holds = true
 	}
-	return contenders, nil
 }
 
 func (l *Line) describe(ctx context.Context, t Ticket) (Contender, error) {
 	node := path.Join(l.path, t.Name)
 	data, stat, err := l.client.Get(ctx, node)
-	who := decodeIdentity(data)
+	var who identity
+	if !isRevocation(data) {
+		who = decodeIdentity(data)
+	}
 	return Contender{
 		Path: node, Kind: t.Kind, Token: stat.Czxid, Age: max(time.Since(stat.Created), 0),
-		Host: who.Host, PID: who.PID, Label: who.Label, Data: data,
+		Revoked: isRevocation(data), Host: who.Host, PID: who.PID, Label: who.Label, Data: data, number: t.Number,
 	}, err
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/wire"
@@ -62,29 +63,45 @@ func Do(ctx context.Context, acquire func(context.Context) (*Hold, error), fn fu
 	if err != nil {
 		return err
 	}
+	turns, err := h.takeTurns(waiting, options.Waits())
+	if err != nil {
+		_ = h.Release() // nothing ran under it
+		return err
+	}
+	defer giveBack(turns)
 	for i := range h.shares {
-		s := &h.shares[i]
-		if s.turn == nil {
-			continue
+		if s := &h.shares[i]; s.turn != nil {
+			s.turn = newTurn() // for the calls that fn makes
 		}
-		if err := h.takeTurn(waiting, s.turn, options.Waits()); err != nil {
-			_ = h.Release() // nothing ran under it
-			return &client.Error{Op: "wait for a turn at", Path: s.path, Err: err}
-		}
-		defer func(turn chan struct{}) { <-turn }(s.turn)
-		s.turn = newTurn() // for the calls that fn makes
 	}
 	return h.Run(ctx, fn)
 }
 
-func (h *Hold) takeTurn(ctx context.Context, turn chan<- struct{}, wait bool) error {
-	select {
-	case turn <- struct{}{}: // always free, unless this is a re-entry
-		return nil
-	default:
-		if !wait {
-			return ErrHeld
+// takeTurns keeps no turn while it waits for another, since the sibling that has
+// that one may go on to ask for the rest.
+func (h *Hold) takeTurns(ctx context.Context, wait bool) (taken []chan struct{}, err error) {
+	for i := 0; i < len(h.shares); i++ {
+		s := h.shares[i]
+		if s.turn == nil || slices.Contains(taken, s.turn) {
+			continue
 		}
+		select {
+		case s.turn <- struct{}{}: // always free, unless this is a re-entry
+		default:
+			giveBack(taken)
+			if err := h.awaitTurn(ctx, s.turn, wait); err != nil {
+				return nil, &client.Error{Op: "wait for a turn at", Path: s.path, Err: err}
+			}
+			taken, i = nil, -1
+		}
+		taken = append(taken, s.turn)
+	}
+	return taken, nil
+}
+
+func (h *Hold) awaitTurn(ctx context.Context, turn chan<- struct{}, wait bool) error {
+	if !wait {
+		return ErrHeld
 	}
 	select {
 	case turn <- struct{}{}:
@@ -93,5 +110,11 @@ func (h *Hold) takeTurn(ctx context.Context, turn chan<- struct{}, wait bool) er
 		return wire.ContextError(ctx)
 	case <-h.ctx.Done():
 		return h.Err()
+	}
+}
+
+func giveBack(turns []chan struct{}) {
+	for _, turn := range turns {
+		<-turn
 	}
 }

@@ -3,7 +3,8 @@
 // import this package.
 //
 // A [Hold] is a grant that ends before anyone else can have it. A [Line] hands
-// out holds in ticket order. [Until] waits for any other condition.
+// out holds in ticket order, and [Lines] on several paths at once.
+// [Until] waits for any other condition.
 package recipes
 
 import (
@@ -22,6 +23,9 @@ var (
 	// ErrUpgrade refuses an exclusive hold inside a shared one on the same
 	// path, which would wait for itself.
 	ErrUpgrade = errors.New("a shared hold cannot be upgraded")
+	// ErrOutOfOrder refuses to wait for a path while holding one that [Lines]
+	// takes after it, which could deadlock.
+	ErrOutOfOrder = errors.New("waiting out of order could deadlock")
 	// ErrIncompatible means that the path is in use by another kind of recipe,
 	// which would not exclude this one.
 	ErrIncompatible = errors.New("the path is in use by an incompatible recipe")

@@ -18,6 +18,13 @@ import (
 // Call Release on every Hold. A lost one keeps its node until then, since its
 // work may still be winding down, but for one session timeout at most.
 type Hold struct {
+	*holding
+	token int64
+}
+
+// A holding is the state of a Hold. One over several paths is seen through a
+// Hold for each, so that [Line.HoldFrom] gives the token of that line's path.
+type holding struct {
 	shares    []share
 	enclosing *Hold          // the one in the context that it was taken with
 	depends   []*client.Node // its own and those of enclosing holds
@@ -27,23 +34,28 @@ type Hold struct {
 	cause    error
 	cancels  []context.CancelCauseFunc
 	cleanups []func()
-	released bool // by its owner
-	dropped  bool // its shares have been given back
+	revoked  chan struct{} // nil until someone asks for it
+	released bool          // by its owner
+	dropped  bool          // its shares have been given back
 }
 
 // NewHold secures node and wraps it in a Hold that nothing re-enters. It takes
 // the node over, and abandons it on failure.
 func NewHold(ctx context.Context, node *client.Node) (*Hold, error) {
-	if err := node.Secure(ctx); err != nil {
-		node.Abandon()
+	return secure(ctx, share{grant: newGrant(nil, path.Dir(node.Path()), node)})
+}
+
+func secure(ctx context.Context, s share) (*Hold, error) {
+	if err := s.node.Secure(ctx); err != nil {
+		s.node.Abandon()
 		return nil, err
 	}
-	return newHold(ctx, share{grant: newGrant(nil, path.Dir(node.Path()), node)})
+	return newHold(ctx, s)
 }
 
 // newHold takes over a reference to each share's grant.
 func newHold(ctx context.Context, shares ...share) (*Hold, error) {
-	h := &Hold{shares: shares, enclosing: innermost(ctx)}
+	h := &Hold{&holding{shares: shares, enclosing: innermost(ctx)}, shares[0].node.Czxid()}
 	for outer := range h.outward {
 		for _, s := range outer.shares {
 			if !slices.Contains(h.depends, s.node) {
@@ -82,7 +94,20 @@ func (h *Hold) Err() error {
 // Token returns the fencing token: it is greater than that of every earlier
 // exclusive hold on the path. Pass it to the resource that the hold protects,
 // and have that refuse a token lower than one it has seen.
-func (h *Hold) Token() int64 { return h.shares[0].node.Czxid() }
+//
+// A hold on several paths has a token for each: see [Hold.Tokens]. This is that
+// of the first in sorted order, or of the path whose HoldFrom gave the hold.
+func (h *Hold) Token() int64 { return h.token }
+
+// Tokens returns the fencing token of each of the hold's nodes, by the path
+// under which it stands. Tokens of different paths are not comparable.
+func (h *Hold) Tokens() map[string]int64 {
+	tokens := make(map[string]int64, len(h.shares))
+	for _, s := range h.shares {
+		tokens[s.path] = s.node.Czxid()
+	}
+	return tokens
+}
 
 // Guard returns a step for [client.Client.Multi] which lets the transaction
 // commit only on the hold's session, while its node stands. Once the hold has
@@ -176,11 +201,7 @@ func (h *Hold) drop() error {
 	for _, cleanup := range cleanups {
 		cleanup()
 	}
-	var errs []error
-	for _, s := range slices.Backward(h.shares) {
-		errs = append(errs, s.leave())
-	}
-	return errors.Join(errs...)
+	return leaveAll(h.shares)
 }
 
 func (h *Hold) isReleased() bool {

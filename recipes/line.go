@@ -69,17 +69,33 @@ func (l *Line) contend(ctx context.Context, data []byte, wait bool) (*Hold, erro
 				calls = retry.WithoutLimits(ctx)
 			}
 			if err = l.awaitTurn(calls, node, siblings, wait); err == nil {
-				return l.grant(ctx, node)
+				var h *Hold
+				if h, err = l.Grant(ctx, node); err == nil {
+					return h, nil
+				}
 			}
 			if errors.Is(err, ErrHeld) {
 				_ = node.Release() // so that the next attempt, anyone's, does not find it
 			}
 			node.Abandon()
 		}
-		if ticketGone := errors.Is(err, client.ErrSessionExpired) || errors.Is(err, client.ErrNodeDeleted); !ticketGone || ctx.Err() != nil {
+		if !CanRejoin(ctx, err) {
 			return nil, err
 		}
 	}
+}
+
+// CanRejoin reports whether err says no more than that a contender has lost its
+// own node or session, so that it should start again. It is false once ctx has
+// ended, or a hold that ctx descends from is lost.
+func CanRejoin(ctx context.Context, err error) bool {
+	for h := range innermost(ctx).outward {
+		if errors.Is(h.Err(), ErrLost) {
+			return false
+		}
+	}
+	return ctx.Err() == nil &&
+		(errors.Is(err, client.ErrSessionExpired) || errors.Is(err, client.ErrNodeDeleted) || errors.Is(err, client.ErrLeaseLapsed))
 }
 
 func (l *Line) join(ctx context.Context, data []byte) (*client.Node, []string, error) {
@@ -90,10 +106,12 @@ func (l *Line) join(ctx context.Context, data []byte) (*client.Node, []string, e
 	return session.CreateTicket(ctx, l.path, string(l.rule.Takes), data)
 }
 
-func (l *Line) grant(ctx context.Context, node *client.Node) (*Hold, error) {
+// Grant is [NewHold] for a ticket of this line that has won by a protocol of the
+// caller's, such as a semaphore's. [Line.HoldFrom] finds the hold.
+func (l *Line) Grant(ctx context.Context, node *client.Node) (*Hold, error) {
 	s := share{grant: newGrant(l.client, l.path, node), kind: l.rule.Takes}
 	if !l.rule.shared(s.kind) {
 		s.turn = newTurn()
 	}
-	return newHold(ctx, s)
+	return secure(ctx, s)
 }

@@ -2,7 +2,9 @@ package recipes
 
 import (
 	"context"
+	"errors"
 	"iter"
+	"sync"
 	"sync/atomic"
 
 	"github.com/zkdocent/docent/client"
@@ -46,6 +48,20 @@ type share struct {
 	turn chan struct{} // taken by each Do under the hold; nil if the grant is shared
 }
 
+// leaveAll leaves side by side, so that many shares wait no longer than one.
+func leaveAll(shares []share) error {
+	if len(shares) == 1 {
+		return shares[0].leave()
+	}
+	errs := make([]error, len(shares))
+	var leaving sync.WaitGroup
+	for i, s := range shares {
+		leaving.Go(func() { errs[i] = s.leave() })
+	}
+	leaving.Wait()
+	return errors.Join(errs...)
+}
+
 func newTurn() chan struct{} { return make(chan struct{}, 1) }
 
 type holdKey struct{}
@@ -74,12 +90,21 @@ func (h *Hold) outward(yield func(*Hold) bool) {
 	}
 }
 
+func (l *Line) granted(s share) bool {
+	return s.client == l.client && s.path == l.path && l.rule.knows(s.kind)
+}
+
+// satisfies reports whether s gives all that a ticket in this line would.
+func (l *Line) satisfies(s share) bool {
+	return l.granted(s) && (l.rule.shared(l.rule.Takes) || !l.rule.shared(s.kind))
+}
+
 // owned yields the shares in this line that ctx owns, innermost first.
 func (l *Line) owned(ctx context.Context) iter.Seq2[*Hold, share] {
 	return func(yield func(*Hold, share) bool) {
 		for h := range innermost(ctx).outward {
 			for _, s := range h.shares {
-				if s.client == l.client && s.path == l.path && l.rule.knows(s.kind) && !yield(h, s) {
+				if l.granted(s) && !yield(h, s) {
 					return
 				}
 			}
@@ -88,10 +113,16 @@ func (l *Line) owned(ctx context.Context) iter.Seq2[*Hold, share] {
 }
 
 // HoldFrom returns the innermost unreleased hold on this line that ctx descends
-// from, or nil.
+// from, or nil. A shared hold does not count for an exclusive line.
 func (l *Line) HoldFrom(ctx context.Context) *Hold {
-	for h := range l.owned(ctx) {
-		return h
+	for h, s := range l.owned(ctx) {
+		switch token := s.node.Czxid(); {
+		case !l.satisfies(s):
+		case token == h.token:
+			return h
+		default:
+			return &Hold{h.holding, token}
+		}
 	}
 	return nil
 }
@@ -99,7 +130,7 @@ func (l *Line) HoldFrom(ctx context.Context) *Hold {
 // reenter returns neither a hold nor an error if the caller is a new contender.
 func (l *Line) reenter(ctx context.Context) (*Hold, error) {
 	var nearest share
-	allowed := l.rule.shared(l.rule.Takes)
+	var allowed bool
 	for h, s := range l.owned(ctx) {
 		if err := h.Err(); err != nil {
 			return nil, err
@@ -107,7 +138,7 @@ func (l *Line) reenter(ctx context.Context) (*Hold, error) {
 		if nearest.grant == nil {
 			nearest = s
 		}
-		allowed = allowed || !l.rule.shared(s.kind)
+		allowed = allowed || l.satisfies(s)
 	}
 	switch {
 	case nearest.grant == nil, ctx.Err() != nil:

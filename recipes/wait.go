@@ -65,8 +65,8 @@ type waiter struct {
 	watches map[string]*client.Watch // by ticket name
 }
 
-// awaitTurn returns nil once node is at the front and secured. It starts from
-// names, if that is a listing.
+// awaitTurn returns nil once node is at the front. It starts from names, if
+// that is a listing.
 func (l *Line) awaitTurn(ctx context.Context, node *client.Node, names []string, wait bool) error {
 	w := waiter{line: l, node: node, name: path.Base(node.Path())}
 	defer w.keepWatches(func(string, *client.Watch) bool { return false })
@@ -85,7 +85,7 @@ func (l *Line) awaitTurn(ctx context.Context, node *client.Node, names []string,
 			return err
 		}
 	}
-	return node.Secure(ctx)
+	return nil
 }
 
 func (w *waiter) look(ctx context.Context, names []string) (v view, err error) {
