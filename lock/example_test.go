@@ -83,3 +83,68 @@ func ExampleNewKeyed() {
 	fmt.Println(lock.NewKeyed(c, "/locks/users", "ann/../b@example.com").Path())
 	// Output: /locks/users/ann%2F..%2Fb%40example.com
 }
+
+func ExampleSemaphore() {
+	c, done := testkit.ExampleClient()
+	defer done()
+
+	s := lock.NewSemaphore(c, "/pools/encoders", 2)
+	for range 3 {
+		hold, err := s.TryAcquire(context.Background())
+		if err != nil {
+			fmt.Println(err)
+			return
+		}
+		defer hold.Release()
+		fmt.Println("encoding")
+	}
+	// Output:
+	// encoding
+	// encoding
+	// acquire "/pools/encoders": held by another
+}
+
+func ExampleMulti() {
+	c, done := testkit.ExampleClient()
+	defer done()
+
+	m := lock.NewMulti(c, []string{"/accounts/bob", "/accounts/ann"})
+	err := m.Do(context.Background(), func(ctx context.Context) error {
+		hold := m.HoldFrom(ctx)
+		fmt.Println(len(hold.Tokens()), "tokens")
+		_, err := c.Multi(ctx, hold.Guard(), client.CreateOp("/transfer-1", nil))
+		return err
+	})
+	fmt.Println(err)
+	// Output:
+	// 2 tokens
+	// <nil>
+}
+
+func ExampleRevoke() {
+	c, done := testkit.ExampleClient()
+	defer done()
+	ctx := context.Background()
+
+	hold, err := lock.New(c, "/locks/index", lock.WithLabel("reindexer")).Acquire(ctx)
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer hold.Release()
+
+	asked, err := lock.Revoke(ctx, c, "/locks/index") // from any process
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println("asked", asked[0].Label)
+
+	select {
+	case <-hold.Revoked():
+		fmt.Println("letting go")
+	case <-hold.Context().Done():
+		fmt.Println("lost")
+	}
+	// Output:
+	// asked reindexer
+	// letting go
+}

@@ -149,6 +149,7 @@ func TestHolderNoticesItsNodeDeleted(t *testing.T) {
 	hold := acquire(ctx, t, lock.New(rig.Client, lockPath))
 	node := contenders(t, rig.Direct)[0].Path
 	awaitWatches(t, rig.Proxy, 1)
+	require.NoError(t, rig.Client.Sync(ctx, "/")) // the server has set the watch
 	_, err := rig.Direct.Set(ctx, node, []byte("uses up the watch"), client.AnyVersion)
 	require.NoError(t, err)
 	awaitWatches(t, rig.Proxy, 2)

@@ -1,7 +1,8 @@
 // Package lock has fair locks that hold across machines.
 //
-// A [Mutex] uses the znodes of Curator's InterProcessMutex, so Go and Java
-// processes can share one.
+// A [Mutex] has one holder, a [Semaphore] up to n, and a [Multi] takes several
+// mutexes or none. They use Curator's znodes, so Go and Java processes can share
+// them. [Revoke] asks a holder to let go.
 //
 // # Losing a lock
 //
@@ -15,11 +16,13 @@
 //
 // Ownership travels in the context. A call whose context descends from a live
 // hold of the same client and path re-enters it, with no I/O. Every other call
-// is a new contender, even from the same goroutine on the same Mutex.
+// is a new contender, even from the same goroutine on the same Mutex. A
+// Semaphore never re-enters.
 package lock
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/zkdocent/docent/recipes"
@@ -45,6 +48,11 @@ var (
 	ErrReleased = recipes.ErrReleased
 	// ErrIncompatible means that another kind of recipe is using the path.
 	ErrIncompatible = recipes.ErrIncompatible
+	// ErrOutOfOrder means that a [Multi] would have had to wait for a path while
+	// its caller holds a later one. The error also matches ErrHeld.
+	ErrOutOfOrder = recipes.ErrOutOfOrder
+	// ErrLimitMismatch means that a [Semaphore] is in use with another limit.
+	ErrLimitMismatch = errors.New("the semaphore is in use with another limit")
 	// ErrSequenceExhausted means that the path has run out of ticket numbers.
 	ErrSequenceExhausted = recipes.ErrSequenceExhausted
 )

@@ -21,7 +21,11 @@ import (
 
 const lockPath = "/locks/well"
 
-func acquire(ctx context.Context, t *testing.T, m *lock.Mutex) *lock.Hold {
+type locker interface {
+	Acquire(context.Context) (*lock.Hold, error)
+}
+
+func acquire(ctx context.Context, t *testing.T, m locker) *lock.Hold {
 	t.Helper()
 	hold, err := m.Acquire(ctx)
 	require.NoError(t, err)

@@ -1,0 +1,44 @@
+package lock
+
+import (
+	"context"
+
+	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/recipes"
+)
+
+// A Multi takes the mutexes at several paths, all or none. It takes them in
+// sorted order, so Multis cannot deadlock however their lists are written. It
+// is safe for concurrent use.
+//
+// Its hold ends if any of the mutexes is lost. [Hold.Tokens] has a token for
+// each path, and [Hold.Guard] covers them all.
+type Multi struct{ lines *recipes.Lines }
+
+// NewMulti is cheap and does no I/O. If the list is empty, repeats a path or has
+// one under another, every call fails with [client.ErrBadArguments].
+func NewMulti(c *client.Client, paths []string, opts ...Option) *Multi {
+	return &Multi{recipes.NewLines(c, paths, mutexRule, opts...)}
+}
+
+// Acquire waits for all the mutexes, and starts again if it loses one meanwhile.
+// The context bounds the wait, not the hold. An error leaves nothing to release.
+//
+// It re-enters the mutexes that ctx owns. To wait for a path that sorts before
+// one of those could deadlock, so if that is taken it fails with [ErrOutOfOrder].
+func (m *Multi) Acquire(ctx context.Context) (*Hold, error) { return m.lines.Acquire(ctx) }
+
+// TryAcquire takes the mutexes if no one holds or waits for any of them, and
+// otherwise fails with [ErrHeld].
+func (m *Multi) TryAcquire(ctx context.Context) (*Hold, error) { return m.lines.TryAcquire(ctx) }
+
+// Do runs fn under all the mutexes, as [Mutex.Do] does under one.
+func (m *Multi) Do(ctx context.Context, fn func(context.Context) error, opts ...Option) error {
+	return m.lines.Do(ctx, fn, opts...)
+}
+
+// HoldFrom returns the hold on all the paths that ctx descends from, or nil.
+func (m *Multi) HoldFrom(ctx context.Context) *Hold { return m.lines.HoldFrom(ctx) }
+
+// Contenders returns the holder and the waiters of each path, in sorted order.
+func (m *Multi) Contenders(ctx context.Context) ([]Contender, error) { return m.lines.Contenders(ctx) }

@@ -1,0 +1,224 @@
+package lock
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/recipes"
+	"github.com/zkdocent/docent/retry"
+)
+
+// A Semaphore grants up to n holds at a time, in order of arrival. It never
+// re-enters: each call takes a lease of its own. It is safe for concurrent use.
+//
+// It follows Curator's InterProcessSemaphoreV2. Callers queue at an inner mutex,
+// the gate. The one that has it adds its lease, waits until there are at most n,
+// and leaves the gate to the next.
+type Semaphore struct {
+	client *client.Client
+	path   string
+	limit  int
+	opts   []Option
+	leases *recipes.Line
+}
+
+// NewSemaphore returns the semaphore at path, with n leases. It is cheap and
+// does no I/O. If n is below one, every call fails with [client.ErrBadArguments];
+// while the path is in use with another n, with [ErrLimitMismatch].
+func NewSemaphore(c *client.Client, path string, n int, opts ...Option) *Semaphore {
+	return &Semaphore{client: c, path: path, limit: n, opts: slices.Clone(opts), leases: leasesOf(c, path)}
+}
+
+func leasesOf(c *client.Client, semaphore string) *recipes.Line {
+	return recipes.NewLine(c, path.Join(semaphore, leasesDir), leaseRule)
+}
+
+// Path returns the semaphore's path.
+func (s *Semaphore) Path() string { return s.path }
+
+// Acquire waits for a lease, through any outage once it has a place in line.
+// The context bounds the wait, not the hold. An error leaves nothing to release.
+func (s *Semaphore) Acquire(ctx context.Context) (*Hold, error) { return s.acquire(ctx, s.opts, true) }
+
+// TryAcquire takes a lease if one is left after those who came first, and
+// otherwise fails with [ErrHeld]. It lets them pass the inner mutex, unless that
+// stands still for five seconds, as it does when its holder has crashed.
+func (s *Semaphore) TryAcquire(ctx context.Context) (*Hold, error) {
+	return s.acquire(ctx, s.opts, false)
+}
+
+// Do runs fn under a lease, as [Mutex.Do] does under a mutex.
+func (s *Semaphore) Do(ctx context.Context, fn func(context.Context) error, opts ...Option) error {
+	opts = slices.Concat(s.opts, opts)
+	return recipes.Do(ctx, func(ctx context.Context) (*Hold, error) { return s.acquire(ctx, opts, true) }, fn, opts...)
+}
+
+// HoldFrom returns the innermost hold on this semaphore that ctx descends from,
+// or nil.
+func (s *Semaphore) HoldFrom(ctx context.Context) *Hold { return s.leases.HoldFrom(ctx) }
+
+// Contenders returns the holders and then the waiters, in order. One that is
+// passing the inner mutex at that moment may show twice, or not at all.
+func (s *Semaphore) Contenders(ctx context.Context) ([]Contender, error) {
+	fail := func(err error) ([]Contender, error) {
+		return nil, &client.Error{Op: "list contenders of", Path: s.path, Err: err}
+	}
+	if err := s.validate(); err != nil {
+		return fail(err)
+	}
+	leases, err := s.leases.Contenders(ctx)
+	if err != nil {
+		return fail(err)
+	}
+	waiters, err := s.gate().Contenders(ctx)
+	if err != nil {
+		return fail(err)
+	}
+	names := make([]string, len(leases))
+	for i, lease := range leases {
+		names[i], leases[i].Holds = path.Base(lease.Path), i < s.limit
+	}
+	if _, err := countLeases(names, s.limit); err != nil {
+		return fail(err)
+	}
+	if err := s.checkAlone(ctx); err != nil {
+		return fail(err)
+	}
+	if len(waiters) > 0 {
+		waiters[0].Holds = false
+		if len(leases) > s.limit { // the last of which is the first waiter's
+			waiters = waiters[1:]
+		}
+	}
+	return append(leases, waiters...), nil
+}
+
+func (s *Semaphore) validate() error {
+	if s.limit < 1 {
+		return fmt.Errorf("%w: a semaphore needs at least one lease, not %d", client.ErrBadArguments, s.limit)
+	}
+	return client.ValidatePath(s.path)
+}
+
+func (s *Semaphore) acquire(ctx context.Context, opts []Option, wait bool) (h *Hold, err error) {
+	options := recipes.Options{}.With(opts...)
+	ctx, cancel := options.BoundWait(ctx)
+	defer cancel()
+	if err = s.validate(); err == nil {
+		h, err = s.contend(ctx, options.TicketData(), wait && options.Waits())
+	}
+	if err != nil {
+		return nil, &client.Error{Op: "acquire", Path: s.path, Err: err}
+	}
+	return h, nil
+}
+
+func (s *Semaphore) contend(ctx context.Context, data []byte, wait bool) (*Hold, error) {
+	for calls := ctx; ; {
+		gate, err := s.enterGate(calls, data, wait)
+		if err == nil {
+			if wait {
+				calls = retry.WithoutLimits(ctx)
+			}
+			var lease *client.Node
+			// Losing the gate must end the wait: two waiting leases would count each other.
+			err = gate.Run(calls, func(ctx context.Context) (err error) {
+				lease, err = s.takeLease(ctx, data, wait)
+				return err
+			})
+			if lost := new(LostError); errors.As(err, &lost) {
+				err = errors.Join(lost.Cause, ctx.Err())
+			}
+			if err == nil {
+				var h *Hold
+				if h, err = s.leases.Grant(ctx, lease); err == nil {
+					return h, nil
+				}
+			} else if lease != nil {
+				lease.Abandon()
+			}
+		}
+		if !recipes.CanRejoin(ctx, err) {
+			return nil, err
+		}
+	}
+}
+
+// takeLease runs inside the gate.
+func (s *Semaphore) takeLease(ctx context.Context, data []byte, wait bool) (*client.Node, error) {
+	if !wait { // a lease that it had to withdraw would turn other attempts away
+		if err := s.checkRoom(ctx, false); err != nil {
+			return nil, err
+		}
+	}
+	session, err := s.client.Session(ctx)
+	if err != nil {
+		return nil, err
+	}
+	lease, names, err := session.CreateTicket(ctx, s.leases.Path(), leaseMarker(s.limit), data)
+	if err != nil {
+		return nil, err
+	}
+	if err = s.awaitRoom(ctx, lease, names, wait); err == nil {
+		err = s.checkAlone(ctx)
+	}
+	if err != nil {
+		lease.Abandon()
+		return nil, err
+	}
+	return lease, nil
+}
+
+// awaitRoom returns nil once a listing shows lease among at most n. It starts
+// from names, if that is a listing.
+func (s *Semaphore) awaitRoom(ctx context.Context, lease *client.Node, names []string, wait bool) error {
+	admits := func(names []string) (bool, error) {
+		if !slices.Contains(names, path.Base(lease.Path())) {
+			return false, client.ErrNodeDeleted
+		}
+		count, err := countLeases(names, s.limit)
+		if count > s.limit && !wait {
+			err = ErrHeld
+		}
+		return count <= s.limit, err
+	}
+	if names != nil {
+		if admitted, err := admits(names); admitted || err != nil {
+			return err
+		}
+	}
+	return recipes.Until(ctx, func(ctx context.Context) ([]*client.Watch, error) {
+		names, _, watch, err := lease.Session().ChildrenW(ctx, s.leases.Path())
+		if unlessMissing(err) != nil {
+			return nil, err
+		}
+		if admitted, err := admits(names); admitted || err != nil {
+			watch.Stop()
+			return nil, err
+		}
+		return []*client.Watch{watch}, nil
+	})
+}
+
+// checkAlone looks for another recipe's tickets. That recipe looks for leases
+// once it has a ticket, so whichever comes second sees the other.
+func (s *Semaphore) checkAlone(ctx context.Context) error {
+	names, _, err := s.client.Children(ctx, s.path)
+	for _, name := range names {
+		if _, ok := recipes.ParseTicket(name); ok {
+			return fmt.Errorf("%w: found %q", ErrIncompatible, name)
+		}
+	}
+	return unlessMissing(err)
+}
+
+func unlessMissing(err error) error {
+	if errors.Is(err, client.ErrNoNode) {
+		return nil
+	}
+	return err
+}
