@@ -1,0 +1,55 @@
+package rwlock_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+
+	"github.com/zkdocent/docent/internal/testkit"
+	"github.com/zkdocent/docent/rwlock"
+)
+
+func Example() {
+	c, done := testkit.ExampleClient() // from client.Connect
+	defer done()
+	ctx := context.Background()
+
+	l := rwlock.New(c, "/locks/atlas")
+	for range 2 {
+		hold, err := l.Read().Acquire(ctx)
+		if err != nil {
+			log.Fatal(err)
+		}
+		defer hold.Release()
+		fmt.Println("reading")
+	}
+	if _, err := l.Write().TryAcquire(ctx); errors.Is(err, rwlock.ErrHeld) {
+		fmt.Println("a writer must wait")
+	}
+	// Output:
+	// reading
+	// reading
+	// a writer must wait
+}
+
+func Example_downgrade() {
+	c, done := testkit.ExampleClient()
+	defer done()
+
+	l := rwlock.New(c, "/locks/atlas")
+	write, err := l.Write().Acquire(context.Background())
+	if err != nil {
+		log.Fatal(err)
+	}
+	read, err := l.Read().Acquire(write.Context())
+	write.Release()
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer read.Release()
+
+	_, err = l.Write().Acquire(read.Context())
+	fmt.Println(err)
+	// Output: acquire "/locks/atlas": a shared hold cannot be upgraded
+}
