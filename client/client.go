@@ -135,6 +135,9 @@ func (c *Client) Logger() *slog.Logger { return c.config.logger }
 // RetryPolicy returns the client's policy, for recipes to share.
 func (c *Client) RetryPolicy() retry.Policy { return c.config.retry }
 
+// MaxRequestSize returns the limit of [WithMaxRequestSize], for recipes to plan by.
+func (c *Client) MaxRequestSize() int { return c.config.maxRequestSize }
+
 // publish is called by the supervisor alone.
 func (c *Client) publish(state State, next *link) {
 	if c.state.Get() != state {

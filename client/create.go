@@ -120,10 +120,7 @@ func (c *Client) createRequest(path string, data []byte, opts []CreateOption) (r
 func (c *Client) createWithParents(ctx context.Context, conn *wire.Conn, req wire.Request, mode *Mode, behind func()) (wire.Reply, error) {
 	var parents []wire.Request
 	for {
-		calls := make([]*wire.Call, len(parents))
-		for i, parent := range parents {
-			calls[i] = conn.Send(parent)
-		}
+		calls := sendAll(conn, parents)
 		call := conn.Send(req)
 		if behind != nil {
 			behind()

@@ -16,6 +16,9 @@ type Op struct {
 	create  []CreateOption
 	guards  []*Node
 	ended   func() error
+	receipt *Receipt
+	owned   bool // it creates or releases a Node
+	fences  []Op
 }
 
 // CreateOp creates a node. A transaction cannot create parents, containers or
@@ -50,6 +53,11 @@ func GuardOp(ended func() error, nodes ...*Node) Op {
 type Result struct {
 	Path string // of a CreateOp
 	Stat Stat   // of a SetOp
+	Node *Node  // of a CreateNodeOp
+
+	// Recovered says that the reply was lost, and a receipt showed that the
+	// transaction was applied. Path and Stat are then empty.
+	Recovered bool
 }
 
 // A MultiError says which Op made a transaction fail.
@@ -73,31 +81,62 @@ func (o operations) Multi(ctx context.Context, ops ...Op) ([]Result, error) {
 	if len(tx.steps) == 0 {
 		return nil, o.interruption(ctx)
 	}
-	reply, err := tx.commit(ctx)
+	commit := tx.commit
+	switch {
+	case tx.receipt != nil:
+		if err := tx.prepare(ctx); err != nil {
+			return nil, err
+		}
+		commit = tx.commitWithReceipt
+	case len(tx.births)+len(tx.releases) > 0:
+		return nil, fmt.Errorf("multi: %w: creating or releasing a Node needs a receipt", ErrBadArguments)
+	}
+	reply, err := commit(ctx)
 	if err != nil {
 		return nil, tx.explain(err)
 	}
-	results := make([]Result, len(ops))
+	return tx.results(reply), nil
+}
+
+func (tx *transaction) results(reply wire.Reply) []Result {
+	results := make([]Result, len(tx.ops))
 	for i, result := range reply.Results {
-		if result.Path != "" {
-			result.Path = o.client.root.strip(result.Path)
+		if r := &results[tx.steps[i].op]; result.Path != "" {
+			r.Path = tx.on.client.root.strip(result.Path)
+		} else {
+			r.Stat = toStat(result.Stat)
 		}
-		results[tx.steps[i].op] = Result{result.Path, toStat(result.Stat)}
 	}
-	return results, nil
+	for i := range results {
+		results[i].Recovered = reply.Results == nil
+	}
+	for _, b := range tx.births {
+		results[b.op].Node = b.node
+	}
+	return results
 }
 
 // A transaction turns Ops into requests, of which a guard may make several.
 type transaction struct {
-	on       operations // pinned by the first guard
+	on       operations // pinned by the first guard or receipt
 	ops      []Op
 	requests []wire.Request
 	steps    []step // one for each request
+
+	receipt  *Receipt
+	births   map[string]*birth // by the server's path
+	releases []*Node
+	prepared bool
 }
 
 type step struct {
 	op    int
 	guard *Node
+	proof bool // it checks not the guard's node, but what vouches for that
+}
+
+func (tx *transaction) append(s step, req wire.Request) {
+	tx.requests, tx.steps = append(tx.requests, req), append(tx.steps, s)
 }
 
 func (tx *transaction) add(i int) (err error) {
@@ -106,6 +145,8 @@ func (tx *transaction) add(i int) (err error) {
 	switch {
 	case len(op.guards) > 0:
 		return tx.addGuards(i)
+	case op.receipt != nil:
+		return tx.addReceipt(i)
 	case req.Op == 0:
 		return fmt.Errorf("%w: the operation is empty", ErrBadArguments)
 	case req.Op == wire.Create:
@@ -117,8 +158,35 @@ func (tx *transaction) add(i int) (err error) {
 	default:
 		req.Path, err = c.root.resolve(op.path)
 	}
-	tx.requests, tx.steps = append(tx.requests, req), append(tx.steps, step{op: i})
+	tx.append(step{op: i}, req)
+	if err == nil && op.owned {
+		return tx.addBirth(i, req.Path)
+	}
 	return err
+}
+
+func (tx *transaction) addReceipt(i int) error {
+	r := tx.ops[i].receipt
+	switch {
+	case tx.receipt != nil:
+		return fmt.Errorf("%w: a transaction takes one receipt", ErrBadArguments)
+	case r.unfit, r.inquiry != nil:
+		return fmt.Errorf("%w: the receipt's last transaction is not settled", ErrBadArguments)
+	}
+	tx.receipt = r
+	tx.append(step{op: i}, r.raise(applied))
+	return tx.pin(r.node.session)
+}
+
+func (tx *transaction) pin(s *Session) error {
+	switch pinned := tx.on.session; {
+	case s.client != tx.on.client:
+		return fmt.Errorf("%w: it belongs to another client", ErrBadArguments)
+	case pinned != nil && pinned != s: // so one of them has ended
+		return fmt.Errorf("%w: %w", ErrLost, ErrSessionExpired)
+	}
+	tx.on.session = s
+	return nil
 }
 
 func (tx *transaction) addGuards(i int) error {
@@ -128,21 +196,35 @@ func (tx *transaction) addGuards(i int) error {
 		return tx.ops[i].guards[0].lostError(err)
 	}
 	for _, n := range tx.ops[i].guards {
-		if n.session.client != tx.on.client {
-			return fmt.Errorf("%w: the guard belongs to another client", ErrBadArguments)
-		}
 		if err := n.guardErr(); err != nil {
 			return err
 		}
-		if tx.on.session == nil {
-			tx.on.session = n.session
-		} else if tx.on.session != n.session { // so one of them has ended
-			return fmt.Errorf("%w: %w", ErrLost, ErrSessionExpired)
+		if err := tx.pin(n.session); err != nil {
+			return err
 		}
-		tx.requests, tx.steps = append(tx.requests, n.check()), append(tx.steps, step{i, n})
+		own := wire.Request{Op: wire.Check, Path: n.path, Version: n.version()}
+		if tx.ops[i].owned {
+			own.Op, tx.releases = wire.Delete, append(tx.releases, n)
+		}
+		tx.append(step{op: i, guard: n}, own)
+		for _, proof := range n.proofs() {
+			tx.append(step{op: i, guard: n, proof: true}, proof)
+		}
 	}
 	return nil
 }
+
+func (tx *transaction) commitWithReceipt(ctx context.Context) (wire.Reply, error) {
+	reply, err := tx.receipt.commit(ctx, wire.Request{Op: wire.Multi, Ops: tx.requests}, tx.conclude)
+	if i, failed := tx.culprit(err); failed && tx.ops[tx.steps[i].op].receipt != nil && mismatch(err) {
+		tx.receipt.unfit = true
+		return reply, errReceiptGone
+	}
+	return reply, err
+}
+
+// mismatch reports whether a node was not as a request expected it.
+func mismatch(err error) bool { return errors.Is(err, ErrNoNode) || errors.Is(err, ErrBadVersion) }
 
 // commit creates the chroot if that is all that is missing.
 func (tx *transaction) commit(ctx context.Context) (wire.Reply, error) {
@@ -174,9 +256,13 @@ func (tx *transaction) culprit(err error) (int, bool) {
 func (tx *transaction) explain(err error) error {
 	if i, failed := tx.culprit(err); failed {
 		culprit := tx.steps[i]
-		if culprit.guard != nil && errors.Is(err, ErrNoNode) {
-			culprit.guard.failed(err)
-			return tx.blame(culprit.op, culprit.guard.guardErr())
+		if n := culprit.guard; n != nil && mismatch(err) {
+			reason := ErrNodeDeleted
+			if culprit.proof || errors.Is(err, ErrBadVersion) { // the node may still be there
+				reason = fmt.Errorf("%q has changed or gone", tx.on.client.root.strip(tx.requests[i].Path))
+			}
+			n.session.lose(reason, n)
+			return tx.blame(culprit.op, n.guardErr())
 		}
 		return tx.blame(culprit.op, errors.Unwrap(err))
 	}

@@ -22,12 +22,16 @@ type Node struct {
 	ended   chan struct{}
 
 	// Fixed once it has been created, under session.mu.
-	path  string // the server's
-	czxid int64
+	path   string // the server's
+	czxid  int64
+	anchor *Receipt // if it came from CreateNodeOp, and then:
+	fences []wire.Request
 
 	// Guarded by session.mu.
 	err        error
 	released   bool
+	leaving    int           // transactions in flight that would release it
+	missed     bool          // it was found deleted during one
 	rivals     chan struct{} // wakes those who wait for its path
 	listeners  map[*func(error)]struct{}
 	watchTimer *time.Timer
@@ -124,6 +128,7 @@ func (n *Node) rewatch() {
 		context.AfterFunc(reply.Watch.Fired(), func() {
 			if reply.Watch.Deleted() {
 				n.failed(ErrNoNode)
+				return
 			}
 			n.rewatch()
 		})
@@ -173,10 +178,18 @@ func (n *Node) lostError(reason error) error {
 
 // failed ends the node because a request about it has failed.
 func (n *Node) failed(err error) {
+	s := n.session
 	if errors.Is(err, ErrNoNode) {
 		err = ErrNodeDeleted
+		s.mu.Lock()
+		expected := n.leaving > 0 // the transaction's outcome will tell
+		n.missed = true
+		s.mu.Unlock()
+		if expected {
+			return
+		}
 	}
-	n.session.lose(err, n)
+	s.lose(err, n)
 }
 
 // end needs session.mu. It returns the listeners, who are not told under it.

@@ -44,6 +44,56 @@ func (o operations) Get(ctx context.Context, path string) ([]byte, Stat, error) 
 	return reply.Data, toStat(reply.Stat), err
 }
 
+// An Entry is what [Client.GetMany] found at one path.
+type Entry struct {
+	Data []byte
+	Stat Stat
+	Err  error // the server's refusal, such as ErrNoNode
+}
+
+// GetMany reads each node as Get does, in order and in one round trip.
+func (o operations) GetMany(ctx context.Context, paths ...string) ([]Entry, error) {
+	requests, err := o.getRequests("get", paths, false)
+	if err != nil {
+		return nil, err
+	}
+	entries := make([]Entry, len(paths))
+	err = o.retry(ctx, func(l *link) error {
+		for i, call := range sendAll(l.conn, requests) {
+			reply, err := call.Wait(ctx)
+			if transient(err) || err != nil && ctx.Err() != nil {
+				return opError("get", paths[i], err)
+			}
+			entries[i] = Entry{reply.Data, toStat(reply.Stat), opError("get", paths[i], err)}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return entries, nil
+}
+
+func (o operations) getRequests(op string, paths []string, watch bool) ([]wire.Request, error) {
+	requests := make([]wire.Request, len(paths))
+	for i, path := range paths {
+		resolved, err := o.client.root.resolve(path)
+		if err != nil {
+			return nil, opError(op, path, err)
+		}
+		requests[i] = wire.Request{Op: wire.Get, Path: resolved, Watch: watch}
+	}
+	return requests, nil
+}
+
+func sendAll(conn *wire.Conn, requests []wire.Request) []*wire.Call {
+	calls := make([]*wire.Call, len(requests))
+	for i, req := range requests {
+		calls[i] = conn.Send(req)
+	}
+	return calls
+}
+
 // Exists reports whether a node exists.
 func (o operations) Exists(ctx context.Context, path string) (bool, Stat, error) {
 	reply, err := o.do(ctx, "exists", wire.Request{Op: wire.Exists, Path: path})

@@ -16,7 +16,7 @@ import (
 // the bottom of a lost reply, so an error means that the node is not there, or
 // will be deleted. If the path is taken, it fails with [ErrNodeExists].
 func (s *Session) CreateNode(ctx context.Context, path string, data []byte) (*Node, error) {
-	created := s.own(ctx, path, data, Ephemeral)
+	created := s.own(ctx, path, data, WithMode(Ephemeral), WithContainerParents())
 	return created.node, opError("create", path, created.err)
 }
 
@@ -29,7 +29,7 @@ func (s *Session) CreateTicket(ctx context.Context, dir, marker string, data []b
 	if err := ValidatePath(dir); err != nil {
 		return nil, nil, opError("create a ticket in", dir, err)
 	}
-	created := s.own(ctx, child(dir, "_c_"+uuid.NewString()+"-"+marker), data, EphemeralSequential)
+	created := s.own(ctx, child(dir, "_c_"+uuid.NewString()+"-"+marker), data, WithMode(EphemeralSequential), WithContainerParents())
 	return created.node, created.siblings, opError("create a ticket in", dir, created.err)
 }
 
@@ -37,6 +37,7 @@ func (s *Session) CreateTicket(ctx context.Context, dir, marker string, data []b
 type creation struct {
 	session *Session
 	request wire.Request
+	parents *Mode
 	doubts  int // creates that were sent and are not accounted for
 
 	node     *Node
@@ -46,14 +47,14 @@ type creation struct {
 
 // own runs the creation apart from its caller, who can then leave at any moment
 // while a request in flight is still followed to its end.
-func (s *Session) own(ctx context.Context, path string, data []byte, mode Mode) *creation {
-	req, _, err := s.client.createRequest(path, bytes.Clone(data), []CreateOption{WithMode(mode)})
+func (s *Session) own(ctx context.Context, path string, data []byte, opts ...CreateOption) *creation {
+	req, parents, err := s.client.createRequest(path, bytes.Clone(data), opts)
 	if err != nil {
 		return &creation{err: err}
 	}
 	finished := make(chan *creation)
 	started := s.spawn(func() {
-		cr := &creation{session: s, request: req}
+		cr := &creation{session: s, request: req, parents: parents}
 		cr.run(ctx)
 		select {
 		case finished <- cr:
@@ -103,8 +104,7 @@ func (cr *creation) attempt(l *link) error {
 			listing = l.conn.Send(cr.listRequest())
 		}
 	}
-	parents := Container
-	reply, err := s.client.createWithParents(s.life, l.conn, cr.request, &parents, list)
+	reply, err := s.client.createWithParents(s.life, l.conn, cr.request, cr.parents, list)
 	if errors.Is(err, ErrOutcomeUnknown) {
 		cr.doubts++
 	}

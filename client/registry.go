@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"errors"
 	"fmt"
 )
 
@@ -34,7 +35,7 @@ func (s *Session) tryReserve(path string, unique bool) (n *Node, busy <-chan str
 		return nil, nil, s.cause
 	case other != nil && (other.released || other.czxid == 0):
 		return nil, other.inFlux(), nil
-	case other != nil:
+	case other != nil && !errors.Is(other.err, ErrNodeDeleted):
 		return nil, nil, ErrNodeExists
 	case s.nodeBytes+size > limit:
 		return nil, nil, fmt.Errorf("the session is %w: it owns %d nodes, and a server cannot close a session whose paths pass %d bytes",
@@ -54,6 +55,9 @@ func (s *Session) settle(n *Node, path string, czxid int64) {
 	n.path, n.czxid = path, czxid
 	s.nodes[path] = n
 	n.wakeRivals()
+	if n.anchor != nil {
+		n.anchor.anchored++
+	}
 	if n.unique && n.err == nil {
 		s.lease.add(n, false)
 	}
@@ -62,7 +66,12 @@ func (s *Session) settle(n *Node, path string, czxid int64) {
 func (s *Session) forget(n *Node) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	delete(s.nodes, n.path)
+	if s.nodes[n.path] == n { // else it was deleted, and has a successor
+		delete(s.nodes, n.path)
+	}
+	if n.anchor != nil {
+		n.anchor.anchored--
+	}
 	s.nodeBytes -= n.size
 	n.wakeRivals()
 }

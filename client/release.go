@@ -2,6 +2,7 @@ package client
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/zkdocent/docent/internal/wire"
@@ -70,25 +71,39 @@ func (n *Node) startRemoval() <-chan error {
 // startDelete sends a request before it returns, so that the caller's next call
 // finds a ticket gone. The function that it returns sees the deletion through.
 func (n *Node) startDelete(conn *wire.Conn) func() error {
-	ctx, remove := n.session.life, deleteRequest(n.path, AnyVersion)
+	ctx := n.session.life
 	if n.unique {
-		call := conn.Send(remove)
+		call := conn.Send(deleteRequest(n.path, AnyVersion))
 		return func() error {
 			_, err := call.Wait(ctx)
 			return err
 		}
 	}
-	look := conn.Send(wire.Request{Op: wire.Exists, Path: n.path})
+	look := wire.Request{Op: wire.Exists, Path: n.path}
+	seen := conn.Send(look)
 	return func() error {
-		reply, err := look.Wait(ctx)
-		if err != nil {
-			return err
+		// The proofs keep the deletion off a node that takes this one's place after
+		// the look. One that fails although the node is still there is left out.
+		for proofs := n.proofs(); ; seen = conn.Send(look) {
+			reply, err := seen.Wait(ctx)
+			if err != nil {
+				return err
+			}
+			if reply.Stat.Czxid != n.czxid { // the path is someone else's by now
+				return ErrNoNode
+			}
+			req := deleteRequest(n.path, reply.Stat.Version)
+			if len(proofs) > 0 {
+				req = wire.Request{Op: wire.Multi, Ops: append(slices.Clip(proofs), req)}
+			}
+			_, err = conn.Send(req).Wait(ctx)
+			var failure *wire.MultiError
+			if errors.As(err, &failure) && failure.Index < len(proofs) {
+				proofs = slices.Delete(proofs, failure.Index, failure.Index+1)
+			} else if !errors.Is(err, ErrBadVersion) {
+				return err
+			}
 		}
-		if reply.Stat.Czxid != n.czxid { // the path is someone else's by now
-			return ErrNoNode
-		}
-		_, err = conn.Send(remove).Wait(ctx)
-		return err
 	}
 }
 

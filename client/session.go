@@ -28,10 +28,12 @@ type Session struct {
 	nodeBytes int
 	lease     lease
 	sweeper   sweeper
+	receipts  map[string][]*Receipt // the idle ones, by directory
+	reaping   bool                  // a goroutine is minding them
 }
 
 func newSession(c *Client) *Session {
-	s := &Session{nodes: make(map[string]*Node), lease: newLease(), sweeper: newSweeper()}
+	s := &Session{nodes: make(map[string]*Node), receipts: make(map[string][]*Receipt), lease: newLease(), sweeper: newSweeper()}
 	s.operations = operations{client: c, session: s}
 	s.life, s.finish = context.WithCancelCause(retry.WithoutLimits(context.Background()))
 	return s

@@ -88,21 +88,13 @@ func (o operations) ChildrenW(ctx context.Context, path string) ([]string, Stat,
 // WatchNodes watches each node as GetW does, in order and in one round trip.
 // The watch of a node that does not exist has already seen it deleted.
 func (o operations) WatchNodes(ctx context.Context, paths ...string) ([]*Watch, error) {
-	requests := make([]wire.Request, len(paths))
-	for i, path := range paths {
-		resolved, err := o.client.root.resolve(path)
-		if err != nil {
-			return nil, opError("watch", path, err)
-		}
-		requests[i] = wire.Request{Op: wire.Get, Path: resolved, Watch: true}
+	requests, err := o.getRequests("watch", paths, true)
+	if err != nil {
+		return nil, err
 	}
 	watches := make([]*Watch, len(paths))
-	err := o.retry(ctx, func(l *link) (failure error) {
-		calls := make([]*wire.Call, len(requests))
-		for i, req := range requests {
-			calls[i] = l.conn.Send(req)
-		}
-		for i, call := range calls {
+	err = o.retry(ctx, func(l *link) (failure error) {
+		for i, call := range sendAll(l.conn, requests) {
 			reply, err := call.Wait(ctx)
 			watches[i] = &Watch{reply.Watch}
 			if failure == nil && !errors.Is(err, ErrNoNode) {

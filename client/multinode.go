@@ -1,0 +1,149 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/zkdocent/docent/internal/wire"
+)
+
+// markedVersion is the version of a node from [CreateNodeOp]. It tells it from
+// one that a client with no fences, such as Curator, has put in its place.
+const markedVersion = 1
+
+// CreateNodeOp creates a [Node], which is in its [Result]. The transaction needs
+// a [Receipt]. After an error the node is not there, or will be deleted.
+//
+// ZooKeeper cannot tell a node from a later one with the same path. So the node
+// counts as its owner's only while that receipt stands and each fence, which is
+// a [CheckOp], holds. Choose a fence that whoever takes the path next must break.
+func CreateNodeOp(path string, data []byte, fences ...Op) Op {
+	op := CreateOp(path, data, WithMode(Ephemeral))
+	op.owned, op.fences = true, fences
+	return op
+}
+
+// ReleaseOp releases a node as part of a transaction, which it also guards as
+// [GuardOp] does. The transaction needs a [Receipt].
+func ReleaseOp(n *Node) Op {
+	op := GuardOp(n.Err, n)
+	op.owned = true
+	return op
+}
+
+// A birth is a node that a transaction is to create.
+type birth struct {
+	op     int
+	fences []wire.Request
+	node   *Node // once it is reserved
+}
+
+func (tx *transaction) addBirth(i int, path string) error {
+	b := &birth{op: i}
+	for _, fence := range tx.ops[i].fences {
+		req := fence.request
+		if req.Op != wire.Check {
+			return fmt.Errorf("%w: a fence must be a CheckOp", ErrBadArguments)
+		}
+		var err error
+		if req.Path, err = tx.on.client.root.resolve(fence.path); err != nil {
+			return err
+		}
+		b.fences = append(b.fences, req)
+	}
+	if tx.births[path] != nil {
+		return ErrNodeExists
+	}
+	if tx.births == nil {
+		tx.births = make(map[string]*birth)
+	}
+	tx.births[path] = b
+	tx.append(step{op: i}, setRequest(path, tx.ops[i].request.Data, markedVersion-1))
+	return nil
+}
+
+// prepare tells the session what is about to come and go. It reserves paths in
+// order, so that two transactions never wait for each other.
+func (tx *transaction) prepare(ctx context.Context) error {
+	s := tx.on.session
+	for _, path := range slices.Sorted(maps.Keys(tx.births)) {
+		b := tx.births[path]
+		var err error
+		if b.node, err = s.reserve(ctx, path, false); err != nil {
+			tx.conclude(0, err, false)
+			return tx.blame(b.op, receiptError(err))
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, n := range tx.releases {
+		n.leaving++
+	}
+	tx.prepared = true
+	return nil
+}
+
+// conclude brings the session up to date with the outcome. If that came late,
+// nobody is there to take the new nodes.
+func (tx *transaction) conclude(zxid int64, err error, late bool) {
+	s := tx.on.session
+	for path, b := range tx.births {
+		switch {
+		case b.node == nil:
+		case err == nil:
+			b.node.anchor, b.node.fences = tx.receipt, b.fences
+			s.settle(b.node, path, zxid)
+			if late {
+				b.node.Abandon()
+			}
+		default:
+			s.forget(b.node)
+			if errors.Is(err, ErrOutcomeUnknown) {
+				s.suspect(stray{path: path}, 1)
+			}
+		}
+	}
+	if tx.prepared {
+		for _, n := range tx.releases {
+			n.finishLeaving(err == nil)
+		}
+	}
+}
+
+func (n *Node) finishLeaving(deleted bool) {
+	s := n.session
+	s.mu.Lock()
+	n.leaving--
+	missed, removing := n.missed, n.released
+	if deleted {
+		n.released = true
+		if n.err == nil {
+			n.end(ErrReleased)
+		}
+	}
+	s.mu.Unlock()
+	switch {
+	case deleted && !removing:
+		s.forget(n)
+	case missed:
+		n.failed(ErrNoNode)
+	}
+}
+
+// proofs returns the checks that show the node at its path to be this one.
+func (n *Node) proofs() []wire.Request {
+	if n.anchor == nil {
+		return nil
+	}
+	return append(slices.Clip(n.fences), n.anchor.node.check())
+}
+
+func (n *Node) version() int32 {
+	if n.anchor == nil {
+		return AnyVersion
+	}
+	return markedVersion
+}
