@@ -1,0 +1,124 @@
+// Package counter has an integer that many processes share, and a source of
+// unique IDs on top of it.
+//
+// A write is applied exactly once, also when its reply is lost. An error means
+// that it was not applied, unless it matches [ErrOutcomeUnknown].
+//
+// The stored bytes are those of Curator's DistributedAtomicLong or, with
+// [WithInt32], of SharedCount and DistributedAtomicInteger.
+package counter
+
+import (
+	"context"
+	"errors"
+
+	"github.com/zkdocent/docent/client"
+)
+
+var (
+	// ErrOverflow refuses a value that the counter's width cannot hold.
+	ErrOverflow = errors.New("the counter would overflow")
+	// ErrMalformed means that the node's data is not of the counter's width.
+	ErrMalformed = errors.New("the node does not hold a counter of this width")
+	// ErrOutcomeUnknown means that the context or the session ended after the
+	// write was sent. It was applied once, or not at all.
+	ErrOutcomeUnknown = client.ErrOutcomeUnknown
+)
+
+// An Option configures a counter.
+type Option func(*place)
+
+// WithInt32 stores four bytes, as Curator's SharedCount and
+// DistributedAtomicInteger do, and so limits the value to an int32.
+func WithInt32() Option { return func(p *place) { p.width = width32 } }
+
+// A place is where a counter is stored, and how.
+type place struct {
+	client *client.Client
+	path   string
+	width  width
+}
+
+// A Counter is an integer in one znode. A missing node counts as zero. It is
+// safe for concurrent use.
+type Counter struct {
+	place
+	writer *writer
+}
+
+// New does no I/O. A bad path shows in the first call.
+func New(c *client.Client, path string, opts ...Option) *Counter {
+	p := place{client: c, path: path, width: width64}
+	for _, opt := range opts {
+		opt(&p)
+	}
+	return &Counter{p, writerFor(p)}
+}
+
+// Add adds delta and returns the new value. Concurrent calls on one client are
+// combined into one write, and each gets the value just after its own delta.
+func (c *Counter) Add(ctx context.Context, delta int64) (int64, error) {
+	value, err := c.writer.do(ctx, func(old int64) (int64, error) { return c.width.add(old, delta) })
+	return value, c.fail("add to", err)
+}
+
+// Set replaces the value.
+func (c *Counter) Set(ctx context.Context, value int64) error {
+	_, err := c.writer.do(ctx, func(int64) (int64, error) { return value, c.width.check(value) })
+	return c.fail("set", err)
+}
+
+var errDiffers = errors.New("the value differs")
+
+// CompareAndSet replaces the value if it is expected, and reports whether it was.
+func (c *Counter) CompareAndSet(ctx context.Context, expected, value int64) (bool, error) {
+	_, err := c.writer.do(ctx, func(old int64) (int64, error) {
+		if old != expected {
+			return 0, errDiffers
+		}
+		return value, c.width.check(value)
+	})
+	if errors.Is(err, errDiffers) {
+		return false, nil
+	}
+	return err == nil, c.fail("compare and set", err)
+}
+
+// Get returns a value that includes every write which finished before the call.
+func (c *Counter) Get(ctx context.Context) (int64, error) {
+	// A leader that is cut off still answers a sync, but cannot commit a check.
+	_, err := c.client.Multi(ctx, client.CheckOp(c.path, client.AnyVersion))
+	var current snapshot
+	if err == nil {
+		current, err = c.read(ctx)
+	}
+	if errors.Is(err, client.ErrNoNode) {
+		return 0, nil
+	}
+	return current.value, c.fail("read", err)
+}
+
+// A snapshot is the node as it was last seen.
+type snapshot struct {
+	value int64
+	stat  client.Stat
+}
+
+func (p place) read(ctx context.Context) (snapshot, error) {
+	data, stat, err := p.client.Get(ctx, p.path)
+	if err != nil {
+		return snapshot{}, err
+	}
+	value, err := p.width.decode(data)
+	if err != nil {
+		return snapshot{}, err
+	}
+	return snapshot{value, stat}, nil
+}
+
+func (p place) fail(op string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &client.Error{Op: op + " counter", Path: p.path, Err: err}
+}

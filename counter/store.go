@@ -1,0 +1,134 @@
+package counter
+
+import (
+	"context"
+	"errors"
+	"path"
+	"time"
+
+	"github.com/zkdocent/docent/client"
+)
+
+// A writer that knows the version beats one that must read it, and a near one
+// beats a far one, every time. So one that keeps losing creates the turn node,
+// and the others stand back while that is there. Nothing but fairness depends
+// on it.
+const (
+	turnNode           = "turn"
+	conflictsUntilTurn = 8
+	longestTurn        = time.Second
+)
+
+// A store writes the node, for one goroutine at a time.
+type store struct {
+	place
+	last     snapshot // zero if it is not known
+	children int64    // the Pzxid at which the turn node was last looked for
+}
+
+// update replaces the value with next of it. It calls next just before each
+// try, and refused after each that surely was not applied.
+func (s *store) update(ctx context.Context, next func(int64) int64, refused func()) error {
+	var turn *client.Node
+	defer func() {
+		if turn != nil {
+			turn.Abandon()
+		}
+	}()
+	for conflicts := 0; ; {
+		err := s.client.UseReceipt(ctx, s.path, func(r *client.Receipt) (err error) {
+			if turn == nil {
+				s.standBack(ctx)
+			}
+			if turn == nil && conflicts >= conflictsUntilTurn {
+				if turn, err = s.askForTurn(ctx, r); err != nil {
+					return err
+				}
+			}
+			err = s.try(ctx, r, next)
+			if err != nil && !errors.Is(err, ErrOutcomeUnknown) {
+				refused()
+			}
+			return err
+		})
+		switch {
+		case errors.Is(err, client.ErrBadVersion):
+			conflicts++
+		case errors.Is(err, client.ErrNoNode):
+			if err := s.create(ctx); err != nil {
+				return err
+			}
+		default:
+			return err
+		}
+	}
+}
+
+func (s *store) try(ctx context.Context, r *client.Receipt, next func(int64) int64) (err error) {
+	old := s.last
+	s.last = snapshot{}
+	if old.stat.Czxid == 0 || old.stat.Czxid != r.Generation() {
+		if old, err = s.read(ctx); err != nil {
+			return err
+		}
+	}
+	value := next(old.value)
+	results, err := s.client.Multi(ctx, append(s.swap(old, value), r.Op())...)
+	switch {
+	case err != nil, results[0].Recovered:
+	case results[0].Stat.Czxid == 0: // it was only checked
+		s.last = old
+	default:
+		s.last = snapshot{value, results[0].Stat}
+	}
+	return err
+}
+
+// swap returns the steps that store value if the node is still as it was.
+func (s *store) swap(old snapshot, value int64) []client.Op {
+	set := client.SetOp(s.path, s.width.encode(value), old.stat.Version)
+	switch {
+	case old.stat.Version == client.AnyVersion:
+		// The version has wrapped round to the one that matches all. The next does not.
+		return []client.Op{set, client.CheckOp(s.path, client.AnyVersion+1)}
+	case value == old.value:
+		return []client.Op{client.CheckOp(s.path, old.stat.Version)}
+	}
+	return []client.Op{set}
+}
+
+// create makes the node with a zero in it, so it does no harm to repeat it.
+func (s *store) create(ctx context.Context) error {
+	_, err := s.client.Create(ctx, s.path, s.width.encode(0), client.WithContainerParents())
+	if errors.Is(err, client.ErrNodeExists) || errors.Is(err, ErrOutcomeUnknown) {
+		return nil
+	}
+	return err
+}
+
+// standBack waits for another writer's turn. It costs a request only when the
+// node's children have changed, and are more than this writer's receipt.
+func (s *store) standBack(ctx context.Context) {
+	if s.last.stat.NumChildren < 2 || s.last.stat.Pzxid == s.children {
+		return
+	}
+	s.children = s.last.stat.Pzxid
+	ctx, cancel := context.WithTimeout(ctx, longestTurn)
+	defer cancel()
+	if _, _, watch, err := s.client.GetW(ctx, path.Join(s.path, turnNode)); err == nil {
+		_ = watch.Wait(ctx) // it is time to go on, either way
+		s.last = snapshot{}
+	}
+}
+
+// askForTurn returns nil if another writer has it.
+func (s *store) askForTurn(ctx context.Context, r *client.Receipt) (*client.Node, error) {
+	results, err := s.client.Multi(ctx, client.CreateNodeOp(path.Join(s.path, turnNode), nil), r.Op())
+	if err != nil {
+		if errors.Is(err, client.ErrNodeExists) {
+			err = nil
+		}
+		return nil, err
+	}
+	return results[0].Node, nil
+}

@@ -1,0 +1,179 @@
+package counter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+	"weak"
+
+	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/wire"
+	"github.com/zkdocent/docent/retry"
+)
+
+// A writer combines the changes to one counter. While callers wait, it has a
+// goroutine that writes for them, so that none depends on another's context.
+type writer struct {
+	store store // the goroutine's
+
+	mu      sync.Mutex
+	changes []*change          // whose callers wait, oldest first
+	cancel  context.CancelFunc // of the goroutine's round; nil if there is none
+}
+
+// A change is one call's part in a write.
+type change struct {
+	apply   func(old int64) (int64, error)
+	ctx     context.Context
+	sent    bool // guarded by writer.mu
+	done    chan struct{}
+	outcome outcome // set before done is closed
+}
+
+type outcome struct {
+	value int64
+	err   error
+}
+
+// writers lets the Counter values of one place share a writer, for as long as
+// any of them is reachable.
+var writers sync.Map // of place to weak.Pointer[writer]
+
+func writerFor(p place) *writer {
+	for {
+		if known, ok := writers.Load(p); ok {
+			if w := known.(weak.Pointer[writer]).Value(); w != nil {
+				return w
+			}
+			writers.CompareAndDelete(p, known)
+		}
+		w := &writer{store: store{place: p}}
+		ref := weak.Make(w)
+		if _, raced := writers.LoadOrStore(p, ref); !raced {
+			runtime.AddCleanup(w, func(p place) { writers.CompareAndDelete(p, ref) }, p)
+			return w
+		}
+	}
+}
+
+// do returns the value that apply gave in the write that took effect.
+func (w *writer) do(ctx context.Context, apply func(int64) (int64, error)) (int64, error) {
+	if err := wire.ContextError(ctx); err != nil {
+		return 0, err
+	}
+	c := &change{apply: apply, ctx: ctx, done: make(chan struct{})}
+	w.mu.Lock()
+	w.changes = append(w.changes, c)
+	if w.cancel == nil {
+		go w.run(w.newRound())
+	}
+	w.mu.Unlock()
+
+	select {
+	case <-c.done:
+	case <-ctx.Done():
+		w.withdraw(c)
+	}
+	return c.outcome.value, c.outcome.err
+}
+
+func (w *writer) withdraw(c *change) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	i := slices.Index(w.changes, c)
+	if i < 0 { // it has just finished
+		return
+	}
+	c.outcome.err = wire.ContextError(c.ctx)
+	if c.sent {
+		c.outcome.err = fmt.Errorf("%w: %w", ErrOutcomeUnknown, c.outcome.err)
+	} else if state := w.store.client.State(); state != client.Connected {
+		c.outcome.err = fmt.Errorf("%w: %w: the client is %v", c.outcome.err, client.ErrConnectionLost, state)
+	}
+	if w.changes = slices.Delete(w.changes, i, i+1); len(w.changes) == 0 {
+		w.cancel()
+	}
+}
+
+// newRound needs w.mu. Its context ends when every caller has left.
+func (w *writer) newRound() (ctx context.Context) {
+	ctx, w.cancel = context.WithCancel(context.Background())
+	return ctx
+}
+
+func (w *writer) run(ctx context.Context) {
+	for ctx != nil {
+		runtime.Gosched() // so that callers who were just answered can join this round
+		var outcomes map[*change]outcome
+		err := w.store.update(ctx, func(value int64) int64 {
+			value, outcomes = w.board(value)
+			return value
+		}, w.unboard)
+		ctx = w.finish(ctx, outcomes, err)
+	}
+}
+
+// board applies the waiting changes to value, just before it is sent.
+func (w *writer) board(value int64) (int64, map[*change]outcome) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	outcomes := make(map[*change]outcome, len(w.changes))
+	for _, c := range w.changes {
+		if c.ctx.Err() != nil {
+			continue
+		}
+		next, err := c.apply(value)
+		if err != nil {
+			outcomes[c] = outcome{err: err}
+			continue
+		}
+		c.sent, value, outcomes[c] = true, next, outcome{value: next}
+	}
+	return value, outcomes
+}
+
+// unboard notes that the write was not applied.
+func (w *writer) unboard() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, c := range w.changes {
+		c.sent = false
+	}
+}
+
+// finish answers the callers that a round has settled, and starts the next if
+// any are left.
+func (w *writer) finish(round context.Context, outcomes map[*change]outcome, err error) context.Context {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	patient := false
+	w.changes = slices.DeleteFunc(w.changes, func(c *change) bool {
+		result, boarded := outcomes[c]
+		switch {
+		case err == nil && boarded:
+			c.outcome = result
+		case c.sent:
+			c.outcome.err = err
+		case err == nil, round.Err() != nil, errors.Is(err, ErrOutcomeUnknown): // not its write
+			return false
+		case errors.Is(err, client.ErrConnectionLost) && retry.Unlimited(c.ctx):
+			patient = true
+			return false
+		default:
+			c.outcome.err = err
+		}
+		close(c.done)
+		return true
+	})
+	w.cancel()
+	if w.cancel = nil; len(w.changes) == 0 {
+		return nil
+	}
+	if patient {
+		return retry.WithoutLimits(w.newRound())
+	}
+	return w.newRound()
+}
