@@ -1,5 +1,8 @@
 version: "2"
 
+run:
+  build-tags: [docker]
+
 linters:
   enable:
     - bodyclose
@@ -41,7 +44,7 @@ linters:
       - std-error-handling
     rules:
       # Test tools run programs and read files that their callers name.
-      - path: (_test\.go|^zktest/|^internal/(javaenv|curatortest)/)
+      - path: (_test\.go|^zktest/|^internal/(javaenv|curatortest|dockertest)/)
         linters: [gosec]
       # A context that is cancelled when the test ends is no use in a cleanup.
       - path: (_test\.go|^zktest/|^internal/curatortest/)

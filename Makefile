@@ -3,10 +3,22 @@ GOLANGCI_LINT = github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 # Most tests wait for timeouts and not for the processor, so many run at once.
 TEST = go test -race -parallel 16
 
-.PHONY: test demo lint zookeeper curator
+.PHONY: test test-docker docker-recipes docker-faults demo lint zookeeper curator
 
 test: curator
 	$(TEST) ./...
+
+# The faults come last and alone, since they harm the servers that the others share.
+test-docker: curator
+	sh docker/with-ensemble.sh $(MAKE) --no-print-directory -j1 docker-recipes docker-faults
+
+# These two run under docker/with-ensemble.sh. They leave out what starts its own servers or needs none.
+docker-recipes:
+	$(TEST) -count=1 $$(go list ./... | grep -Ev '/docent/(zktest|integration|internal|retry|examples/demo)(/|$$)')
+	$(TEST) -count=1 -run "^($$(sed -n 's/^func \(Test[[:alnum:]_]*\).*/\1/p' integration/curator_*_test.go | paste -sd'|' -))\$$" ./integration
+
+docker-faults:
+	$(TEST) -count=1 -v -tags docker -run '^TestDocker' ./integration
 
 # make demo SERVERS=zk1:2181,zk2:2181 uses your own servers, and causes no faults.
 demo: $(if $(value SERVERS),,zookeeper)
@@ -14,7 +26,7 @@ demo: $(if $(value SERVERS),,zookeeper)
 demo: export DEMO_SERVERS := $(value SERVERS)
 
 lint:
-	go vet ./...
+	go vet -tags docker ./...
 	go run $(GOLANGCI_LINT) run ./...
 
 zookeeper:
