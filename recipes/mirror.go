@@ -1,0 +1,161 @@
+package recipes
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/wire"
+	"github.com/zkdocent/docent/retry"
+)
+
+// ErrStopped means that a [Mirror] or a [Presence] was closed.
+var ErrStopped = errors.New("it has been closed")
+
+// A Scope says how much a [Mirror] copies.
+type Scope int
+
+// Every scope includes the node itself.
+const (
+	ScopeNode Scope = iota
+	ScopeChildren
+	ScopeTree
+)
+
+// lists reports whether the children of a node at that depth are in scope.
+func (s Scope) lists(depth int) bool { return s == ScopeTree || s == ScopeChildren && depth == 0 }
+
+// An Entry is a [Mirror]'s copy of one node.
+type Entry struct {
+	Path string
+	Data []byte      // shared, so do not change it
+	Stat client.Stat // as of the last change to the data
+	Err  error       // why the node cannot be read; then there is no Data or Stat
+}
+
+// A Mirror is a local copy of nodes, kept current through any outage. It never
+// writes, and is safe for concurrent use.
+type Mirror struct {
+	client *client.Client
+	paths  []string
+	life   context.Context
+	stop   context.CancelFunc
+	loaded chan struct{}
+	done   chan struct{}
+
+	mu      sync.RWMutex
+	entries map[string]*Entry
+	stale   bool
+	feeds   map[*feed]struct{}
+}
+
+// NewMirror starts to copy the given paths, which need not exist. It does not
+// wait; see [Mirror.Wait]. The mirror runs until it or the client is closed.
+func NewMirror(c *client.Client, scope Scope, paths ...string) (*Mirror, error) {
+	if scope < ScopeNode || scope > ScopeTree || len(paths) == 0 {
+		return nil, fmt.Errorf("%w: a mirror needs a valid scope and a path", client.ErrBadArguments)
+	}
+	for i, path := range paths {
+		err := client.ValidatePath(path)
+		for _, other := range paths[:i] {
+			if err == nil && (path == other || scope != ScopeNode && (isBelow(path, other) || isBelow(other, path))) {
+				err = fmt.Errorf("%w: it overlaps %q", client.ErrBadArguments, other)
+			}
+		}
+		if err != nil {
+			return nil, &client.Error{Op: "mirror", Path: path, Err: err}
+		}
+	}
+	m := &Mirror{
+		client: c, paths: slices.Clone(paths), loaded: make(chan struct{}), done: make(chan struct{}),
+		entries: make(map[string]*Entry), stale: true, feeds: make(map[*feed]struct{}),
+	}
+	m.life, m.stop = context.WithCancel(retry.WithoutLimits(context.Background()))
+	go newCopier(m, scope).run()
+	return m, nil
+}
+
+func isBelow(path, dir string) bool { return strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/") }
+
+// Wait waits until the mirror has been loaded for the first time.
+func (m *Mirror) Wait(ctx context.Context) error {
+	if isDone(m.loaded) {
+		return nil
+	}
+	err := awaitConnection(ctx, m.life, m.client)
+	if err == nil {
+		select {
+		case <-m.loaded:
+			return nil
+		case <-m.done:
+			err = whyStopped(m.client)
+		case <-ctx.Done():
+			err = wire.ContextError(ctx)
+		}
+	}
+	return &client.Error{Op: "load", Path: m.paths[0], Err: err}
+}
+
+// Get returns the copy of one node.
+func (m *Mirror) Get(path string) (Entry, bool) {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	if entry := m.entries[path]; entry != nil {
+		return *entry, true
+	}
+	return Entry{}, false
+}
+
+// Entries returns the whole copy, sorted by path.
+func (m *Mirror) Entries() []Entry {
+	m.mu.RLock()
+	entries := make([]Entry, 0, len(m.entries))
+	for entry := range maps.Values(m.entries) {
+		entries = append(entries, *entry)
+	}
+	m.mu.RUnlock()
+	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Path, b.Path) })
+	return entries
+}
+
+// Stale reports whether the mirror may be missing changes: before it is loaded,
+// from a loss of the connection until it has caught up, and once it is closed.
+func (m *Mirror) Stale() bool {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return m.stale
+}
+
+// Close stops the mirror and drops its watches. The copy can still be read.
+func (m *Mirror) Close() {
+	m.stop()
+	<-m.done
+}
+
+// commit shows readers a set of changes at once. A nil entry is a removal.
+func (m *Mirror) commit(changes map[string]*Entry, stale bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.stale = stale
+	for path, entry := range changes {
+		for f := range m.feeds {
+			f.note(path, m.entries[path], entry)
+		}
+		if entry == nil {
+			delete(m.entries, path)
+		} else {
+			m.entries[path] = entry
+		}
+	}
+	for f := range m.feeds {
+		f.news.ring()
+	}
+	if !stale && !isDone(m.loaded) {
+		close(m.loaded)
+	}
+}

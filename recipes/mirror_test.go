@@ -1,0 +1,360 @@
+package recipes_test
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"math/rand/v2"
+	"path"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/testkit"
+	"github.com/zkdocent/docent/recipes"
+	"github.com/zkdocent/docent/retry"
+	"github.com/zkdocent/docent/zktest"
+)
+
+func loadMirror(t testing.TB, c *client.Client, scope recipes.Scope, paths ...string) *recipes.Mirror {
+	t.Helper()
+	m, err := recipes.NewMirror(c, scope, paths...)
+	require.NoError(t, err)
+	t.Cleanup(m.Close)
+	require.NoError(t, m.Wait(testkit.Context(t)))
+	return m
+}
+
+// putNode sets a node, or creates it.
+func putNode(t testing.TB, c *client.Client, path, data string) {
+	t.Helper()
+	if _, err := c.Set(t.Context(), path, []byte(data), client.AnyVersion); err != nil {
+		_, err = c.Create(t.Context(), path, []byte(data), client.WithParents())
+		require.NoError(t, err)
+	}
+}
+
+func putChildren(t testing.TB, c *client.Client, dir string, n int) {
+	t.Helper()
+	putNode(t, c, dir, "")
+	var ops []client.Op
+	for i := range n {
+		ops = append(ops, client.CreateOp(dir+"/"+strconv.Itoa(i), []byte("data")))
+	}
+	for batch := range slices.Chunk(ops, 1000) {
+		_, err := c.Multi(t.Context(), batch...)
+		require.NoError(t, err)
+	}
+}
+
+func awaitMirror(t *testing.T, m *recipes.Mirror, want map[string]string) {
+	t.Helper()
+	testkit.Eventually(t, func(c *assert.CollectT) {
+		got := make(map[string]string)
+		for _, entry := range m.Entries() {
+			got[entry.Path] = string(entry.Data)
+		}
+		assert.Equal(c, want, got)
+		assert.False(c, m.Stale())
+	})
+}
+
+// pullUpdates returns a function that waits for the next update.
+func pullUpdates(t testing.TB, m *recipes.Mirror) func() recipes.Update {
+	next, stop := iter.Pull(m.Updates(t.Context()))
+	t.Cleanup(stop)
+	return func() recipes.Update {
+		t.Helper()
+		defer time.AfterFunc(testkit.Patience, m.Close).Stop()
+		update, ok := next()
+		require.True(t, ok, "no update came")
+		return update
+	}
+}
+
+func describeChanges(update recipes.Update) (changes []string) {
+	for _, change := range update.Changes {
+		changes = append(changes, fmt.Sprintf("%v %s %s>%s", change.Kind, change.Path, change.Old.Data, change.New.Data))
+	}
+	return changes
+}
+
+func TestMirrorScopes(t *testing.T) {
+	t.Parallel()
+	rig := testkit.NewRig(t)
+	node := loadMirror(t, rig.Client, recipes.ScopeNode, "/a", "/a/b/c")
+	children := loadMirror(t, rig.Client, recipes.ScopeChildren, "/a")
+	tree := loadMirror(t, rig.Client, recipes.ScopeTree, "/")
+	for _, data := range []string{"1", "2"} { // the second time, over a deleted tree
+		for _, path := range []string{"/a", "/a/b", "/a/b/c"} {
+			putNode(t, rig.Direct, path, data)
+		}
+		awaitMirror(t, node, map[string]string{"/a": data, "/a/b/c": data})
+		awaitMirror(t, children, map[string]string{"/a": data, "/a/b": data})
+		awaitMirror(t, tree, map[string]string{"/": "", "/a": data, "/a/b": data, "/a/b/c": data})
+		require.NoError(t, rig.Direct.DeleteTree(t.Context(), "/a"))
+		awaitMirror(t, children, map[string]string{})
+	}
+	assert.Zero(t, testkit.Count(rig.Proxy, zktest.AnyWrite))
+}
+
+func TestMirrorRefusesBadArguments(t *testing.T) {
+	t.Parallel()
+	c := zktest.Connect(t, zktest.Chroot(t))
+	_, err := recipes.NewMirror(c, recipes.ScopeNode, "a")
+	require.ErrorIs(t, err, client.ErrInvalidPath)
+	for _, paths := range [][]string{nil, {"/a", "/a"}, {"/a/b", "/a"}, {"/", "/a"}} {
+		_, err = recipes.NewMirror(c, recipes.ScopeTree, paths...)
+		require.ErrorIs(t, err, client.ErrBadArguments, paths)
+	}
+}
+
+func TestMirrorCatchesUpAfterOutageAndReadsOnlyWhatChanged(t *testing.T) {
+	t.Parallel()
+	for _, expire := range []bool{false, true} {
+		t.Run(fmt.Sprint("expire=", expire), func(t *testing.T) {
+			t.Parallel()
+			ctx := testkit.Context(t)
+			rig := testkit.NewRig(t, client.WithRetry(retry.Constant(20*time.Millisecond, retry.WithMaxRetries(0))))
+			putChildren(t, rig.Direct, "/d", 50)
+			m := loadMirror(t, rig.Client, recipes.ScopeChildren, "/d")
+			next := pullUpdates(t, m)
+			require.Len(t, next().Changes, 51)
+
+			rig.Proxy.Refuse()
+			require.Equal(t, recipes.Update{Stale: true}, next())
+			require.Len(t, m.Entries(), 51)
+			if expire {
+				require.NoError(t, rig.Proxy.ExpireSessions(ctx))
+			}
+			_, err := rig.Direct.Multi(ctx,
+				client.SetOp("/d/1", []byte("set"), 0), client.DeleteOp("/d/2", 0), client.CreateOp("/d/new", nil),
+				client.DeleteOp("/d/3", 0), client.CreateOp("/d/3", []byte("data")))
+			require.NoError(t, err)
+			rig.Proxy.Reset()
+			rig.Proxy.Heal()
+
+			update := next()
+			assert.False(t, update.Stale)
+			assert.Equal(t, []string{"updated /d/1 data>set", "removed /d/2 data>", "recreated /d/3 data>data", "added /d/new >"},
+				describeChanges(update))
+			assert.Equal(t, 3, testkit.Count(rig.Proxy, zktest.Is(zktest.OpGet)))
+		})
+	}
+}
+
+func TestMirrorSpendsFewRequestsOnOneChangeAmongTenThousand(t *testing.T) {
+	t.Parallel()
+	rig := testkit.NewRig(t)
+	putChildren(t, rig.Direct, "/d", 10_000)
+	next := pullUpdates(t, loadMirror(t, rig.Client, recipes.ScopeChildren, "/d"))
+	require.Len(t, next().Changes, 10_001)
+	reads := zktest.Is(zktest.OpGet, zktest.OpExists, zktest.OpChildren)
+	require.Equal(t, 10_002, testkit.Count(rig.Proxy, reads))
+
+	for want, op := range map[string]client.Op{
+		"updated /d/7 data>x": client.SetOp("/d/7", []byte("x"), 0),
+		"added /d/new >":      client.CreateOp("/d/new", nil),
+		"removed /d/8 data>":  client.DeleteOp("/d/8", 0),
+	} {
+		rig.Proxy.Reset()
+		_, err := rig.Direct.Multi(t.Context(), op)
+		require.NoError(t, err)
+		assert.Equal(t, []string{want}, describeChanges(next()))
+		assert.LessOrEqual(t, testkit.Count(rig.Proxy, reads), 2, want)
+	}
+}
+
+func TestMirrorPipelinesWithinAWindowAndLoadsPastDeletions(t *testing.T) {
+	t.Parallel()
+	rig := testkit.NewRig(t)
+	putChildren(t, rig.Direct, "/d", 300)
+	stalled, resume := rig.Proxy.Stall(func(r zktest.Request) bool { return path.Base(path.Dir(r.Path)) == "d" })
+	m, err := recipes.NewMirror(rig.Client, recipes.ScopeChildren, "/d")
+	require.NoError(t, err)
+	defer m.Close()
+	testkit.Receive(t, stalled)
+	require.NoError(t, rig.Direct.Delete(t.Context(), "/d/5", 0))
+	assert.True(t, m.Stale())
+	assert.Empty(t, m.Entries())
+
+	rig.Proxy.BlackHole(zktest.Outbound)
+	resume()
+	gets := func() int { return testkit.Count(rig.Proxy, zktest.Is(zktest.OpGet)) }
+	testkit.Eventually(t, func(c *assert.CollectT) { assert.Equal(c, 1+128, gets()) })
+	rig.Proxy.Heal()
+	require.NoError(t, m.Wait(testkit.Context(t)))
+	assert.Len(t, m.Entries(), 300)
+}
+
+func TestMirrorGivesASlowReaderOneChangeForEachNode(t *testing.T) {
+	t.Parallel()
+	c := zktest.Connect(t, zktest.Chroot(t))
+	putNode(t, c, "/d/kept", "0")
+	m := loadMirror(t, c, recipes.ScopeChildren, "/d")
+	next := pullUpdates(t, m)
+	next()
+	for _, n := range []string{"1", "2", "3"} {
+		putNode(t, c, "/d/kept", n)
+		putNode(t, c, "/d/"+n, "")
+		awaitMirror(t, m, map[string]string{"/d": "", "/d/kept": n, "/d/" + n: ""})
+		require.NoError(t, c.Delete(t.Context(), "/d/"+n, 0))
+	}
+	awaitMirror(t, m, map[string]string{"/d": "", "/d/kept": "3"})
+	assert.Equal(t, []string{"updated /d/kept 0>3"}, describeChanges(next()))
+}
+
+func TestMirrorNeverShowsAGapInAReplacement(t *testing.T) {
+	t.Parallel()
+	c := zktest.Connect(t, zktest.Chroot(t))
+	putNode(t, c, "/d/0", "")
+	next := pullUpdates(t, loadMirror(t, c, recipes.ScopeChildren, "/d"))
+	next()
+	for i := range 50 {
+		_, err := c.Multi(t.Context(), client.CreateOp(fmt.Sprint("/d/", i+1), nil), client.DeleteOp(fmt.Sprint("/d/", i), 0))
+		require.NoError(t, err)
+		require.Len(t, next().Changes, 2)
+	}
+}
+
+func TestMirrorReportsAnUnreadableNodeAndRecovers(t *testing.T) {
+	t.Parallel()
+	ctx, rig := testkit.Context(t), testkit.NewRig(t, client.WithRetry(retry.Constant(0)))
+	putNode(t, rig.Direct, "/d/open", "1")
+	_, err := rig.Direct.Create(ctx, "/d/shut", []byte("2"), client.WithNodeACL(client.WorldACL(client.PermAdmin)))
+	require.NoError(t, err)
+	started := time.Now()
+	m := loadMirror(t, rig.Client, recipes.ScopeTree, "/d")
+	entry, _ := m.Get("/d/shut")
+	require.ErrorIs(t, entry.Err, client.ErrNoAuth)
+	putNode(t, rig.Direct, "/d/open", "3")
+	awaitMirror(t, m, map[string]string{"/d": "", "/d/open": "3", "/d/shut": ""})
+
+	_, err = rig.Direct.SetACL(ctx, "/d/shut", []client.ACL{client.WorldACL(client.PermAll)}, client.AnyVersion)
+	require.NoError(t, err)
+	awaitMirror(t, m, map[string]string{"/d": "", "/d/open": "3", "/d/shut": "2"})
+	tries := testkit.Count(rig.Proxy, func(r zktest.Request) bool { return path.Base(r.Path) == "shut" })
+	assert.LessOrEqual(t, tries, 4+int(time.Since(started)/(100*time.Millisecond)))
+}
+
+func TestMirrorConvergesUnderChurnAndCuts(t *testing.T) {
+	t.Parallel()
+	ctx, rig, random := testkit.Context(t), testkit.NewRig(t), rand.New(rand.NewPCG(1, 2))
+	m := loadMirror(t, rig.Client, recipes.ScopeTree, "/t")
+	replica := testkit.Go(func() (map[string]string, error) {
+		nodes := make(map[string]string)
+		for update := range m.Updates(ctx) {
+			for _, change := range update.Changes {
+				if _, known := nodes[change.Path]; known == (change.Kind == recipes.NodeAdded) {
+					return nil, fmt.Errorf("%s was %v out of turn", change.Path, change.Kind)
+				}
+				if nodes[change.Path] = string(change.New.Data); change.Kind == recipes.NodeRemoved {
+					delete(nodes, change.Path)
+				}
+			}
+		}
+		return nodes, nil
+	})
+	for step := range 300 {
+		node := "/t"
+		for range random.IntN(4) {
+			node += "/" + strconv.Itoa(random.IntN(3))
+		}
+		switch dice := random.IntN(40); {
+		case dice == 0:
+			rig.Proxy.Cut()
+		case dice < 10:
+			putNode(t, rig.Direct, node, "")
+			require.NoError(t, rig.Direct.DeleteTree(ctx, node))
+		default:
+			putNode(t, rig.Direct, node, strconv.Itoa(step))
+		}
+	}
+	putNode(t, rig.Direct, "/t/last", "")
+	want := make(map[string]string)
+	for queue := []string{"/t"}; len(queue) > 0; queue = queue[1:] {
+		data, _, err := rig.Direct.Get(ctx, queue[0])
+		require.NoError(t, err)
+		want[queue[0]] = string(data)
+		names, _, err := rig.Direct.Children(ctx, queue[0])
+		require.NoError(t, err)
+		for _, name := range names {
+			queue = append(queue, queue[0]+"/"+name)
+		}
+	}
+	awaitMirror(t, m, want)
+	m.Close()
+	assert.Equal(t, want, replica.Value(t))
+}
+
+func TestMirrorFollowsARebuiltServerAndLeavesNoWatches(t *testing.T) {
+	t.Parallel()
+	ctx, ensemble := testkit.Context(t), zktest.NewEnsemble(t, 1)
+	server := ensemble.Servers()[0]
+	c := zktest.Connect(t, ensemble.ConnectString(), client.WithSessionTimeout(2*time.Second))
+	m := loadMirror(t, c, recipes.ScopeTree, "/d")
+	for i := range 20 {
+		putNode(t, c, "/d/a", strconv.Itoa(i))
+	}
+	awaitMirror(t, m, map[string]string{"/d": "", "/d/a": "19"})
+
+	require.NoError(t, server.Kill())
+	require.NoError(t, server.Wipe())
+	require.NoError(t, server.Restart(ctx))
+	putNode(t, zktest.Connect(t, ensemble.ConnectString()), "/d/a", "anew")
+	awaitMirror(t, m, map[string]string{"/d": "", "/d/a": "anew"})
+
+	m.Close()
+	testkit.Eventually(t, func(c *assert.CollectT) {
+		watches, err := server.Watches(ctx)
+		require.NoError(c, err)
+		assert.Zero(c, watches)
+	})
+}
+
+func TestMirrorWaitEnds(t *testing.T) {
+	t.Parallel()
+	rig := testkit.NewRig(t)
+	loaded := loadMirror(t, rig.Client, recipes.ScopeNode, "/")
+	rig.Proxy.Refuse()
+	testkit.AwaitState(t, rig.Client, client.Suspended)
+	m, err := recipes.NewMirror(rig.Client, recipes.ScopeNode, "/a")
+	require.NoError(t, err)
+	err = m.Wait(testkit.Timeout(t, 20*time.Millisecond))
+	require.ErrorIs(t, err, context.DeadlineExceeded)
+	require.ErrorIs(t, err, client.ErrConnectionLost)
+	waiter := testkit.Go(func() (any, error) { return nil, m.Wait(t.Context()) })
+	m.Close()
+	require.ErrorIs(t, waiter.Err(t), recipes.ErrStopped)
+
+	rig.Client.Close()
+	updates := slices.Collect(loaded.Updates(t.Context()))
+	assert.True(t, updates[len(updates)-1].Stale)
+}
+
+func BenchmarkMirror(b *testing.B) {
+	c := zktest.Connect(b, zktest.Chroot(b))
+	for _, n := range []int{100, 10_000} {
+		dir := fmt.Sprint("/", n)
+		putChildren(b, c, dir, n)
+		b.Run(fmt.Sprint("load/", n), func(b *testing.B) {
+			for b.Loop() {
+				loadMirror(b, c, recipes.ScopeChildren, dir).Close()
+			}
+		})
+		b.Run(fmt.Sprint("change/", n), func(b *testing.B) {
+			next := pullUpdates(b, loadMirror(b, c, recipes.ScopeChildren, dir))
+			next()
+			b.ReportAllocs()
+			for b.Loop() {
+				putNode(b, c, dir+"/0", "x")
+				next()
+			}
+		})
+	}
+}
