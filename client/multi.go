@@ -73,9 +73,16 @@ func (e *MultiError) Unwrap() error { return e.Err }
 // them is at fault, the error is a [*MultiError].
 func (o operations) Multi(ctx context.Context, ops ...Op) ([]Result, error) {
 	tx := transaction{on: o, ops: ops}
-	for i := range ops {
-		if err := tx.add(i); err != nil {
-			return nil, tx.blame(i, err)
+	// A receipt goes first. If it is gone, so may be what the rest needs, and the
+	// server names only the first failure.
+	for _, receipts := range []bool{true, false} {
+		for i, op := range ops {
+			if (op.receipt != nil) != receipts {
+				continue
+			}
+			if err := tx.add(i); err != nil {
+				return nil, tx.blame(i, err)
+			}
 		}
 	}
 	if len(tx.steps) == 0 {
