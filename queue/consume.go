@@ -1,0 +1,240 @@
+package queue
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/wire"
+	"github.com/zkdocent/docent/retry"
+)
+
+// maxBackingOff bounds the claims that one Consume keeps on items that wait for
+// their next attempt. Further ones stay in the queue, and new items go past.
+const maxBackingOff = 1000
+
+// A ConsumeOption configures one call of [Queue.Consume].
+type ConsumeOption func(*pool)
+
+// WithConcurrency runs the function on up to n items at once, in place of one.
+func WithConcurrency(n int) ConsumeOption { return func(p *pool) { p.concurrency = n } }
+
+// WithBackoff sets the wait before an item's second attempt, which doubles for
+// each further one up to longest. The default is from 100 ms to a minute.
+func WithBackoff(first, longest time.Duration) ConsumeOption {
+	return func(p *pool) { p.firstDelay, p.longestDelay = first, longest }
+}
+
+// WithDeadLetter moves an item to dead, in one transaction, when it has had the
+// given number of attempts. That must be another queue on the same client.
+func WithDeadLetter(dead *Queue, attempts int) ConsumeOption {
+	return func(p *pool) { p.deadLetter = &deadLetter{dead, attempts} }
+}
+
+type deadLetter struct {
+	queue    *Queue
+	attempts int
+}
+
+// Consume calls handle for each item until ctx ends. It acknowledges the item if
+// handle returns nil, and logs the failure and returns the item if it fails or
+// panics. The function's context ends with ctx, or when the claim is lost.
+//
+// An item that has had an attempt, also one that ended in a crash, waits out its
+// back-off without taking up a worker. Without [WithDeadLetter] it is tried for
+// ever.
+//
+// When ctx ends, Consume waits for the running calls, acknowledges those that
+// succeed, and returns the context's error. It carries on through any outage,
+// and returns sooner only on an error that would last, such as a closed client.
+func (q *Queue) Consume(ctx context.Context, handle func(context.Context, *Item) error, opts ...ConsumeOption) error {
+	p := &pool{queue: q, handle: handle, concurrency: 1, firstDelay: 100 * time.Millisecond, longestDelay: time.Minute}
+	for _, opt := range opts {
+		opt(p)
+	}
+	if err := p.validate(); err != nil {
+		return q.fail("consume", err)
+	}
+	p.intake, p.workers = make(slots, p.concurrency), make(slots, p.concurrency)
+	return q.fail("consume", p.run(ctx))
+}
+
+// A pool is one call of Consume.
+type pool struct {
+	queue                    *Queue
+	handle                   func(context.Context, *Item) error
+	concurrency              int
+	firstDelay, longestDelay time.Duration
+	deadLetter               *deadLetter
+
+	intake     slots // taken from before a claim until the item is done or backs off
+	workers    slots // taken while handle runs
+	backingOff atomic.Int64
+}
+
+// slots is a semaphore.
+type slots chan struct{}
+
+func (s slots) take(ctx context.Context) bool {
+	select {
+	case s <- struct{}{}:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// takeSpare takes all that are free, and returns their number.
+func (s slots) takeSpare() int {
+	for n := 0; ; n++ {
+		select {
+		case s <- struct{}{}:
+		default:
+			return n
+		}
+	}
+}
+
+func (s slots) give(n int) {
+	for range n {
+		<-s
+	}
+}
+
+func (p *pool) validate() error {
+	var problem string
+	switch d := p.deadLetter; {
+	case p.handle == nil:
+		problem = "there is no function to call"
+	case p.concurrency < 1:
+		problem = "the concurrency must be 1 or more"
+	case p.firstDelay <= 0 || p.longestDelay < p.firstDelay:
+		problem = "the back-off must be positive, and its longest wait no shorter than its first"
+	case d == nil:
+		return nil
+	case d.attempts < 1:
+		problem = "an item must get 1 attempt or more"
+	case d.queue == nil || d.queue.client != p.queue.client || d.queue.dir == p.queue.dir:
+		problem = "the dead-letter queue must be another queue on the same client"
+	default:
+		return d.queue.invalid
+	}
+	return fmt.Errorf("%w: %s", client.ErrBadArguments, problem)
+}
+
+func (p *pool) run(ctx context.Context) error {
+	var deliveries sync.WaitGroup
+	defer deliveries.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+
+	crowded := func() bool { return p.backingOff.Load() >= maxBackingOff }
+	for p.intake.take(ctx) {
+		room := 1 + p.intake.takeSpare()
+		items, err := p.queue.take(ctx, &taker{queue: p.queue, calls: retry.WithoutLimits(ctx), limit: room, firstsAlone: crowded})
+		p.intake.give(room - len(items))
+		if errors.Is(err, ErrMalformed) {
+			p.warn("a queue item is kept and passed over", "error", err)
+		} else if err != nil {
+			return err
+		}
+		for _, it := range items {
+			deliveries.Go(func() { p.deliver(ctx, it) })
+		}
+	}
+	return wire.ContextError(ctx)
+}
+
+// deliver sees one item through, and gives its intake slot back.
+func (p *pool) deliver(ctx context.Context, it *Item) {
+	leaveIntake := sync.OnceFunc(func() { p.intake.give(1) })
+	defer leaveIntake()
+	// Run releases the claim. What went wrong under it has been logged.
+	_ = it.hold.Run(ctx, func(ctx context.Context) error {
+		if it.Attempts == 1 || p.backOff(ctx, it, leaveIntake) {
+			p.attempt(ctx, it)
+		}
+		return nil
+	})
+}
+
+// backOff waits before an attempt, not after one, so that it follows a crash
+// too. The claim keeps other consumers off the item meanwhile.
+func (p *pool) backOff(ctx context.Context, it *Item, leaveIntake func()) bool {
+	p.backingOff.Add(1)
+	defer p.backingOff.Add(-1)
+	leaveIntake()
+	delay := p.firstDelay
+	for n := 2; n < it.Attempts && delay < p.longestDelay; n++ {
+		delay += min(delay, p.longestDelay-delay)
+	}
+	select {
+	case <-time.After(delay):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func (p *pool) attempt(ctx context.Context, it *Item) {
+	data := it.Data
+	if p.deadLetter != nil {
+		if data = bytes.Clone(data); it.Attempts > p.deadLetter.attempts { // handle may change it.Data
+			p.bury(it, data)
+			return
+		}
+	}
+	if !p.workers.take(ctx) {
+		return
+	}
+	err := p.call(ctx, it)
+	p.workers.give(1)
+	switch {
+	case errors.Is(it.hold.Err(), ErrReleased): // handle has settled it itself
+	case err == nil:
+		// Its own context outlasts a shutdown, and an outage only as long as the claim.
+		if err := it.Ack(retry.WithoutLimits(it.Context())); err != nil {
+			p.warn("a finished queue item may be delivered again", "item", it.ID, "error", err)
+		}
+	case ctx.Err() != nil: // it was interrupted, which is no verdict on the item
+	default:
+		p.warn("a queue item failed", "item", it.ID, "attempt", it.Attempts, "error", err)
+		if p.deadLetter != nil && it.Attempts == p.deadLetter.attempts {
+			p.bury(it, data)
+		}
+	}
+}
+
+func (p *pool) call(ctx context.Context, it *Item) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			err = fmt.Errorf("panic: %v\n%s", value, debug.Stack())
+		}
+	}()
+	if err := wire.ContextError(ctx); err != nil {
+		return err
+	}
+	return p.handle(ctx, it)
+}
+
+func (p *pool) bury(it *Item, data []byte) {
+	dead := p.deadLetter.queue
+	err := p.queue.remove([]*Item{it}, func(ops []client.Op) error {
+		return dead.put(retry.WithoutLimits(it.Context()), dead.defaultMark(), [][]byte{data}, ops...)
+	})
+	if err != nil {
+		p.warn("cannot move an item to the dead-letter queue; it is kept", "item", it.ID, "to", dead.dir, "error", err)
+		return
+	}
+	p.warn("moved an item to the dead-letter queue", "item", it.ID, "to", dead.dir)
+}
+
+func (p *pool) warn(message string, attrs ...any) {
+	p.queue.client.Logger().With("queue", p.queue.dir).Warn(message, attrs...)
+}

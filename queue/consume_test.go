@@ -1,0 +1,183 @@
+package queue_test
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/testkit"
+	"github.com/zkdocent/docent/queue"
+	"github.com/zkdocent/docent/zktest"
+)
+
+var (
+	errPoison = errors.New("poison")
+	quickly   = queue.WithBackoff(time.Millisecond, time.Millisecond)
+)
+
+// consume returns a function that shuts the pool down.
+func (f *fixture) consume(handle func(context.Context, *queue.Item) error, opts ...queue.ConsumeOption) (stop func()) {
+	ctx, cancel := context.WithCancel(f.ctx)
+	pool := testkit.Go(func() (any, error) { return nil, f.q.Consume(ctx, handle, opts...) })
+	return func() {
+		cancel()
+		require.ErrorIs(f.t, pool.Err(f.t), context.Canceled)
+	}
+}
+
+func (f *fixture) awaitLength(q *queue.Queue, n int) {
+	f.t.Helper()
+	testkit.Eventually(f.t, func(c *assert.CollectT) {
+		length, err := q.Len(f.ctx)
+		require.NoError(c, err)
+		assert.Equal(c, n, length)
+	})
+}
+
+func TestShutdownAcknowledgesFinishedWorkAndReturnsTheRest(t *testing.T) {
+	f := setUp(t)
+	f.put(f.direct, "finishes", "gives up", "finishes", "not begun")
+	started := make(chan string, 4)
+	dead := queue.New(f.Client, "/dead")
+	stop := f.consume(func(ctx context.Context, item *queue.Item) error {
+		started <- item.ID
+		if <-ctx.Done(); string(item.Data) == "finishes" {
+			return nil
+		}
+		return ctx.Err()
+	}, queue.WithConcurrency(3), queue.WithDeadLetter(dead, 1))
+	for range 3 {
+		testkit.Receive(t, started)
+	}
+	stop()
+	assert.Empty(t, started)
+	assert.Equal(t, 2, f.length(f.direct))
+	assert.Zero(t, f.length(dead))
+	f.awaitNoClaims()
+	f.finish(f.direct, "gives up", "not begun")
+}
+
+func (f *fixture) awaitNoClaims() {
+	testkit.Eventually(f.t, func(c *assert.CollectT) {
+		names, _, err := f.Direct.Children(f.ctx, jobs+"/work")
+		require.NoError(c, err)
+		for _, name := range names {
+			assert.NotContains(c, name, "qn-")
+		}
+	})
+}
+
+func TestPoisonNeitherBlocksNorSpins(t *testing.T) {
+	f := setUp(t)
+	f.put(f.direct, "crashed", "poison", "a", "b")
+	require.NoError(t, f.take(f.direct, "crashed").Nack()) // leaves what a crash does
+	f.awaitNoClaims()
+	var failures atomic.Int64
+	stop := f.consume(func(_ context.Context, item *queue.Item) error {
+		if len(item.Data) > 1 {
+			failures.Add(1)
+			return errPoison
+		}
+		return nil
+	}, queue.WithBackoff(time.Hour, time.Hour))
+	f.awaitLength(f.direct, 2)
+	f.put(f.direct, "c")
+	f.awaitLength(f.direct, 2)
+	stop()
+	assert.EqualValues(t, 1, failures.Load())
+}
+
+func TestNewItemsGoPastAFloodOfPoison(t *testing.T) {
+	f := setUp(t)
+	const flood = 1050
+	f.put(f.direct, numbers(flood)...)
+	items, err := f.direct.TakeBatch(f.ctx, 1000)
+	require.NoError(t, err)
+	rest, err := f.direct.TakeBatch(f.ctx, 1000)
+	require.NoError(t, err)
+	require.Len(t, append(items, rest...), flood)
+	f.put(f.direct, "good")
+	require.NoError(t, f.Direct.Close())
+
+	handled := make(chan string, 1)
+	f.q = queue.New(zktest.Connect(t, f.Connect), jobs)
+	stop := f.consume(func(_ context.Context, item *queue.Item) error {
+		handled <- string(item.Data)
+		return nil
+	}, queue.WithBackoff(time.Hour, time.Hour), queue.WithConcurrency(20))
+	defer stop()
+	assert.Equal(t, "good", testkit.Receive(t, handled))
+}
+
+func TestFailuresPanicsAndCrashesLeadToTheDeadLetterQueue(t *testing.T) {
+	inBothLayouts(t, func(t *testing.T, f *fixture) {
+		f.put(f.direct, "poison")
+		crasher := zktest.Connect(t, f.Connect)
+		f.take(f.on(crasher), "poison")
+		require.NoError(t, crasher.Close())
+
+		attempts, dead := make(chan int, 9), queue.New(f.Client, "/dead")
+		var lost <-chan struct{}
+		stop := f.consume(func(_ context.Context, item *queue.Item) error {
+			attempts <- item.Attempts
+			if item.Data[0] = 'X'; item.Attempts == 2 {
+				panic(errPoison)
+			}
+			lost = f.Proxy.DropReply(zktest.Is(zktest.OpMulti)) // that of the move
+			return errPoison
+		}, quickly, queue.WithDeadLetter(dead, 3))
+		f.awaitLength(f.direct, 0)
+		stop()
+		testkit.Receive(t, lost)
+		assert.Equal(t, []int{2, 3}, []int{<-attempts, <-attempts})
+		assert.Empty(t, attempts)
+		f.finish(dead, "poison")
+		assert.Zero(t, f.length(dead))
+	})
+}
+
+func TestItemIsKeptWhileTheDeadLetterQueueIsFull(t *testing.T) {
+	f := setUp(t)
+	dead := queue.New(f.Client, "/dead", queue.WithMaxBacklog(1))
+	f.put(dead, "earlier")
+	f.put(f.direct, "poison")
+	var calls atomic.Int64
+	stop := f.consume(func(context.Context, *queue.Item) error {
+		calls.Add(1)
+		return errPoison
+	}, quickly, queue.WithDeadLetter(dead, 1))
+	defer stop()
+	testkit.Eventually(t, func(c *assert.CollectT) {
+		_, stat, err := f.Direct.Get(f.ctx, jobs+"/"+first)
+		require.NoError(c, err)
+		assert.Greater(c, stat.Version, int32(2))
+	})
+	f.finish(dead, "earlier", "poison")
+	assert.EqualValues(t, 1, calls.Load())
+}
+
+func TestConsumeOutlivesItsSessionAndEndsWithItsClient(t *testing.T) {
+	f := setUp(t)
+	f.put(f.direct, "a")
+	causes := make(chan error, 1)
+	pool := testkit.Go(func() (any, error) {
+		return nil, f.q.Consume(f.ctx, func(ctx context.Context, item *queue.Item) error {
+			if item.Attempts == 1 {
+				assert.NoError(t, f.Proxy.ExpireSessions(f.ctx))
+				<-ctx.Done()
+				causes <- context.Cause(ctx)
+			}
+			return nil
+		}, quickly)
+	})
+	require.ErrorIs(t, testkit.Receive(t, causes), queue.ErrLost)
+	f.awaitLength(f.direct, 0)
+	require.NoError(t, f.Client.Close())
+	require.ErrorIs(t, pool.Err(t), client.ErrClosed)
+}

@@ -1,0 +1,140 @@
+package queue
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/zkdocent/docent/client"
+)
+
+const (
+	simplePrefix = "qn-"
+	framedPrefix = "queue-"
+
+	sequenceDigits = 10
+	priorityDigits = 1 + 8
+)
+
+// A layout says what a queue's znodes are called.
+type layout struct {
+	dir    string
+	claims string // the directory with a node for each claimed item
+
+	framed, prioritized, delayed bool
+}
+
+// workDir is the queue's one child that is no item. It has the receipts, and
+// without a lock path the claims.
+//
+// Curator passes over it, and its name sorts behind every item's. That matters
+// to a DistributedDelayQueue, which sets its timer by the first child alone and
+// takes a name with no time in it for overdue.
+func (l layout) workDir() string {
+	if l.framed {
+		return path.Join(l.dir, "work|7FFFFFFFFFFF|")
+	}
+	return path.Join(l.dir, "work")
+}
+
+func (l layout) itemPath(name string) string  { return path.Join(l.dir, name) }
+func (l layout) claimPath(name string) string { return path.Join(l.claims, name) }
+
+func (l layout) prefixes() (own, other string) {
+	if l.framed {
+		return framedPrefix, simplePrefix
+	}
+	return simplePrefix, framedPrefix
+}
+
+// stem returns what a new item is called, up to its number.
+func (l layout) stem(mark string) string {
+	prefix, _ := l.prefixes()
+	return prefix + mark
+}
+
+func priorityMark(priority int32) string {
+	if priority < 0 {
+		return fmt.Sprintf("0%08X", uint32(priority))
+	}
+	return fmt.Sprintf("1%08X", priority)
+}
+
+func dueMark(due time.Time) string { return fmt.Sprintf("|%08X|", max(due.UnixMilli(), 1)) }
+
+func (l layout) defaultMark() string {
+	switch {
+	case l.prioritized:
+		return priorityMark(0)
+	case l.delayed:
+		return dueMark(time.Now())
+	}
+	return ""
+}
+
+// listableBacklog keeps a listing within the 1 MiB that a Java client accepts.
+func (l layout) listableBacklog() int {
+	const most, listingSize, lengthSize = 50_000, 1_000_000, 4
+	return min(most, listingSize/(lengthSize+len(l.stem(l.defaultMark()))+sequenceDigits))
+}
+
+// creations returns how many children a node has had, which is the number that
+// the next will get. A deletion raises one term and lowers the other.
+func creations(stat client.Stat) int64 {
+	return int64(uint32(stat.ChildVersion)+uint32(stat.NumChildren)) / 2
+}
+
+// An entry is an item as a listing shows it.
+type entry struct {
+	name     string
+	number   string // with the suffixes of a part, if it was split off
+	due      int64  // in Unix milliseconds
+	priority int32
+	marked   bool // with a priority or a time
+	gone     bool
+}
+
+// parse returns the items among names, in the order of delivery.
+func (l layout) parse(names []string) ([]*entry, error) {
+	own, other := l.prefixes()
+	entries := make([]*entry, 0, len(names))
+	for _, name := range names {
+		if e := parseName(name, own); e != nil {
+			entries = append(entries, e)
+		} else if parseName(name, other) != nil {
+			return nil, fmt.Errorf("%w: found %q (see WithLockPath)", ErrIncompatible, name)
+		}
+	}
+	slices.SortFunc(entries, func(a, b *entry) int {
+		return cmp.Or(cmp.Compare(a.due, b.due), cmp.Compare(a.priority, b.priority), strings.Compare(a.number, b.number))
+	})
+	return entries, nil
+}
+
+// parseName accepts any mark or none, since Curator drops it when it requeues.
+func parseName(name, prefix string) *entry {
+	rest, ok := strings.CutPrefix(name, prefix)
+	end := len(rest)
+	for end > partSuffixSize && rest[end-partSuffixSize] == '.' {
+		end -= partSuffixSize
+	}
+	if !ok || end < sequenceDigits || strings.Trim(rest[end-sequenceDigits:end], "0123456789") != "" {
+		return nil
+	}
+	mark := rest[:end-sequenceDigits]
+	e := &entry{name: name, number: rest[len(mark):], marked: mark != ""}
+	if strings.HasPrefix(mark, "|") {
+		if due, err := strconv.ParseInt(strings.Trim(mark, "|"), 16, 64); err == nil {
+			e.due = due
+		}
+	} else if len(mark) == priorityDigits {
+		if priority, err := strconv.ParseUint(mark[1:], 16, 32); err == nil {
+			e.priority = int32(priority)
+		}
+	}
+	return e
+}

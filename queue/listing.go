@@ -1,0 +1,171 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/wire"
+)
+
+// While more than smallListing entries are left, the next listing waits
+// restPerEntry for each. So listing takes a bounded share of the time, however
+// long the backlog is and however often it changes.
+const (
+	smallListing = 1000
+	restPerEntry = 10 * time.Microsecond
+)
+
+// A listing is the queue's items as they were at one time.
+type listing struct {
+	entries []*entry // in the order of delivery
+	stat    client.Stat
+	taken   time.Time
+	ranked  bool  // a new item can come in ahead of these
+	vouched int64 // a generation of receipts that is under this very queue
+
+	passed map[string]time.Time // items to pass over, until then or for good
+}
+
+func (b *backlog) list(ctx context.Context) error {
+	q := b.queue
+	names, stat, err := b.watchChildren(ctx, q.dir, &b.itemsWatch)
+	if err != nil {
+		return err
+	}
+	entries, err := q.parse(names)
+	if err != nil {
+		return err
+	}
+	if stat.Czxid != b.stat.Czxid {
+		b.listing = listing{}
+	}
+	b.entries, b.stat, b.taken, b.run = entries, stat, time.Now(), nil
+	b.ranked = q.prioritized || q.delayed || slices.ContainsFunc(entries, func(e *entry) bool { return e.marked })
+	passed := make(map[string]time.Time)
+	for _, e := range entries {
+		if until, ok := b.passed[e.name]; ok {
+			passed[e.name] = until
+		}
+	}
+	b.passed = passed
+	return nil
+}
+
+func (b *backlog) forgetListing() { b.entries, b.run = nil, nil }
+
+func (l *listing) restedAt() time.Time {
+	if len(l.entries) <= smallListing {
+		return time.Time{}
+	}
+	return l.taken.Add(time.Duration(len(l.entries)) * restPerEntry)
+}
+
+// checkOrder forgets the listing if a new item may have come in ahead.
+func (b *backlog) checkOrder(ctx context.Context) error {
+	if !b.ranked || len(b.entries) == 0 || time.Now().Before(b.restedAt()) {
+		return nil
+	}
+	_, stat, err := b.queue.client.Exists(ctx, b.queue.dir)
+	if err == nil && (stat.Czxid != b.stat.Czxid || creations(stat) != creations(b.stat)) {
+		b.forgetListing()
+	}
+	return err
+}
+
+// verify makes sure that r is under the queue that was listed. A queue that has
+// been reaped and created again uses the same names for other items.
+func (b *backlog) verify(ctx context.Context, r *client.Receipt) error {
+	if r.Generation() == b.vouched {
+		return nil
+	}
+	_, stat, err := b.queue.client.Exists(ctx, b.queue.dir)
+	if err != nil {
+		return err
+	}
+	if stat.Czxid != b.stat.Czxid {
+		b.forgetListing()
+		return errReplaced
+	}
+	b.vouched = r.Generation()
+	return nil
+}
+
+var errReplaced = errors.New("the queue was deleted since it was listed")
+
+// compact drops the entries that are gone from the first n, at a cost of n.
+func (l *listing) compact(n int) {
+	kept := slices.DeleteFunc(l.entries[:n], func(e *entry) bool { return e.gone })
+	copy(l.entries[n-len(kept):], kept)
+	l.entries = l.entries[n-len(kept):]
+}
+
+func (l *listing) passOver(e *entry, until time.Time) { l.passed[e.name] = until }
+
+func (b *backlog) passesOver(e *entry) bool {
+	until, ok := b.passed[e.name]
+	if !ok || until.IsZero() {
+		return ok
+	}
+	if time.Now().Before(until) {
+		b.wakeAt(until)
+		return true
+	}
+	delete(b.passed, e.name)
+	return false
+}
+
+// A wakeUp is what could free an item, when none is.
+type wakeUp struct {
+	itemsWatch, claimsWatch *client.Watch
+	alarm                   time.Time
+}
+
+func (w *wakeUp) wakeAt(t time.Time) {
+	if w.alarm.IsZero() || t.Before(w.alarm) {
+		w.alarm = t
+	}
+}
+
+// watchChildren lists dir, which need not exist, and replaces the watch on it.
+func (b *backlog) watchChildren(ctx context.Context, dir string, watch **client.Watch) (names []string, stat client.Stat, err error) {
+	c := b.queue.client
+	for exists := true; exists; {
+		(*watch).Stop()
+		if names, stat, *watch, err = c.ChildrenW(ctx, dir); !errors.Is(err, client.ErrNoNode) {
+			break
+		}
+		exists, _, *watch, err = c.ExistsW(ctx, dir)
+	}
+	return names, stat, err
+}
+
+func (w *wakeUp) stopWatches() {
+	w.itemsWatch.Stop()
+	w.claimsWatch.Stop()
+	w.itemsWatch, w.claimsWatch = nil, nil
+}
+
+func (w *wakeUp) await(ctx context.Context) error {
+	defer w.stopWatches()
+	var alarm <-chan time.Time
+	if !w.alarm.IsZero() {
+		alarm = time.After(time.Until(w.alarm))
+	}
+	select {
+	case <-fired(w.itemsWatch):
+	case <-fired(w.claimsWatch):
+	case <-alarm:
+	case <-ctx.Done():
+	}
+	return wire.ContextError(ctx)
+}
+
+func fired(w *client.Watch) <-chan struct{} {
+	if w == nil {
+		return nil
+	}
+	return w.Done()
+}

@@ -1,0 +1,163 @@
+// Package queue has a work queue that delivers each item at least once.
+//
+// Take claims an item, Ack removes it, and Nack or the consumer's death returns
+// it. [Queue.Consume] does all three in a pool of workers. A write is applied
+// exactly once, also when its reply is lost: an error means that it was not
+// applied, unless it matches [ErrOutcomeUnknown].
+//
+// The znodes are those of Curator's SimpleDistributedQueue or, with
+// [WithLockPath], of its DistributedQueue.
+//
+// ZooKeeper keeps everything in memory. Past a few hundred items a second, or
+// items of a few kilobytes, use a message broker.
+package queue
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+
+	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/recipes"
+)
+
+var (
+	// ErrFull refuses a put that would take the backlog past its bound.
+	ErrFull = errors.New("the queue is full")
+	// ErrTooLarge refuses an item or a batch that does not fit in a request.
+	ErrTooLarge = client.ErrTooLarge
+	// ErrMalformed reports an item that cannot be delivered. It stays where it
+	// is, and further takes pass over it.
+	ErrMalformed = errors.New("the item cannot be delivered")
+	// ErrLost means that a claim has ended, so its item may be another's.
+	ErrLost = recipes.ErrLost
+	// ErrReleased is the cause with which Ack and Nack end an item's context.
+	ErrReleased = recipes.ErrReleased
+	// ErrOutcomeUnknown means that the context or the session ended after a
+	// write was sent. It was applied once, or not at all.
+	ErrOutcomeUnknown = client.ErrOutcomeUnknown
+	// ErrIncompatible means that the path holds items of the other layout.
+	ErrIncompatible = recipes.ErrIncompatible
+	// ErrSequenceExhausted means that the path has run out of item numbers. They
+	// restart when the queue has been drained and its node deleted.
+	ErrSequenceExhausted = recipes.ErrSequenceExhausted
+)
+
+// An Option configures a queue. Give all its users the same ones.
+type Option func(*Queue)
+
+// WithLockPath selects the layout of Curator's DistributedQueue, with claims
+// under lockPath as its consumers keep them. No other queue may use that path.
+func WithLockPath(lockPath string) Option {
+	return func(q *Queue) { q.framed, q.claims = true, lockPath }
+}
+
+// WithPriorities allows [Queue.PutPriority]. Put then gives priority 0.
+func WithPriorities() Option { return func(q *Queue) { q.prioritized = true } }
+
+// WithDelays allows [Queue.PutAt]. Put then makes an item due at once.
+func WithDelays() Option { return func(q *Queue) { q.delayed = true } }
+
+// WithMaxBacklog bounds the items in the queue, claimed ones included. The
+// default is 50,000, or as many as fit in a Java client's listing if the names
+// have priorities or delays.
+func WithMaxBacklog(n int) Option { return func(q *Queue) { q.maxBacklog = n } }
+
+// A Queue is safe for concurrent use. It remembers what it has listed, so
+// consumers in one process should share it.
+type Queue struct {
+	layout
+	client     *client.Client
+	maxBacklog int
+	invalid    error // what is wrong with the arguments of New
+
+	turn    chan struct{} // taken by whoever uses backlog
+	backlog backlog
+}
+
+// New does no I/O. A bad path or option shows in the first call.
+func New(c *client.Client, path string, opts ...Option) *Queue {
+	const unset = -1 << 31
+	q := &Queue{layout: layout{dir: path}, client: c, maxBacklog: unset, turn: make(chan struct{}, 1)}
+	for _, opt := range opts {
+		opt(q)
+	}
+	if !q.framed {
+		q.claims = q.workDir()
+	}
+	if q.maxBacklog == unset {
+		q.maxBacklog = q.listableBacklog()
+	}
+	q.invalid = q.validate()
+	q.backlog.queue = q
+	return q
+}
+
+func (q *Queue) validate() error {
+	switch {
+	case q.maxBacklog < 1:
+		return fmt.Errorf("%w: a backlog of at most %d items", client.ErrBadArguments, q.maxBacklog)
+	case q.prioritized && q.delayed:
+		return fmt.Errorf("%w: a queue has priorities or delays, not both", client.ErrBadArguments)
+	case q.framed && (q.claims == q.dir || path.Dir(q.claims) == q.dir):
+		return fmt.Errorf("%w: the lock path must be outside the queue", client.ErrBadArguments)
+	}
+	if err := client.ValidatePath(q.dir); err != nil {
+		return err
+	}
+	return client.ValidatePath(q.claims)
+}
+
+// Len returns the number of items, claimed and delayed ones included. It lists
+// them all.
+func (q *Queue) Len(ctx context.Context) (int, error) {
+	if q.invalid != nil {
+		return 0, q.fail("measure", q.invalid)
+	}
+	names, _, err := q.client.Children(ctx, q.dir)
+	if errors.Is(err, client.ErrNoNode) {
+		return 0, nil
+	} else if err != nil {
+		return 0, q.fail("measure", err)
+	}
+	entries, err := q.parse(names)
+	return len(entries), q.fail("measure", err)
+}
+
+// useReceipt is [client.Client.UseReceipt], and creates the queue if need be.
+func (q *Queue) useReceipt(ctx context.Context, write func(*client.Receipt) error) error {
+	if q.framed {
+		var written error
+		err := q.client.UseReceipt(ctx, q.workDir(), func(r *client.Receipt) error {
+			written = write(r)
+			return written
+		})
+		if !errors.Is(err, client.ErrNoNode) || errors.Is(err, written) {
+			return err
+		}
+		if err := q.createPersistent(ctx, q.dir); err != nil {
+			return err
+		}
+	}
+	return q.client.UseReceipt(ctx, q.workDir(), write, client.WithContainerParents())
+}
+
+// createPersistent makes a directory that DistributedQueue expects to stay.
+func (q *Queue) createPersistent(ctx context.Context, dir string) error {
+	for {
+		_, err := q.client.Create(ctx, dir, nil, client.WithContainerParents())
+		if errors.Is(err, client.ErrNodeExists) {
+			return nil
+		} else if !errors.Is(err, ErrOutcomeUnknown) {
+			return err
+		}
+	}
+}
+
+func (q *Queue) fail(op string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &client.Error{Op: op + " queue", Path: q.dir, Err: err}
+}

@@ -1,0 +1,290 @@
+package queue_test
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/testkit"
+	"github.com/zkdocent/docent/queue"
+	"github.com/zkdocent/docent/zktest"
+)
+
+const (
+	jobs   = "/jobs"
+	first  = "qn-0000000001" // the work directory has number 0
+	claims = "/jobs/work/"
+)
+
+// A fixture is one queue, as seen through a proxy and directly.
+type fixture struct {
+	*testkit.Rig
+	t         *testing.T
+	ctx       context.Context
+	q, direct *queue.Queue
+	opts      []queue.Option
+}
+
+// setUp has a session so long that no receipt is removed during a test.
+func setUp(t *testing.T, opts ...queue.Option) *fixture {
+	t.Parallel()
+	rig := testkit.NewRig(t, client.WithSessionTimeout(10*time.Minute))
+	return &fixture{rig, t, testkit.Context(t), queue.New(rig.Client, jobs, opts...), queue.New(rig.Direct, jobs, opts...), opts}
+}
+
+func (f *fixture) on(c *client.Client) *queue.Queue { return queue.New(c, jobs, f.opts...) }
+
+func inBothLayouts(t *testing.T, test func(*testing.T, *fixture), opts ...queue.Option) {
+	t.Parallel()
+	t.Run("simple", func(t *testing.T) { test(t, setUp(t, opts...)) })
+	t.Run("framed", func(t *testing.T) { test(t, setUp(t, append(slices.Clip(opts), queue.WithLockPath("/locks"))...)) })
+}
+
+func (f *fixture) put(q *queue.Queue, texts ...string) {
+	f.t.Helper()
+	var items [][]byte
+	for _, text := range texts {
+		items = append(items, []byte(text))
+	}
+	require.NoError(f.t, q.Put(f.ctx, items...))
+}
+
+func (f *fixture) take(q *queue.Queue, want string) *queue.Item {
+	f.t.Helper()
+	item, err := q.Take(f.ctx)
+	require.NoError(f.t, err)
+	require.Equal(f.t, want, string(item.Data))
+	return item
+}
+
+// finish takes and acknowledges.
+func (f *fixture) finish(q *queue.Queue, want ...string) {
+	f.t.Helper()
+	for _, text := range want {
+		require.NoError(f.t, f.take(q, text).Ack(f.ctx))
+	}
+}
+
+func (f *fixture) length(q *queue.Queue) int {
+	f.t.Helper()
+	n, err := q.Len(f.ctx)
+	require.NoError(f.t, err)
+	return n
+}
+
+// wait starts a take through the proxy, and returns once it has found nothing.
+func (f *fixture) wait() *testkit.Future[*queue.Item] {
+	f.Proxy.Reset()
+	taken := testkit.Go(func() (*queue.Item, error) { return f.q.Take(f.ctx) })
+	testkit.Eventually(f.t, func(c *assert.CollectT) {
+		assert.GreaterOrEqual(c, testkit.Count(f.Proxy, func(r zktest.Request) bool { return r.Watch }), 2)
+	})
+	return taken
+}
+
+func numbers(n int) []string {
+	texts := make([]string, n)
+	for i := range texts {
+		texts[i] = strconv.Itoa(i)
+	}
+	return texts
+}
+
+func TestItemsComeInOrderAndReturnToTheirPlace(t *testing.T) {
+	inBothLayouts(t, func(t *testing.T, f *fixture) {
+		taken := f.wait()
+		f.put(f.direct, "a", "", "c", "d", "e", "f")
+		a := taken.Value(t)
+		assert.Equal(t, 1, a.Attempts)
+		b := f.take(f.direct, "")
+		f.finish(f.q, "c")
+
+		require.NoError(t, f.q.Nack(a, b))
+		require.ErrorIs(t, context.Cause(a.Context()), queue.ErrReleased)
+		require.ErrorIs(t, a.Ack(f.ctx), queue.ErrLost)
+		again := f.take(f.direct, "a")
+		assert.Equal(t, a.ID, again.ID)
+		assert.Equal(t, 2, again.Attempts)
+		require.ErrorIs(t, f.direct.Ack(f.ctx, again, again), client.ErrBadArguments)
+		require.NoError(t, again.Ack(f.ctx))
+		require.NoError(t, again.Nack())
+
+		f.finish(f.q, "")
+		f.finish(f.direct, "d")
+		f.finish(f.q, "e", "f")
+		assert.Zero(t, f.length(f.q))
+	})
+}
+
+func TestRequestCounts(t *testing.T) {
+	f := setUp(t)
+	multis, listings := zktest.Is(zktest.OpMulti), func(r zktest.Request) bool {
+		return r.Op == zktest.OpChildren && strings.HasSuffix(r.Path, jobs)
+	}
+	texts := numbers(300)
+	f.put(f.q, texts[0])
+	f.Proxy.Reset()
+	f.put(f.q, texts[1:]...)
+	assert.Equal(t, []zktest.Op{zktest.OpExists, zktest.OpMulti}, testkit.Ops(f.Proxy))
+
+	f.Proxy.Reset()
+	f.finish(f.q, texts[:64]...)
+	assert.Equal(t, 2*64, testkit.Count(f.Proxy, multis))
+	assert.Equal(t, 64, testkit.Count(f.Proxy, func(r zktest.Request) bool { return r.Op == zktest.OpGet && !r.Watch }))
+	assert.Equal(t, 1, testkit.Count(f.Proxy, listings))
+	assert.Equal(t, 1+2, testkit.Count(f.Proxy, zktest.Is(zktest.OpChildren)), "the items once, the claims for each run")
+
+	f.Proxy.Reset()
+	items, err := f.q.TakeBatch(f.ctx, 100)
+	require.NoError(t, err)
+	require.Len(t, items, 100)
+	assert.Equal(t, "163", string(items[99].Data))
+	require.NoError(t, f.q.Ack(f.ctx, items...))
+	assert.Equal(t, 2, testkit.Count(f.Proxy, multis))
+	assert.Zero(t, testkit.Count(f.Proxy, listings))
+	assert.Zero(t, testkit.Count(f.Proxy, zktest.Is(zktest.OpDelete, zktest.OpCreate, zktest.OpExists)))
+}
+
+func TestCompetingConsumersShareTheItemsWithoutFightingOverEach(t *testing.T) {
+	f := setUp(t)
+	const total = 600
+	f.put(f.direct, numbers(total)...)
+	var queues []*queue.Queue
+	for range 4 {
+		queues = append(queues, queue.New(zktest.Connect(t, f.Proxy.ConnectString()), jobs))
+	}
+	deliveries := drain(t, queues, total, 1)
+	assert.Len(t, deliveries, total)
+	for id, n := range deliveries {
+		assert.Equal(t, 1, n, id)
+	}
+	assert.Less(t, testkit.Count(f.Proxy, zktest.Is(zktest.OpMulti)), 3*total, "each needs two")
+}
+
+func TestBacklogIsBounded(t *testing.T) {
+	inBothLayouts(t, func(t *testing.T, f *fixture) {
+		f.put(f.q, "a", "b")
+		require.ErrorIs(t, f.direct.Put(f.ctx, nil, nil), queue.ErrFull)
+		f.put(f.direct, "c")
+		require.ErrorIs(t, f.q.Put(f.ctx, nil), queue.ErrFull)
+		f.finish(f.q, "a")
+		f.put(f.q, "d")
+		assert.Equal(t, 3, f.length(f.q))
+	}, queue.WithMaxBacklog(3))
+}
+
+func TestDefaultBoundAndBadArguments(t *testing.T) {
+	f := setUp(t)
+	err := f.q.Put(f.ctx, make([][]byte, 50_001)...)
+	require.ErrorIs(t, err, queue.ErrFull)
+	require.ErrorContains(t, err, "of 50000 items")
+
+	f.Proxy.Reset()
+	require.ErrorIs(t, queue.New(f.Client, "jobs").Put(f.ctx, nil), client.ErrInvalidPath)
+	_, takeErr := f.q.TakeBatch(f.ctx, 0)
+	handle := func(context.Context, *queue.Item) error { return nil }
+	for _, err := range []error{
+		takeErr,
+		f.q.PutPriority(f.ctx, 1, nil),
+		f.q.PutAt(f.ctx, time.Now(), nil),
+		f.q.Ack(f.ctx, &queue.Item{}),
+		f.q.Consume(f.ctx, handle, queue.WithConcurrency(0)),
+		f.q.Consume(f.ctx, handle, queue.WithDeadLetter(f.q, 1)),
+		f.q.Consume(f.ctx, handle, queue.WithDeadLetter(queue.New(f.Direct, "/dead"), 1)),
+		queue.New(f.Client, jobs, queue.WithMaxBacklog(0)).Put(f.ctx, nil),
+		queue.New(f.Client, jobs, queue.WithLockPath(jobs)).Put(f.ctx, nil),
+		queue.New(f.Client, jobs, queue.WithDelays(), queue.WithPriorities()).Put(f.ctx, nil),
+	} {
+		require.ErrorIs(t, err, client.ErrBadArguments)
+	}
+	assert.Empty(t, f.Proxy.Requests())
+
+	f.put(f.q, "raw")
+	_, err = queue.New(f.Client, jobs, queue.WithLockPath("/locks")).Take(f.ctx)
+	require.ErrorIs(t, err, queue.ErrIncompatible)
+}
+
+func TestWhateverCanBePutCanBeTaken(t *testing.T) {
+	f := setUp(t)
+	largest := make([]byte, client.DefaultMaxRequestSize-16<<10)
+	require.ErrorIs(t, f.q.Put(f.ctx, append(largest, 0)), queue.ErrTooLarge)
+	require.ErrorIs(t, f.q.Put(f.ctx, largest, largest), queue.ErrTooLarge)
+	assert.Empty(t, f.Proxy.Requests())
+
+	for range 2 {
+		require.NoError(t, f.direct.Put(f.ctx, largest))
+	}
+	for range 2 {
+		items, err := f.direct.TakeBatch(f.ctx, 10)
+		require.NoError(t, err)
+		require.Len(t, items, 1)
+		require.NoError(t, items[0].Ack(f.ctx))
+	}
+}
+
+func TestPriorities(t *testing.T) {
+	inBothLayouts(t, func(t *testing.T, f *fixture) {
+		for _, priority := range []int32{10, -1, 300, -20} {
+			require.NoError(t, f.direct.PutPriority(f.ctx, priority, fmt.Append(nil, priority)))
+		}
+		f.put(f.direct, "0")
+		f.finish(f.q, "-20", "-1")
+		require.NoError(t, f.direct.PutPriority(f.ctx, -5, []byte("urgent"), []byte("too")))
+		f.finish(f.q, "urgent", "too", "0", "10", "300")
+	}, queue.WithPriorities())
+}
+
+func TestDelays(t *testing.T) {
+	inBothLayouts(t, func(t *testing.T, f *fixture) {
+		require.NoError(t, f.direct.PutAt(f.ctx, time.Now().Add(time.Hour), []byte("later")))
+		taken := f.wait()
+		due := time.Now().Add(300 * time.Millisecond)
+		require.NoError(t, f.direct.PutAt(f.ctx, due, []byte("soon")))
+		assert.Equal(t, "soon", string(taken.Value(t).Data))
+		assert.False(t, time.Now().Before(due))
+		f.put(f.direct, "now")
+		f.finish(f.q, "now")
+		_, err := f.q.Take(testkit.Timeout(t, 50*time.Millisecond))
+		require.ErrorIs(t, err, context.DeadlineExceeded)
+	}, queue.WithDelays())
+}
+
+func TestMalformedItemIsReportedAndKept(t *testing.T) {
+	f := setUp(t, queue.WithLockPath("/locks"))
+	f.put(f.q, "a")
+	for _, bad := range []string{"no header", "\x00\x01\x00\x01\x01\xff\xff\xff\xffhi\x02"} {
+		_, err := f.Direct.Create(f.ctx, jobs+"/queue-", []byte(bad), client.WithMode(client.PersistentSequential))
+		require.NoError(t, err)
+	}
+	f.put(f.q, "b")
+	f.finish(f.q, "a")
+	for range 2 {
+		_, err := f.q.Take(f.ctx)
+		require.ErrorIs(t, err, queue.ErrMalformed)
+	}
+	f.finish(f.q, "b")
+	f.put(f.q, "c")
+	f.finish(f.q, "c")
+	assert.Equal(t, 2, f.length(f.q))
+}
+
+func TestNodeWithManyItemsIsSplitInPlace(t *testing.T) {
+	f := setUp(t, queue.WithLockPath("/locks"))
+	f.put(f.q, "before")
+	texts, frame := numbers(105), []byte{0, 1, 0, 1}
+	for _, text := range texts {
+		frame = append(append(frame, 1, 0, 0, 0, byte(len(text))), text...)
+	}
+	_, err := f.Direct.Create(f.ctx, jobs+"/queue-", append(frame, 2), client.WithMode(client.PersistentSequential))
+	require.NoError(t, err)
+	f.put(f.q, "after")
+	f.finish(f.direct, slices.Concat([]string{"before"}, texts, []string{"after"})...)
+}

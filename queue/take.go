@@ -1,0 +1,193 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/wire"
+	"github.com/zkdocent/docent/recipes"
+	"github.com/zkdocent/docent/retry"
+)
+
+// maxBatch keeps a batch's claims well within what one session may own.
+const maxBatch = 1000
+
+// Take waits for an item and claims it. The context bounds the wait, not the
+// claim. Once it is waiting, it carries on through any outage.
+//
+// It claims the first item that is free. But consumers that race for that one
+// spread out over the next few hundred, rather than fight over each.
+//
+// An error that matches [ErrMalformed] concerns one item: call Take again.
+func (q *Queue) Take(ctx context.Context) (*Item, error) {
+	items, err := q.TakeBatch(ctx, 1)
+	if err != nil {
+		return nil, err
+	}
+	return items[0], nil
+}
+
+// TakeBatch is Take for up to limit items: it waits for one, and claims those
+// that are at hand, up to 1,000 and as many as fit in a request.
+func (q *Queue) TakeBatch(ctx context.Context, limit int) ([]*Item, error) {
+	items, err := q.take(ctx, &taker{queue: q, calls: ctx, limit: limit})
+	return items, q.fail("take from", err)
+}
+
+// A taker is one call on its way to a claim.
+type taker struct {
+	queue       *Queue
+	calls       context.Context // of its requests; the items get another's values
+	limit       int
+	firstsAlone func() bool // if set, says when to pass over items that had an attempt
+}
+
+func (q *Queue) take(ctx context.Context, t *taker) ([]*Item, error) {
+	switch {
+	case q.invalid != nil:
+		return nil, q.invalid
+	case t.limit < 1:
+		return nil, fmt.Errorf("%w: a batch of at most %d items", client.ErrBadArguments, t.limit)
+	}
+	select {
+	case q.turn <- struct{}{}:
+		defer func() { <-q.turn }()
+	case <-ctx.Done():
+		return nil, wire.ContextError(ctx)
+	}
+	defer q.backlog.stopWatches()
+	t.limit = min(t.limit, maxBatch)
+	for {
+		items, err := t.try(ctx)
+		switch {
+		case err == nil && len(items) > 0:
+			return items, nil
+		case ctx.Err() != nil:
+			return nil, wire.ContextError(ctx) // a claim in doubt is given back
+		case errors.Is(err, client.ErrClosed):
+			return nil, client.ErrClosed
+		case err == nil, errors.Is(err, errReplaced):
+		case errors.Is(err, ErrOutcomeUnknown), errors.Is(err, ErrLost): // the claim went with its session
+		default:
+			return nil, err
+		}
+	}
+}
+
+// try returns no items and no error if it is worth trying again.
+func (t *taker) try(ctx context.Context) ([]*Item, error) {
+	b := &t.queue.backlog
+	fresh, err := b.prepare(t.calls, t.limit)
+	if err != nil {
+		return nil, err
+	}
+	if len(b.run) == 0 {
+		t.calls = retry.WithoutLimits(ctx)
+		return nil, b.await(ctx)
+	}
+	if t.firstsAlone != nil && t.firstsAlone() && b.putOffRetries() {
+		return nil, nil
+	}
+	if head := b.run[0]; head.err != nil {
+		return nil, b.reject(head, head.err)
+	} else if len(head.items) != 1 {
+		return nil, t.split(head)
+	}
+
+	batch := b.next(t.limit)
+	nodes, err := t.claim(batch)
+	for errors.Is(err, ErrTooLarge) && len(batch) > 1 {
+		batch = batch[:len(batch)/2]
+		nodes, err = t.claim(batch)
+	}
+	switch {
+	case errors.Is(err, ErrTooLarge) && len(batch[0].data) > t.queue.maxItemSize():
+		return nil, b.reject(batch[0], err)
+	case contested(err):
+		b.beaten(fresh)
+		return nil, nil
+	case err != nil:
+		b.run = nil
+		return nil, err
+	}
+	b.run = b.run[len(batch):]
+	return t.deliver(ctx, batch, nodes)
+}
+
+// contested reports whether a transaction found things changed since the read.
+func contested(err error) bool {
+	return errors.Is(err, client.ErrNodeExists) || errors.Is(err, client.ErrNoNode) || errors.Is(err, client.ErrBadVersion)
+}
+
+// claim also rewrites each item, so that its version counts the attempts. That
+// version is the claim's fence: the next to claim the item breaks it.
+func (t *taker) claim(batch []candidate) ([]*client.Node, error) {
+	q := t.queue
+	var ops []client.Op
+	for _, c := range batch {
+		item := q.itemPath(c.name)
+		ops = append(ops,
+			client.SetOp(item, c.data, c.version),
+			client.CreateNodeOp(q.claimPath(c.name), nil, client.CheckOp(item, c.version+1)))
+	}
+	results, err := t.commit(ops)
+	var nodes []*client.Node
+	for _, result := range results {
+		if result.Node != nil {
+			nodes = append(nodes, result.Node)
+		}
+	}
+	return nodes, err
+}
+
+func (t *taker) split(c candidate) error {
+	b := &t.queue.backlog
+	_, err := t.commit(t.queue.splitOps(c))
+	switch {
+	case errors.Is(err, ErrTooLarge):
+		return b.reject(c, err)
+	case contested(err):
+		b.beaten(false)
+		return nil
+	}
+	b.forgetListing()
+	return err
+}
+
+// commit applies ops only to the queue that the backlog was read from, and not
+// to a later one with the same names.
+func (t *taker) commit(ops []client.Op) (results []client.Result, err error) {
+	q := t.queue
+	err = q.useReceipt(t.calls, func(r *client.Receipt) error {
+		if err := q.backlog.verify(t.calls, r); err != nil {
+			return err
+		}
+		results, err = q.client.Multi(t.calls, append(ops, r.Op())...)
+		return err
+	})
+	return results, err
+}
+
+func (t *taker) deliver(ctx context.Context, batch []candidate, claims []*client.Node) ([]*Item, error) {
+	q := t.queue
+	items := make([]*Item, 0, len(batch))
+	for i, c := range batch {
+		hold, err := recipes.NewHold(recipes.WithoutHold(ctx), claims[i])
+		if err != nil {
+			for _, claim := range claims {
+				claim.Abandon()
+			}
+			_ = q.Nack(items...) // lets go of their holds
+			q.backlog.run = nil
+			return nil, err
+		}
+		items = append(items, &Item{
+			ID: c.name, Data: c.items[0], Attempts: int(uint32(c.version)) + 1,
+			queue: q, entry: c.entry, claim: claims[i], hold: hold,
+		})
+	}
+	q.backlog.held = append(q.backlog.held, items...)
+	return items, nil
+}
