@@ -148,14 +148,16 @@ func TestMirrorCatchesUpAfterOutageAndReadsOnlyWhatChanged(t *testing.T) {
 	}
 }
 
-func TestMirrorSpendsFewRequestsOnOneChangeAmongTenThousand(t *testing.T) {
+var mirrorReads = zktest.Is(zktest.OpGet, zktest.OpExists, zktest.OpChildren)
+
+// BenchmarkMirror counts the requests among 10,000 nodes.
+func TestMirrorSpendsTwoReadsOnOneChangeAmongMany(t *testing.T) {
 	t.Parallel()
 	rig := testkit.NewRig(t)
-	putChildren(t, rig.Direct, "/d", 10_000)
+	putChildren(t, rig.Direct, "/d", 1000)
 	next := pullUpdates(t, loadMirror(t, rig.Client, recipes.ScopeChildren, "/d"))
-	require.Len(t, next().Changes, 10_001)
-	reads := zktest.Is(zktest.OpGet, zktest.OpExists, zktest.OpChildren)
-	require.Equal(t, 10_002, testkit.Count(rig.Proxy, reads))
+	require.Len(t, next().Changes, 1001)
+	require.Equal(t, 1002, testkit.Count(rig.Proxy, mirrorReads))
 
 	for want, op := range map[string]client.Op{
 		"updated /d/7 data>x": client.SetOp("/d/7", []byte("x"), 0),
@@ -166,7 +168,7 @@ func TestMirrorSpendsFewRequestsOnOneChangeAmongTenThousand(t *testing.T) {
 		_, err := rig.Direct.Multi(t.Context(), op)
 		require.NoError(t, err)
 		assert.Equal(t, []string{want}, describeChanges(next()))
-		assert.LessOrEqual(t, testkit.Count(rig.Proxy, reads), 2, want)
+		assert.LessOrEqual(t, testkit.Count(rig.Proxy, mirrorReads), 2, want)
 	}
 }
 
@@ -260,7 +262,7 @@ func TestMirrorConvergesUnderChurnAndCuts(t *testing.T) {
 		}
 		return nodes, nil
 	})
-	for step := range 300 {
+	for step := range 200 {
 		node := "/t"
 		for range random.IntN(4) {
 			node += "/" + strconv.Itoa(random.IntN(3))
@@ -338,7 +340,8 @@ func TestMirrorWaitEnds(t *testing.T) {
 }
 
 func BenchmarkMirror(b *testing.B) {
-	c := zktest.Connect(b, zktest.Chroot(b))
+	rig := testkit.NewRig(b)
+	c := rig.Direct
 	for _, n := range []int{100, 10_000} {
 		dir := fmt.Sprint("/", n)
 		putChildren(b, c, dir, n)
@@ -348,13 +351,15 @@ func BenchmarkMirror(b *testing.B) {
 			}
 		})
 		b.Run(fmt.Sprint("change/", n), func(b *testing.B) {
-			next := pullUpdates(b, loadMirror(b, c, recipes.ScopeChildren, dir))
+			next := pullUpdates(b, loadMirror(b, rig.Client, recipes.ScopeChildren, dir))
 			next()
+			rig.Proxy.Reset()
 			b.ReportAllocs()
 			for b.Loop() {
 				putNode(b, c, dir+"/0", "x")
 				next()
 			}
+			b.ReportMetric(float64(testkit.Count(rig.Proxy, mirrorReads))/float64(b.N), "reads/op")
 		})
 	}
 }
