@@ -1,0 +1,223 @@
+package configwatch
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/latest"
+	"github.com/zkdocent/docent/internal/wire"
+	"github.com/zkdocent/docent/recipes"
+)
+
+// cacheDelay is how long Watch waits for ZooKeeper if it has a cached value.
+const cacheDelay = 2 * time.Second
+
+// A Status says where a [Config]'s value comes from, and what is wrong.
+type Status struct {
+	Versions  map[string]int32 // of the documents behind the value, by path; shared
+	Err       error            // why the documents now in ZooKeeper are not in use
+	Stale     bool             // changes may have been missed, for want of a connection
+	FromCache bool
+	CacheErr  error // why the cache file does not have the value
+}
+
+// A Config is the last good value of some documents. It follows them through any
+// outage, until it or its client is closed. It is safe for concurrent use.
+type Config[T any] struct {
+	loader loader[T]
+	paths  []string
+	cache  cacheFile
+	logger *slog.Logger
+	mirror *recipes.Mirror
+	done   chan struct{}
+
+	value  atomic.Pointer[T]
+	values latest.Value[T]
+	status latest.Value[Status]
+	inUse  []Document // belongs to follow, once that runs
+}
+
+// Watch loads the document at path, with any overlays, and keeps it current.
+// The context bounds this call alone. It fails if the first configuration is
+// missing or bad, unless [WithWaiting] or [WithCacheFile] offers a way on.
+func Watch[T any](ctx context.Context, c *client.Client, path string, format Format, opts ...Option) (*Config[T], error) {
+	var o options
+	for _, opt := range opts {
+		opt(&o)
+	}
+	cfg := &Config[T]{paths: append([]string{path}, o.overlays...), cache: o.cache, logger: c.Logger(), done: make(chan struct{})}
+	var err error
+	if cfg.loader, err = newLoader[T](format, o); err != nil {
+		return nil, &client.Error{Op: "watch", Path: path, Err: err}
+	}
+	if cfg.mirror, err = recipes.NewMirror(c, recipes.ScopeNode, cfg.paths...); err != nil {
+		return nil, err
+	}
+	cacheErr := cfg.restore()
+	go cfg.follow()
+	if err := cfg.start(ctx, o.wait); err != nil {
+		cfg.Close()
+		return nil, errors.Join(err, cacheErr)
+	}
+	if cfg.Status().FromCache {
+		cfg.logger.Warn("starting from the cached configuration", "path", path, "file", string(cfg.cache))
+	}
+	return cfg, nil
+}
+
+// Get returns the current value, with no lock, allocation or I/O. Its maps,
+// slices and pointers are shared, so do not change what they refer to.
+func (cfg *Config[T]) Get() T { return *cfg.value.Load() }
+
+// Observe returns a channel that starts with the current value, and keeps only
+// the newest for a slow reader. It closes when ctx ends or cfg is closed.
+func (cfg *Config[T]) Observe(ctx context.Context) <-chan T { return cfg.values.Observe(ctx) }
+
+// Status returns the current status.
+func (cfg *Config[T]) Status() Status { return cfg.status.Get() }
+
+// ObserveStatus is Observe for the status.
+func (cfg *Config[T]) ObserveStatus(ctx context.Context) <-chan Status {
+	return cfg.status.Observe(ctx)
+}
+
+// Close stops following the documents. Get keeps returning the last value.
+func (cfg *Config[T]) Close() {
+	cfg.mirror.Close()
+	<-cfg.done
+}
+
+// restore sets the first status, and takes the cached value if there is one.
+func (cfg *Config[T]) restore() error {
+	status := Status{Stale: true}
+	defer func() { cfg.status.Set(status) }()
+	if cfg.cache == "" {
+		return nil
+	}
+	docs, err := cfg.cache.read(cfg.paths)
+	if err == nil {
+		err = cfg.use(docs)
+	}
+	if err != nil {
+		return fmt.Errorf("the cache file is of no use: %w", err)
+	}
+	status.FromCache, status.Versions = true, versionsOf(docs)
+	return nil
+}
+
+// start waits until there is a value, and ZooKeeper has had its say.
+func (cfg *Config[T]) start(ctx context.Context, wait bool) error {
+	if cfg.value.Load() == nil {
+		return cfg.awaitVerdict(ctx, wait)
+	}
+	patience, cancel := context.WithTimeout(ctx, cacheDelay)
+	defer cancel()
+	if err := cfg.awaitVerdict(patience, false); errors.Is(err, context.Canceled) || errors.Is(err, client.ErrClosed) {
+		return err
+	}
+	return nil
+}
+
+func (cfg *Config[T]) awaitVerdict(ctx context.Context, wait bool) error {
+	if err := cfg.mirror.Wait(ctx); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var status Status
+	for status = range cfg.status.Observe(ctx) {
+		if status.Versions != nil && !status.FromCache {
+			return nil
+		}
+		if status.Err != nil && !wait {
+			return status.Err
+		}
+	}
+	err := cmp.Or(wire.ContextError(ctx), client.ErrClosed)
+	return errors.Join(&client.Error{Op: "watch", Path: cfg.paths[0], Err: err}, status.Err)
+}
+
+func (cfg *Config[T]) follow() {
+	defer close(cfg.done)
+	defer cfg.values.Close()
+	defer cfg.status.Close()
+	entries, status, first := make(map[string]recipes.Entry), cfg.Status(), true
+	for update := range cfg.mirror.Updates(context.Background()) {
+		for _, change := range update.Changes {
+			if entries[change.Path] = change.New; change.Kind == recipes.NodeRemoved {
+				delete(entries, change.Path)
+			}
+		}
+		if first || len(update.Changes) > 0 {
+			status = cfg.consider(entries, status)
+		}
+		status.Stale, first = update.Stale, false
+		cfg.status.Set(status)
+	}
+}
+
+// consider puts the mirrored documents to use if they are good.
+func (cfg *Config[T]) consider(entries map[string]recipes.Entry, status Status) Status {
+	docs, err := cfg.documents(entries)
+	if err == nil {
+		err = cfg.use(docs)
+	}
+	if err != nil {
+		cfg.logger.Error("configuration refused", "path", cfg.paths[0], "error", err.Error())
+		status.Err = err
+		return status
+	}
+	status = Status{Versions: versionsOf(docs)}
+	cfg.logger.Debug("configuration loaded", "versions", status.Versions)
+	if cfg.cache != "" {
+		if status.CacheErr = cfg.cache.write(cfg.paths, docs); status.CacheErr != nil {
+			cfg.logger.Warn("cannot write the configuration's cache file", "path", cfg.paths[0], "error", status.CacheErr)
+		}
+	}
+	return status
+}
+
+func (cfg *Config[T]) documents(entries map[string]recipes.Entry) (docs []Document, err error) {
+	for i, path := range cfg.paths {
+		switch entry, exists := entries[path]; {
+		case entry.Err != nil:
+			return nil, entry.Err
+		case exists:
+			docs = append(docs, Document{path, entry.Data, entry.Stat.Version})
+		case i == 0:
+			return nil, &client.Error{Op: "watch", Path: path, Err: ErrMissing}
+		}
+	}
+	return docs, nil
+}
+
+// use makes docs the value. Observers hear nothing of the same bytes again.
+func (cfg *Config[T]) use(docs []Document) error {
+	if slices.EqualFunc(docs, cfg.inUse, func(a, b Document) bool { return bytes.Equal(a.Data, b.Data) }) {
+		return nil
+	}
+	value, err := cfg.loader.load(docs)
+	if err != nil {
+		return err
+	}
+	cfg.inUse = docs
+	cfg.value.Store(&value)
+	cfg.values.Set(value)
+	return nil
+}
+
+func versionsOf(docs []Document) map[string]int32 {
+	versions := make(map[string]int32, len(docs))
+	for _, doc := range docs {
+		versions[doc.Path] = doc.Version
+	}
+	return versions
+}

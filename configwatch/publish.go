@@ -1,0 +1,103 @@
+package configwatch
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/zkdocent/docent/client"
+)
+
+// A Document is the content of one znode.
+type Document struct {
+	Path    string
+	Data    []byte
+	Version int32 // ZooKeeper's: it starts at 0, also for a node that is created again
+}
+
+// Read returns the document at path as it was published, and its version.
+func Read(ctx context.Context, c *client.Client, path string) (Document, error) {
+	data, stat, err := c.Get(ctx, path)
+	if err != nil {
+		return Document{}, err
+	}
+	return Document{path, data, stat.Version}, nil
+}
+
+// A PublishOption configures [Publish].
+type PublishOption func(*publication)
+
+type publication struct {
+	version    *int32
+	createOnly bool
+	format     Format
+}
+
+// WithVersion publishes only over that version of the document. Otherwise the
+// error matches [ErrBadVersion], or [ErrMissing] if there is no document.
+func WithVersion(version int32) PublishOption {
+	return func(p *publication) { p.version = &version }
+}
+
+// WithCreateOnly fails with [ErrExists] if there is a document already.
+func WithCreateOnly() PublishOption {
+	return func(p *publication) { p.createOnly = true }
+}
+
+// WithCheck publishes only a document that passes [Check].
+func WithCheck(format Format) PublishOption {
+	return func(p *publication) { p.format = format }
+}
+
+// Publish creates or replaces the document at path in one write, so no reader
+// sees it empty or in part. It creates missing parents, and refuses an empty
+// document. An error means that nothing was published, unless it matches
+// [client.ErrOutcomeUnknown].
+func Publish(ctx context.Context, c *client.Client, path string, data []byte, opts ...PublishOption) error {
+	var p publication
+	for _, opt := range opts {
+		opt(&p)
+	}
+	if err := p.vet(data); err != nil {
+		return &client.Error{Op: "publish", Path: path, Err: err}
+	}
+	err := p.write(ctx, c, path, data)
+	// Equal bytes do not show whose write it was, which a condition is there to tell.
+	if errors.Is(err, client.ErrOutcomeUnknown) && p.version == nil && !p.createOnly {
+		if stored, readErr := Read(ctx, c, path); readErr == nil && bytes.Equal(stored.Data, data) {
+			return nil
+		}
+	}
+	return err
+}
+
+func (p publication) vet(data []byte) error {
+	switch {
+	case p.version != nil && p.createOnly:
+		return fmt.Errorf("%w: WithVersion and WithCreateOnly exclude each other", client.ErrBadArguments)
+	case p.version != nil && *p.version == client.AnyVersion:
+		return fmt.Errorf("%w: the version -1 would match any other", client.ErrBadArguments)
+	case p.format != nil:
+		return Check(p.format, data)
+	}
+	_, err := Document{Data: data}.cleanText()
+	return err
+}
+
+func (p publication) write(ctx context.Context, c *client.Client, path string, data []byte) error {
+	if p.version != nil {
+		_, err := c.Set(ctx, path, data, *p.version)
+		return err
+	}
+	for {
+		if !p.createOnly {
+			if _, err := c.Set(ctx, path, data, client.AnyVersion); !errors.Is(err, client.ErrNoNode) {
+				return err
+			}
+		}
+		if _, err := c.Create(ctx, path, data, client.WithParents()); p.createOnly || !errors.Is(err, client.ErrNodeExists) {
+			return err
+		}
+	}
+}
