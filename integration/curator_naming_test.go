@@ -1,0 +1,87 @@
+package integration
+
+import (
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/zkdocent/docent/internal/curatortest"
+	"github.com/zkdocent/docent/internal/testkit"
+	"github.com/zkdocent/docent/naming"
+	"github.com/zkdocent/docent/zktest"
+)
+
+func TestNamingBesideCurator(t *testing.T) {
+	t.Parallel()
+	ctx, connect := testkit.Context(t), zktest.Chroot(t)
+	java := curatortest.Start(t, connect, "testdata/NamingPeer.java")
+	c := zktest.Connect(t, connect)
+	registry := naming.New(c, "/services")
+	awaitAnswer := func(t *testing.T, command, want string) {
+		t.Helper()
+		for deadline := time.Now().Add(testkit.Patience); java.Call(t, command) != want && time.Now().Before(deadline); {
+			time.Sleep(10 * time.Millisecond)
+		}
+		require.Equal(t, want, java.Call(t, command))
+	}
+
+	t.Run("Curator reads our instances", func(t *testing.T) {
+		var regs []*naming.Registration
+		for _, in := range []naming.Instance{
+			{Name: "go", ID: "a", Address: "::1", Port: 80},
+			{Name: "go", ID: "b", Address: "127.0.0.1", Port: 80, TLSPort: 443, Metadata: map[string]string{"zone": "zürich"}},
+		} {
+			reg, err := registry.Register(ctx, in)
+			require.NoError(t, err)
+			defer reg.Close()
+			regs = append(regs, reg)
+		}
+		assert.Equal(t, "[go]", java.Call(t, "names"))
+		awaitAnswer(t, "usable", "[a, b]")
+		require.NoError(t, regs[0].Drain(ctx))
+		awaitAnswer(t, "usable", "[b]")
+		assert.Equal(t, "[a http://[::1]:80 null false, b https://127.0.0.1:443 {zone=zürich} true]", java.Call(t, "query"))
+		require.NoError(t, regs[1].Close())
+		awaitAnswer(t, "usable", "[]")
+	})
+
+	t.Run("we read Curator's", func(t *testing.T) {
+		service, err := registry.Watch(ctx, "java")
+		require.NoError(t, err)
+		defer service.Close()
+		registered, err := strconv.ParseInt(java.Call(t, "register"), 10, 64)
+		require.NoError(t, err)
+		in, err := service.Wait(ctx)
+		require.NoError(t, err)
+		assert.Equal(t, naming.Instance{
+			Name: "java", ID: "j", Address: "127.0.0.1", Port: 80, TLSPort: 443, Registered: time.UnixMilli(registered),
+			Metadata: map[string]string{"zone": "zürich"}, Payload: []byte(`{"@class":"java.util.HashMap","zone":"zürich"}`),
+		}, in)
+		java.Call(t, "unregister")
+		testkit.Eventually(t, func(c *assert.CollectT) { assert.Empty(c, service.Instances()) })
+	})
+
+	t.Run("group", func(t *testing.T) {
+		group := naming.NewGroup(c, "/group")
+		roster, err := group.Watch(ctx)
+		require.NoError(t, err)
+		defer roster.Close()
+		java.Call(t, "join java 1")
+		membership, err := group.Join(ctx, "go", []byte("2"))
+		require.NoError(t, err)
+		defer membership.Close()
+		awaitAnswer(t, "members", "{go=2, java=1}")
+		testkit.Eventually(t, func(c *assert.CollectT) {
+			assert.Equal(c, []naming.Member{{ID: "go", Payload: []byte("2")}, {ID: "java", Payload: []byte("1")}}, roster.Members())
+		})
+		require.NoError(t, membership.Update(ctx, []byte("3")))
+		awaitAnswer(t, "members", "{go=3, java=1}")
+		require.NoError(t, membership.Close())
+		awaitAnswer(t, "members", "{java=1}")
+		java.Call(t, "leave")
+		testkit.Eventually(t, func(c *assert.CollectT) { assert.Empty(c, roster.Members()) })
+	})
+}

@@ -1,0 +1,101 @@
+package naming
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/wire"
+	"github.com/zkdocent/docent/recipes"
+)
+
+// A directory follows the children of one node, for a Service or a Roster.
+type directory[T any] struct {
+	path   string
+	mirror *recipes.Mirror
+	loaded chan struct{} // the first content has been published
+	done   chan struct{}
+
+	failure error // why the directory could not be read at first; set by then
+}
+
+// A follower makes something of a directory's content. Its methods are called
+// one at a time.
+type follower[T any] interface {
+	// decode is given a child that is new or has changed, and what it was.
+	decode(change recipes.Change, old T) (T, error)
+	// publish is given all children, and what is wrong with others.
+	publish(children []T, problems []error, stale bool)
+	finish()
+}
+
+func (d *directory[T]) start(ctx context.Context, c *client.Client, path string, f follower[T], o options) (err error) {
+	if d.mirror, err = recipes.NewMirror(c, recipes.ScopeChildren, path); err != nil {
+		return err
+	}
+	d.path, d.loaded, d.done = path, make(chan struct{}), make(chan struct{})
+	go d.follow(f)
+	if o.background {
+		return nil
+	}
+	if err = d.awaitLoad(ctx); err == nil {
+		err = d.failure
+	}
+	if err != nil {
+		d.close()
+	}
+	return err
+}
+
+func (d *directory[T]) awaitLoad(ctx context.Context) error {
+	if err := d.mirror.Wait(ctx); err != nil {
+		return err
+	}
+	select {
+	case <-d.loaded:
+		return nil
+	case <-ctx.Done():
+		return &client.Error{Op: "load", Path: d.path, Err: wire.ContextError(ctx)}
+	}
+}
+
+func (d *directory[T]) follow(f follower[T]) {
+	defer close(d.done)
+	defer f.finish()
+	children, problems, first := make(map[string]T), make(map[string]error), true
+	for update := range d.mirror.Updates(context.Background()) {
+		for _, change := range update.Changes {
+			old := children[change.Path]
+			delete(children, change.Path)
+			delete(problems, change.Path)
+			if change.New.Err != nil {
+				problems[change.Path] = change.New.Err
+			} else if change.Kind == recipes.NodeRemoved || change.Path == d.path {
+				continue
+			} else if child, err := f.decode(change, old); err != nil {
+				problems[change.Path] = err
+			} else {
+				children[change.Path] = child
+			}
+		}
+		// Of a directory that cannot be listed, new children are missed.
+		f.publish(byPath(children), byPath(problems), update.Stale || problems[d.path] != nil)
+		if first {
+			first, d.failure = false, problems[d.path]
+			close(d.loaded)
+		}
+	}
+}
+
+func (d *directory[T]) close() {
+	d.mirror.Close()
+	<-d.done
+}
+
+func byPath[T any](items map[string]T) (sorted []T) {
+	for _, path := range slices.Sorted(maps.Keys(items)) {
+		sorted = append(sorted, items[path])
+	}
+	return sorted
+}

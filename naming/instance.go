@@ -1,0 +1,95 @@
+package naming
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"net"
+	"net/netip"
+	"path"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/zkdocent/docent/client"
+)
+
+// StatusKey is the metadata key under which Spring Cloud keeps an instance's
+// status. One that has any other than "UP" is not picked.
+const StatusKey = "instance_status"
+
+const statusUp, statusOutOfService = "UP", "OUT_OF_SERVICE"
+
+// An Instance is one process that offers a service. The Metadata and Payload of
+// one that comes from a [Service] are shared, so do not change them.
+type Instance struct {
+	Name     string // of the service
+	ID       string // Register defaults it to a UUID
+	Address  string // a host name or an IP address, without a port
+	Port     int    // 0 if it has only a TLS port
+	TLSPort  int    // 0 if it has none
+	Disabled bool   // it is listed, but not picked
+
+	// Metadata travels in the payload. To register a payload of another shape,
+	// set Payload instead.
+	Metadata map[string]string
+	Payload  json.RawMessage
+
+	Registered time.Time // Register defaults it to now
+}
+
+// Available reports whether the instance takes requests: it is not disabled,
+// and its status is UP or absent.
+func (in Instance) Available() bool {
+	status := in.Metadata[StatusKey]
+	return !in.Disabled && (status == "" || strings.EqualFold(status, statusUp))
+}
+
+// HostPort returns the address with Port, or "" if there is no such port.
+func (in Instance) HostPort() string { return in.withPort(in.Port) }
+
+// TLSHostPort returns the address with TLSPort, or "" if there is no such port.
+func (in Instance) TLSHostPort() string { return in.withPort(in.TLSPort) }
+
+func (in Instance) withPort(port int) string {
+	if port == 0 {
+		return ""
+	}
+	return net.JoinHostPort(in.Address, strconv.Itoa(port))
+}
+
+var hostName = regexp.MustCompile(`^[\w-][\w.-]{0,253}$`)
+
+func (in Instance) validate() error {
+	ip, notIP := netip.ParseAddr(in.Address)
+	switch {
+	case in.Address == "":
+		return fmt.Errorf("%w address: it is empty", ErrInvalid)
+	case notIP != nil && !hostName.MatchString(in.Address), ip.Zone() != "" && !hostName.MatchString(ip.Zone()):
+		return fmt.Errorf("%w address: it must be a host name or an IP address, with no scheme, port or brackets", ErrInvalid)
+	case ip.IsUnspecified():
+		return fmt.Errorf("%w address %v: it is one to listen on, and others cannot reach it", ErrInvalid, ip)
+	case in.Port < 0 || in.Port > math.MaxUint16, in.Port == 0 && in.TLSPort == 0:
+		return fmt.Errorf("%w port %d: it must be from 1 to 65535", ErrInvalid, in.Port)
+	case in.TLSPort < 0 || in.TLSPort > math.MaxUint16:
+		return fmt.Errorf("%w TLS port %d: it must be from 1 to 65535", ErrInvalid, in.TLSPort)
+	}
+	return nil
+}
+
+// childPath returns dir/name, if name is one path segment. It is called what.
+func childPath(dir, what, name string) (string, error) {
+	if err := client.ValidatePath(dir); err != nil {
+		return "", err
+	}
+	switch err := client.ValidatePath("/" + name); {
+	case name == "":
+		return "", fmt.Errorf("%w %s: it is empty", ErrInvalid, what)
+	case strings.Contains(name, "/"):
+		return "", fmt.Errorf("%w %s %q: it has a slash", ErrInvalid, what, name)
+	case err != nil:
+		return "", fmt.Errorf("%w %s %q: %w", ErrInvalid, what, name, err)
+	}
+	return path.Join(dir, name), nil
+}

@@ -1,0 +1,72 @@
+package naming
+
+import (
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+)
+
+// A candidate is an instance, with what this process has seen of its health.
+type candidate struct {
+	Instance
+	restsUntil *atomic.Pointer[time.Time] // outlives updates that keep the endpoint
+}
+
+func (c *candidate) resting() bool {
+	until := c.restsUntil.Load()
+	return until != nil && time.Until(*until) > 0
+}
+
+func (c *candidate) sameEndpoint(in Instance) bool {
+	return c.Address == in.Address && c.Port == in.Port && c.TLSPort == in.TLSPort
+}
+
+// Pick chooses an available instance, with no lock, allocation or I/O. It passes
+// over those that have failed lately, unless all have. If none is available, the
+// error matches [ErrNoInstance].
+func (s *Service) Pick() (Instance, error) {
+	return s.pick(func(*Instance) bool { return true })
+}
+
+func (s *Service) pick(suits func(*Instance) bool) (Instance, error) {
+	all := *s.available.Load()
+	// Drawing again, rather than taking a neighbour, keeps the load even.
+	for range all {
+		if c := all[s.draw(len(all))]; suits(&c.Instance) && !c.resting() {
+			return c.Instance, nil
+		}
+	}
+	// Draws can miss the few that are left, by chance or to other goroutines.
+	var fallback *candidate
+	for i, start := 0, rand.IntN(max(len(all), 1)); i < len(all); i++ {
+		if c := all[(start+i)%len(all)]; suits(&c.Instance) {
+			if fallback = c; !c.resting() {
+				break
+			}
+		}
+	}
+	if fallback == nil {
+		return Instance{}, s.noInstance
+	}
+	return fallback.Instance, nil
+}
+
+func (s *Service) draw(n int) int {
+	if s.options.strategy == Random {
+		return rand.IntN(n)
+	}
+	return int(s.turn.Add(1) % uint64(n))
+}
+
+// ReportFailure makes Pick pass over an instance for the cooldown, or until it
+// registers anew.
+func (s *Service) ReportFailure(in Instance) {
+	all := *s.available.Load()
+	i, found := slices.BinarySearchFunc(all, in.ID, func(c *candidate, id string) int { return strings.Compare(c.ID, id) })
+	if found && all[i].sameEndpoint(in) {
+		until := time.Now().Add(s.options.cooldown)
+		all[i].restsUntil.Store(&until)
+	}
+}

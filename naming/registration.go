@@ -1,0 +1,132 @@
+package naming
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"sync/atomic"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/wire"
+	"github.com/zkdocent/docent/recipes"
+)
+
+// A Status says whether a registration or a membership is in effect.
+type Status = recipes.PresenceStatus
+
+// A listing is what registrations and memberships have in common.
+type listing struct{ presence *recipes.Presence }
+
+func list(ctx context.Context, c *client.Client, path string, data []byte, o options) (listing, error) {
+	presence, err := recipes.NewPresence(c, path, data)
+	if err == nil && !o.background {
+		if err = presence.Wait(ctx); err != nil {
+			_ = presence.Close()
+		}
+	}
+	return listing{presence}, err
+}
+
+// Wait waits until others can see the newest state.
+func (l listing) Wait(ctx context.Context) error { return l.presence.Wait(ctx) }
+
+// Status says whether others can see the newest state, and if not, why.
+func (l listing) Status() Status { return l.presence.Status() }
+
+// Observe returns a channel that starts with the current status, and keeps only
+// the newest for a slow reader. It closes when ctx ends, or on Close.
+func (l listing) Observe(ctx context.Context) <-chan Status { return l.presence.Observe(ctx) }
+
+// Close withdraws for good. It waits half a second at most, and finishes in the
+// background if it must. It fails only if the server refuses the deletion.
+func (l listing) Close() error { return l.presence.Close() }
+
+// A Registration keeps an instance listed, through new sessions and when others
+// delete it, until it or the client is closed. It is safe for concurrent use.
+type Registration struct {
+	listing
+	path     string
+	spring   bool
+	turn     chan struct{} // admits one update at a time
+	instance atomic.Pointer[Instance]
+}
+
+// Register lists an instance, and waits until others can see it. The context
+// bounds that wait alone; after an error nothing stays registered.
+//
+// If the ID is still held by a process that has crashed, Register waits for that
+// session to expire. If its holder stays, Register fails with [ErrTaken].
+func (r *Registry) Register(ctx context.Context, in Instance, opts ...Option) (*Registration, error) {
+	o := r.options.with(opts)
+	dir, err := r.servicePath("register in", in.Name)
+	if err != nil {
+		return nil, err
+	}
+	in = in.orElse(Instance{ID: uuid.NewString(), Registered: time.UnixMilli(time.Now().UnixMilli())})
+	path, pathErr := childPath(dir, "ID", in.ID)
+	data, err := encodeInstance(in, o.spring)
+	if err = cmp.Or(pathErr, err); err != nil {
+		return nil, &client.Error{Op: "register in", Path: dir, Err: err}
+	}
+	reg := &Registration{path: path, spring: o.spring, turn: make(chan struct{}, 1)}
+	reg.instance.Store(&in)
+	if reg.listing, err = list(ctx, r.client, path, data, o); err != nil {
+		return nil, err
+	}
+	return reg, nil
+}
+
+// orElse returns a deep copy of in, with the identity of other where it has none.
+func (in Instance) orElse(other Instance) Instance {
+	in.Name, in.ID = cmp.Or(in.Name, other.Name), cmp.Or(in.ID, other.ID)
+	in.Registered = cmp.Or(in.Registered, other.Registered)
+	in.Metadata, in.Payload = maps.Clone(in.Metadata), bytes.Clone(in.Payload)
+	return in
+}
+
+// Instance returns a copy of what is registered, with its ID.
+func (reg *Registration) Instance() Instance { return reg.instance.Load().orElse(Instance{}) }
+
+// Update replaces the instance, and waits until others can see that. Its name
+// and ID cannot change, and may be left empty. After an error that matches
+// [client.ErrOutcomeUnknown], the update is made as soon as it can be.
+func (reg *Registration) Update(ctx context.Context, in Instance) error {
+	return reg.update(ctx, func(current Instance) Instance { return in.orElse(current) })
+}
+
+// Drain is an Update that sets Disabled, so that callers stop picking the
+// instance. Finish the requests under way, and then call Close.
+func (reg *Registration) Drain(ctx context.Context) error {
+	return reg.update(ctx, func(current Instance) Instance {
+		current.Disabled = true
+		return current
+	})
+}
+
+func (reg *Registration) update(ctx context.Context, change func(Instance) Instance) error {
+	select {
+	case reg.turn <- struct{}{}:
+		defer func() { <-reg.turn }()
+	case <-ctx.Done():
+		return &client.Error{Op: "update", Path: reg.path, Err: wire.ContextError(ctx)}
+	}
+	current := reg.Instance()
+	next := change(current)
+	data, err := encodeInstance(next, reg.spring)
+	if next.Name != current.Name || next.ID != current.ID {
+		err = fmt.Errorf("%w update: the name and the ID cannot change", ErrInvalid)
+	}
+	if err != nil {
+		return &client.Error{Op: "update", Path: reg.path, Err: err}
+	}
+	if err = reg.presence.Set(ctx, data); err == nil || errors.Is(err, client.ErrOutcomeUnknown) {
+		reg.instance.Store(&next)
+	}
+	return err
+}

@@ -1,0 +1,156 @@
+package naming
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/latest"
+	"github.com/zkdocent/docent/internal/wire"
+	"github.com/zkdocent/docent/recipes"
+)
+
+// A Snapshot is a service at one moment. It is shared, so do not change it.
+type Snapshot struct {
+	Instances []Instance // sorted by ID, whether or not they are available
+	Problems  []error    // one for each node that is malformed or unreadable
+	Stale     bool       // changes may have been missed
+}
+
+// A Service follows the instances of one name through any outage, until it or
+// the client is closed. It is safe for concurrent use.
+type Service struct {
+	directory  directory[*candidate]
+	options    options
+	logger     *slog.Logger
+	noInstance error
+
+	snapshot  latest.Value[Snapshot]
+	available atomic.Pointer[[]*candidate] // sorted by ID
+	turn      atomic.Uint64
+
+	mu    sync.Mutex  // orders the directory's updates and the end of a grace
+	grace *time.Timer // while an empty list is held back,
+	held  Snapshot    // which is this
+}
+
+// Watch follows a service, which need not exist yet, and waits until its
+// instances have been read. The context bounds that wait alone.
+func (r *Registry) Watch(ctx context.Context, name string, opts ...Option) (*Service, error) {
+	dir, err := r.servicePath("watch in", name)
+	if err != nil {
+		return nil, err
+	}
+	s := &Service{
+		options: r.options.with(opts), logger: r.client.Logger(),
+		noInstance: &client.Error{Op: "pick from", Path: dir, Err: ErrNoInstance},
+	}
+	s.turn.Store(uint64(rand.Uint32())) // or all callers would start on the same instance
+	s.show(Snapshot{Stale: true}, nil)
+	if err := s.directory.start(ctx, r.client, dir, s, s.options); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Instances returns all instances, sorted by ID. While ZooKeeper is out of reach
+// they are the last that were known.
+func (s *Service) Instances() []Instance { return slices.Clone(s.Snapshot().Instances) }
+
+// Snapshot returns the instances, with what is wrong.
+func (s *Service) Snapshot() Snapshot { return s.snapshot.Get() }
+
+// Observe returns a channel that starts with the current snapshot, and keeps
+// only the newest for a slow reader. It closes when ctx ends or s is closed.
+func (s *Service) Observe(ctx context.Context) <-chan Snapshot { return s.snapshot.Observe(ctx) }
+
+// Wait waits until the service has an available instance, and picks one.
+func (s *Service) Wait(ctx context.Context) (Instance, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var last Snapshot
+	for last = range s.Observe(ctx) {
+		if in, err := s.Pick(); err == nil {
+			return in, nil
+		}
+	}
+	err := fmt.Errorf("%w: %w", ErrNoInstance, cmp.Or(wire.ContextError(ctx), ErrStopped))
+	return Instance{}, errors.Join(&client.Error{Op: "wait for", Path: s.directory.path, Err: err}, cmp.Or(last.Problems...))
+}
+
+// Close stops following the service. Its last instances can still be picked.
+func (s *Service) Close() { s.directory.close() }
+
+func (s *Service) decode(change recipes.Change, old *candidate) (*candidate, error) {
+	in, err := decodeInstance(change.New)
+	if err != nil {
+		s.logger.Warn(malformedMessage, "error", err)
+		return nil, err
+	}
+	if change.Kind == recipes.NodeUpdated && old != nil && old.sameEndpoint(in) {
+		return &candidate{in, old.restsUntil}, nil
+	}
+	return &candidate{in, new(atomic.Pointer[time.Time])}, nil
+}
+
+func (s *Service) publish(candidates []*candidate, problems []error, stale bool) {
+	next := Snapshot{Problems: problems, Stale: stale}
+	var available []*candidate
+	for _, c := range candidates {
+		next.Instances = append(next.Instances, c.Instance)
+		if c.Available() {
+			available = append(available, c)
+		}
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	last := s.Snapshot().Instances
+	if len(candidates) > 0 || len(last) == 0 || s.options.emptyGrace <= 0 {
+		s.stopGrace()
+		s.show(next, available)
+		return
+	}
+	s.held = next
+	s.snapshot.Set(Snapshot{last, problems, true})
+	if s.grace == nil {
+		var timer *time.Timer
+		timer = time.AfterFunc(s.options.emptyGrace, func() {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			if s.grace == timer {
+				s.stopGrace()
+				s.show(s.held, nil)
+			}
+		})
+		s.grace = timer
+	}
+}
+
+func (s *Service) show(snapshot Snapshot, available []*candidate) {
+	s.available.Store(&available)
+	s.snapshot.Set(snapshot)
+}
+
+// stopGrace needs s.mu.
+func (s *Service) stopGrace() {
+	if s.grace != nil {
+		s.grace.Stop()
+		s.grace = nil
+	}
+}
+
+func (s *Service) finish() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.stopGrace()
+	s.snapshot.Close()
+}
