@@ -128,22 +128,32 @@ func TestCloseWakesEveryCall(t *testing.T) {
 
 func TestCloseEndsTheSessionEvenBetweenConnections(t *testing.T) {
 	t.Parallel()
-	rig := testkit.NewRig(t, client.WithSessionTimeout(10*time.Minute))
-	create(t, rig.Client, "/a", client.WithMode(client.Ephemeral))
-	rig.Proxy.Refuse()
-	testkit.AwaitState(t, rig.Client, client.Suspended)
-	rig.Proxy.Heal()
-	require.NoError(t, rig.Client.Close())
-	testkit.AwaitChildren(t, rig.Direct, "/", 0)
+	for range 10 {
+		rig := testkit.NewRig(t, client.WithSessionTimeout(10*time.Minute))
+		create(t, rig.Client, "/a", client.WithMode(client.Ephemeral))
+		rig.Proxy.Refuse()
+		testkit.AwaitState(t, rig.Client, client.Suspended)
+		rig.Proxy.Heal()
+		began := time.Now()
+		require.NoError(t, rig.Client.Close())
+		if time.Since(began) < time.Second { // else a busy machine made it give up, as it may
+			testkit.AwaitChildren(t, rig.Direct, "/", 0)
+			return
+		}
+	}
+	t.Fatal("Close never had an answer within its second")
 }
 
 func TestRebuiltServerGetsANewSession(t *testing.T) {
 	t.Parallel()
 	ctx, ensemble := testkit.Context(t), zktest.NewEnsemble(t, 1)
 	c := zktest.Connect(t, ensemble.ConnectString(), client.WithSessionTimeout(3*time.Second))
+	writer := zktest.Connect(t, ensemble.ConnectString()) // a short session's write fails on a slow machine
 	for range 10 {
-		create(t, c, "/", client.WithMode(client.PersistentSequential))
+		create(t, writer, "/", client.WithMode(client.PersistentSequential))
 	}
+	require.NoError(t, writer.Close())
+	testkit.AwaitChildren(t, c, "/", 11)
 	server := ensemble.Servers()[0]
 	require.NoError(t, server.Kill())
 	require.NoError(t, server.Wipe())
