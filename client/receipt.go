@@ -20,6 +20,9 @@ const (
 	voided  = "void"
 )
 
+// wornVersion retires a receipt long before its version wraps round to AnyVersion.
+const wornVersion = math.MaxInt32 / 2
+
 // errReceiptGone fails a transaction that another receipt would let through.
 var errReceiptGone = errors.New("the receipt is gone")
 
@@ -109,11 +112,13 @@ func (s *Session) idleReceipt(dir string) *Receipt {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	idle := s.receipts[dir]
-	if len(idle) == 0 {
-		return nil
+	for i, r := range slices.Backward(idle) {
+		if r.version < wornVersion {
+			s.receipts[dir] = slices.Delete(idle, i, i+1)
+			return r
+		}
 	}
-	s.receipts[dir] = idle[:len(idle)-1]
-	return idle[len(idle)-1]
+	return nil
 }
 
 func (r *Receipt) giveBack() {
@@ -125,12 +130,11 @@ func (r *Receipt) giveBack() {
 		}
 		return
 	}
-	s.mu.Lock()
-	if r.unfit || r.version > math.MaxInt32/2 && r.anchored == 0 { // long before it wraps round to AnyVersion
-		s.mu.Unlock()
+	if r.unfit {
 		r.node.Abandon()
 		return
 	}
+	s.mu.Lock()
 	r.idleSince = time.Now()
 	s.receipts[r.dir] = append(s.receipts[r.dir], r)
 	reaping := s.reaping
