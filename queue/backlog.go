@@ -63,6 +63,11 @@ func (b *backlog) prepare(ctx context.Context, want int) (fresh bool, err error)
 	if len(b.run) >= want && (!b.crowded || b.racing()) {
 		return false, nil
 	}
+	if b.crowded || b.racing() {
+		if err := b.checkShrinkage(ctx); err != nil {
+			return false, err
+		}
+	}
 	for listed := false; ; listed = true {
 		stale, err := b.fill(ctx, want)
 		if err != nil || !stale && (listed || len(b.run) >= want) {
@@ -139,7 +144,7 @@ func (b *backlog) fill(ctx context.Context, want int) (stale bool, err error) {
 		if err != nil {
 			return false, err
 		}
-		if missed, size = missed+gone, size+bytes; len(b.run) < want && missed > 4*length+len(b.entries)/32 {
+		if missed, size = missed+gone, size+bytes; len(b.run) < want && missed > length+len(b.entries)/namesPerRead {
 			return true, nil
 		}
 	}

@@ -63,16 +63,6 @@ func TestShutdownAcknowledgesFinishedWorkAndReturnsTheRest(t *testing.T) {
 	f.finish(f.direct, "gives up", "not begun")
 }
 
-func (f *fixture) awaitNoClaims() {
-	testkit.Eventually(f.t, func(c *assert.CollectT) {
-		names, _, err := f.Direct.Children(f.ctx, jobs+"/work")
-		require.NoError(c, err)
-		for _, name := range names {
-			assert.NotContains(c, name, "qn-")
-		}
-	})
-}
-
 func TestPoisonNeitherBlocksNorSpins(t *testing.T) {
 	f := setUp(t)
 	f.put(f.direct, "crashed", "poison", "a", "b")

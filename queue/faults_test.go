@@ -31,10 +31,7 @@ func TestEachWriteIsLostInTurn(t *testing.T) {
 				assert.Equal(t, 2, f.length(f.direct))
 				item := f.take(f.q, "a")
 				require.NoError(t, item.Nack())
-				testkit.Eventually(t, func(c *assert.CollectT) {
-					claimed, _, err := f.Direct.Exists(f.ctx, claims+item.ID)
-					assert.True(c, err == nil && !claimed)
-				})
+				f.awaitNoClaims()
 				items, err := f.q.TakeBatch(f.ctx, 5)
 				require.NoError(t, err)
 				require.Len(t, items, 2)

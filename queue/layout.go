@@ -110,7 +110,10 @@ func (l layout) parse(names []string) ([]*entry, error) {
 		}
 	}
 	slices.SortFunc(entries, func(a, b *entry) int {
-		return cmp.Or(cmp.Compare(a.due, b.due), cmp.Compare(a.priority, b.priority), strings.Compare(a.number, b.number))
+		if a.due != b.due || a.priority != b.priority {
+			return cmp.Or(cmp.Compare(a.due, b.due), cmp.Compare(a.priority, b.priority))
+		}
+		return strings.Compare(a.number, b.number)
 	})
 	return entries, nil
 }

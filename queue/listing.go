@@ -18,6 +18,9 @@ const (
 	restPerEntry = 10 * time.Microsecond
 )
 
+// namesPerRead is how many names can be listed for the cost of reading one item.
+const namesPerRead = 64
+
 // A listing is the queue's items as they were at one time.
 type listing struct {
 	entries []*entry // in the order of delivery
@@ -70,6 +73,20 @@ func (b *backlog) checkOrder(ctx context.Context) error {
 	}
 	_, stat, err := b.queue.client.Exists(ctx, b.queue.dir)
 	if err == nil && (stat.Czxid != b.stat.Czxid || creations(stat) != creations(b.stat)) {
+		b.forgetListing()
+	}
+	return err
+}
+
+// checkShrinkage forgets the listing if others have taken so much of it that a
+// new one is cheaper than finding out item by item.
+func (b *backlog) checkShrinkage(ctx context.Context) error {
+	if len(b.entries) == 0 {
+		return nil
+	}
+	_, stat, err := b.queue.client.Exists(ctx, b.queue.dir)
+	gone := len(b.entries) + int(creations(stat)-creations(b.stat)) - stat.NumChildren
+	if err == nil && gone > len(b.entries)/namesPerRead {
 		b.forgetListing()
 	}
 	return err

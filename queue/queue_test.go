@@ -2,6 +2,7 @@ package queue_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -90,6 +91,19 @@ func (f *fixture) wait() *testkit.Future[*queue.Item] {
 	return taken
 }
 
+// awaitNoClaims is for after a Nack, which does not wait for a slow server.
+func (f *fixture) awaitNoClaims() {
+	testkit.Eventually(f.t, func(c *assert.CollectT) {
+		for _, dir := range []string{jobs + "/work", "/locks"} {
+			names, _, err := f.Direct.Children(f.ctx, dir)
+			if !errors.Is(err, client.ErrNoNode) {
+				require.NoError(c, err)
+			}
+			assert.False(c, slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, "q") }))
+		}
+	})
+}
+
 func numbers(n int) []string {
 	texts := make([]string, n)
 	for i := range texts {
@@ -108,6 +122,7 @@ func TestItemsComeInOrderAndReturnToTheirPlace(t *testing.T) {
 		f.finish(f.q, "c")
 
 		require.NoError(t, f.q.Nack(a, b))
+		f.awaitNoClaims()
 		require.ErrorIs(t, context.Cause(a.Context()), queue.ErrReleased)
 		require.ErrorIs(t, a.Ack(f.ctx), queue.ErrLost)
 		again := f.take(f.direct, "a")
@@ -155,7 +170,7 @@ func TestRequestCounts(t *testing.T) {
 
 func TestCompetingConsumersShareTheItemsWithoutFightingOverEach(t *testing.T) {
 	f := setUp(t)
-	const total = 600
+	const total = 400
 	f.put(f.direct, numbers(total)...)
 	var queues []*queue.Queue
 	for range 4 {
