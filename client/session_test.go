@@ -187,3 +187,13 @@ func TestCauseOfAContextIsNotTakenForTheServersAnswer(t *testing.T) {
 		}
 	}
 }
+
+func TestCloseTriesAgainIfItsRequestIsLost(t *testing.T) {
+	t.Parallel()
+	rig := testkit.NewRig(t, client.WithSessionTimeout(10*time.Minute))
+	create(t, rig.Client, "/a", client.WithMode(client.Ephemeral))
+	dropped := rig.Proxy.DropRequest(zktest.Is(zktest.OpClose))
+	require.NoError(t, rig.Client.Close())
+	testkit.Receive(t, dropped)
+	testkit.AwaitChildren(t, rig.Direct, "/", 0)
+}

@@ -114,7 +114,10 @@ func (v *supervisor) connect(ctx context.Context, s *Session, resume wire.Sessio
 		untried := c.link.Load().untried && round < hastyRounds && errors.Is(err, context.DeadlineExceeded)
 		// After a first session, a wrong answer comes from a passing fault.
 		report(err, untried, futile && state == Connecting)
-		if !untried && !warned {
+		if untried {
+			continue
+		}
+		if !warned {
 			warned = true
 			c.Logger().Warn("no ZooKeeper server is in reach", "error", err)
 		}
@@ -137,15 +140,20 @@ func (v *supervisor) closeSession(s *Session, conn *wire.Conn, resume wire.Sessi
 	s.end(ErrClosed)
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
-	if conn != nil && conn.Err() != nil {
+	// A handshake that Close cut short can land late and take the session away
+	// from the closing connection, so one try is not enough.
+	for {
+		if conn == nil && resume.ID != 0 {
+			conn, _, _ = v.dialer.round(ctx, s, resume, 0, func(error) {})
+		}
+		if conn == nil {
+			return
+		}
+		err := conn.CloseSession(ctx)
 		conn.Close()
+		if err == nil || ctx.Err() != nil {
+			return
+		}
 		conn, resume = nil, conn.Session()
-	}
-	if conn == nil && resume.ID != 0 {
-		conn, _, _ = v.dialer.round(ctx, s, resume, 0, func(error) {})
-	}
-	if conn != nil {
-		conn.CloseSession(ctx)
-		conn.Close()
 	}
 }

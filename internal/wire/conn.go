@@ -126,12 +126,17 @@ func (c *Conn) Authenticate(credentials string) *Call {
 }
 
 // CloseSession asks the server to end the session, and waits for the answer.
-func (c *Conn) CloseSession(ctx context.Context) {
+func (c *Conn) CloseSession(ctx context.Context) error {
 	c.enqueue(&Call{}, encodeFrame(int32(xidCloseSession), int32(opcodeCloseSession)))
 	select {
 	case <-c.done:
 	case <-ctx.Done():
+		return ctx.Err()
 	}
+	if err := c.Err(); !errors.Is(err, errSessionClosed) {
+		return err
+	}
+	return nil
 }
 
 func (c *Conn) removeWatch(key watchKey) {
@@ -156,7 +161,10 @@ func (c *Conn) Abort(cause error) {
 	}
 }
 
-var errClosed = errors.New("closed by this client")
+var (
+	errClosed        = errors.New("closed by this client")
+	errSessionClosed = errors.New("this client has closed the session")
+)
 
 // Close aborts the connection and waits for its goroutines. The owner of a
 // Conn calls it once, however the connection ended.

@@ -63,7 +63,7 @@ func (c *Conn) receive(frame []byte, whole bool) ([]byte, error) {
 	case result == codeSessionExpired, result == codeSessionMoved:
 		c.Abort(errors.New("the server no longer has the session"))
 	case xid == xidCloseSession:
-		c.Abort(errClosed)
+		c.Abort(errSessionClosed)
 	case xid == xidRemoveWatch:
 		c.watches.removed(call.removes)
 	}
