@@ -1,0 +1,168 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/zktest"
+)
+
+// Holds are promised not to overlap only when the network or a server fails. So
+// nobody closes the session of a sheltered member, or deletes its tickets.
+const shelteredMembers, exposedMembers = 5, 3
+
+// memberTimeout gives a third of the members sessions that outlive more faults.
+func memberTimeout(id int, shortest time.Duration) time.Duration {
+	if id%3 == 2 {
+		return shortest * 3 / 2
+	}
+	return shortest
+}
+
+// A member is a client behind a proxy of its own.
+type member struct {
+	*client.Client
+	id    int
+	proxy *zktest.Proxy
+
+	mu      sync.Mutex
+	calls   map[context.Context]context.CancelFunc
+	clings  time.Time
+	holds   int             // that a ledger records
+	session *client.Session // the last that was seen
+}
+
+func (m *member) String() string { return fmt.Sprint("client ", m.id) }
+
+// call returns the context for one call, which a fault may cancel. A hasty one
+// sometimes ends by itself, at about the time that its request is on the wire.
+func (m *member) call(ctx context.Context, hasty bool) (context.Context, context.CancelFunc) {
+	var cancel context.CancelFunc
+	if hasty && oneIn(25) {
+		ctx, cancel = context.WithTimeout(ctx, rand.N(10*time.Millisecond))
+	} else {
+		ctx, cancel = context.WithCancel(ctx)
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.calls[ctx] = cancel
+	return ctx, func() {
+		cancel()
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		delete(m.calls, ctx)
+	}
+}
+
+func (m *member) cancelCalls() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, cancel := range m.calls {
+		if oneIn(2) {
+			cancel()
+		}
+	}
+}
+
+// cling makes the member keep its holds for a while. A holder that let go early
+// in a fault would never test its lease.
+func (m *member) cling(d time.Duration) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if until := time.Now().Add(d); until.After(m.clings) {
+		m.clings = until
+	}
+}
+
+// work stands for what is done under a hold, whose context it takes.
+func (m *member) work(ctx context.Context) {
+	for d := 10*time.Millisecond + rand.N(40*time.Millisecond); d > 0 && sleep(ctx, d); {
+		m.mu.Lock()
+		d = time.Until(m.clings)
+		m.mu.Unlock()
+	}
+}
+
+// hold is work under a hold that a ledger records.
+func (m *member) hold(ctx context.Context) {
+	m.countHolds(1)
+	defer m.countHolds(-1)
+	m.work(ctx)
+}
+
+func (m *member) countHolds(delta int) int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.holds += delta
+	return m.holds
+}
+
+// silence waits a little for the member to hold something, so that it has most to lose.
+func (m *member) silence(ctx context.Context, d time.Duration, begin func(*zktest.Proxy)) {
+	m.cling(d)
+	for giveUp := time.Now().Add(d / 3); m.countHolds(0) == 0 && time.Now().Before(giveUp) && sleep(ctx, 5*time.Millisecond); {
+	}
+	m.cling(d)
+	begin(m.proxy)
+	defer m.proxy.Heal()
+	sleep(ctx, d)
+}
+
+// liveSession waits only if the last session has ended, so calls also start in outages.
+func (m *member) liveSession(ctx context.Context) (s *client.Session, err error) {
+	m.mu.Lock()
+	s = m.session
+	m.mu.Unlock()
+	if s != nil && s.Err() == nil {
+		return s, nil
+	}
+	if s, err = m.Session(ctx); err == nil {
+		m.mu.Lock()
+		m.session = s
+		m.mu.Unlock()
+	}
+	return s, err
+}
+
+// An outcome is what a writer was told.
+type outcome uint8
+
+const (
+	notApplied outcome = iota + 1
+	applied
+	inDoubt
+)
+
+// write makes a write that may be in doubt only if its context or its session
+// ends. The error is one that nothing excuses.
+func (m *member) write(ctx context.Context, write func() error, excuses ...error) (outcome, error) {
+	session, err := m.liveSession(ctx)
+	if err == nil {
+		err = write()
+	}
+	switch {
+	case err == nil:
+		return applied, nil
+	case !errors.Is(err, client.ErrOutcomeUnknown):
+		return notApplied, unexcused(ctx, err, excuses...)
+	case ctx.Err() == nil && session.Err() == nil:
+		return inDoubt, fmt.Errorf("a write is in doubt, though its context and its session live: %w", err)
+	}
+	return inDoubt, nil
+}
+
+// unexcused returns err, unless it matches an excuse or the end of ctx. Under the
+// default retry policy, no outage is an excuse.
+func unexcused(ctx context.Context, err error, excuses ...error) error {
+	for _, excuse := range append(excuses, ctx.Err()) {
+		if errors.Is(err, excuse) {
+			return nil
+		}
+	}
+	return err
+}

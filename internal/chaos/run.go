@@ -1,0 +1,236 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/goleak"
+
+	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/zktest"
+)
+
+// patience is how long anything may take that must happen. It only turns a hang
+// into a failure, so it is generous.
+const patience = time.Minute
+
+// A plan says what a run does.
+type plan struct {
+	cluster   cluster
+	timeout   time.Duration // the shortest session timeout
+	waves     []wave
+	workloads []workload
+	out       io.Writer
+	evidence  string // where a failure's directory goes; "" is the system's temporary one
+}
+
+// A workload adds its workers and checks to a run. It is called before any fault.
+type workload func(ctx context.Context, r *run) error
+
+var recipeWorkloads = []workload{
+	mutexWorkload, rwlockWorkload, semaphoreWorkload, multiWorkload, electionWorkload, fencedWorkload,
+	barrierWorkload, doubleBarrierWorkload, counterWorkload, queueWorkload,
+	configWorkload, mirrorWorkload, presenceWorkload, namingWorkload, counterObserverWorkload, electionObserverWorkload,
+}
+
+// A run is a plan under way. It ends at the first violation.
+type run struct {
+	plan
+	*journal
+	life context.Context
+	fail context.CancelCauseFunc
+
+	chroot   string
+	log      *slog.Logger
+	operator *client.Client // behind no proxy
+	members  []*member
+	servers  []server    // by their roles when the wave began
+	healed   atomic.Bool // the last wave is over
+
+	// Workloads fill these in.
+	workers   []*worker
+	finishers []func(context.Context) error // last checks, once the workers have stopped
+	closers   []func()                      // called after a failure too
+	fences    []*fence
+	puppet    *puppet
+	prey      []string // patterns of the nodes that an operator may delete
+	kept      sync.Map // has the paths that are meant to stay, as keys
+}
+
+func (r *run) sheltered() []*member { return r.members[:shelteredMembers] }
+func (r *run) exposed() []*member   { return r.members[shelteredMembers:] }
+
+// run returns nil if every check has passed.
+func (p plan) run(ctx context.Context) error {
+	dir, err := os.MkdirTemp(p.evidence, "docent-chaos-")
+	if err != nil {
+		return err
+	}
+	logFile, err := os.Create(filepath.Join(dir, "clients.log")) //nolint:gosec // in the directory just made
+	if err != nil {
+		return err
+	}
+	defer logFile.Close()
+	r := &run{
+		plan: p, journal: newJournal(dir), chroot: "/chaos-" + strings.ToLower(rand.Text()[:8]),
+		log: slog.New(slog.NewTextHandler(logFile, nil)),
+	}
+	r.life, r.fail = context.WithCancelCause(ctx)
+	defer r.fail(nil)
+
+	others := []goleak.Option{ // the links between local servers come and go
+		goleak.IgnoreCurrent(), goleak.IgnoreAnyFunction(zktestPrefix + "peerLink.relay"), goleak.IgnoreAnyFunction(zktestPrefix + "copyThrough"),
+	}
+	if err := r.perform(r.life); err != nil {
+		r.fail(err)
+	}
+	r.disconnect()
+	if err = context.Cause(r.life); err == nil {
+		err = eventually(ctx, "goroutines are left after the clients were closed", func(context.Context) error { return goleak.Find(others...) })
+	}
+	r.summarize(p.out)
+	if err != nil {
+		return errors.Join(err, r.writeViews(), fmt.Errorf("porcupine's views and the clients' log are in %s", dir))
+	}
+	return os.RemoveAll(dir)
+}
+
+func (r *run) perform(ctx context.Context) error {
+	if err := r.connect(ctx); err != nil {
+		return err
+	}
+	idle := libraryGoroutines()
+	if err := r.exercise(ctx); err != nil {
+		return err
+	}
+	// Closing the clients would take orphans and watches away unseen.
+	if err := r.checkLeftovers(ctx, idle); err != nil {
+		return err
+	}
+	return r.checkEffort()
+}
+
+func (r *run) connect(ctx context.Context) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	connect := r.cluster.ConnectString() + r.chroot
+	r.operator, err = client.Connect(ctx, connect, client.WithSessionTimeout(2*r.timeout), client.WithLogger(r.log.With("client", "operator")))
+	if err != nil {
+		return err
+	}
+	for id := range shelteredMembers + exposedMembers {
+		m := &member{id: id, calls: make(map[context.Context]context.CancelFunc)}
+		if m.proxy, err = zktest.StartProxy(connect); err != nil {
+			return err
+		}
+		m.Client, err = client.Connect(ctx, m.proxy.ConnectString(),
+			client.WithSessionTimeout(memberTimeout(id, r.timeout)), client.WithLogger(r.log.With("client", id)))
+		if err != nil {
+			m.proxy.Close()
+			return err
+		}
+		r.members = append(r.members, m)
+	}
+	return nil
+}
+
+func (r *run) disconnect() {
+	for _, m := range r.members {
+		m.Close()
+		m.proxy.Close()
+	}
+	if r.operator != nil {
+		r.operator.Close()
+	}
+}
+
+// exercise runs the workloads through every wave, and then their last checks.
+func (r *run) exercise(ctx context.Context) error {
+	defer func() {
+		for _, release := range r.closers {
+			release()
+		}
+	}()
+	setup, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for _, add := range r.workloads {
+		if err := add(setup, r); err != nil {
+			return fmt.Errorf("set a workload up: %w", err)
+		}
+	}
+
+	stop := r.startWorkers(ctx)
+	if err := r.weather(ctx); err != nil {
+		r.fail(err)
+	}
+	if err := stop(); err != nil {
+		return err
+	}
+
+	ending, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for _, finish := range r.finishers {
+		if err := finish(ending); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *run) weather(ctx context.Context) error {
+	for i, w := range r.waves {
+		if err := r.awaitRecovery(ctx); err != nil {
+			return err
+		}
+		sleep(ctx, calm)
+		if err := r.findRoles(ctx); err != nil {
+			return err
+		}
+		fmt.Fprintf(r.out, "%7.1fs wave %d of %d: %v\n", r.now().Seconds(), i+1, len(r.waves), w)
+		var all sync.WaitGroup
+		for _, f := range w {
+			all.Go(func() { r.inflict(ctx, f) })
+		}
+		all.Wait()
+		for _, m := range r.members {
+			m.proxy.Reset() // nobody reads its record of requests
+		}
+	}
+	r.healed.Store(true)
+	// The second time, every step has begun after the healing.
+	return errors.Join(r.findRoles(ctx), r.awaitRecovery(ctx), r.awaitRecovery(ctx))
+}
+
+func (r *run) findRoles(ctx context.Context) (err error) {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	r.servers, err = r.cluster.roles(ctx)
+	return err
+}
+
+func (r *run) inflict(ctx context.Context, f fault) {
+	if !sleep(ctx, f.after) {
+		return
+	}
+	start := r.now()
+	r.log.Info("fault begins", "fault", f)
+	err := f.kind.inflict(ctx, r, f)
+	r.log.Info("fault ends", "fault", f, "err", err)
+	if err != nil && !errors.Is(err, errMissed) {
+		r.fail(fmt.Errorf("%v: %w", f, err))
+	}
+	r.noteFault(f, start, err == nil)
+}

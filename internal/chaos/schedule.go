@@ -1,0 +1,142 @@
+package main
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A fault is one entry of a schedule.
+type fault struct {
+	kind   *faultKind
+	target int           // a member, or a server by its role when the wave begins: 0 is the leader
+	after  time.Duration // the start of its wave
+	lasts  time.Duration
+}
+
+func (f fault) String() string {
+	var target string
+	switch f.kind.aim {
+	case aFollower:
+		target = fmt.Sprint(" ", f.target)
+	case anyMember, anExposedMember:
+		target = fmt.Sprint(" (client ", f.target, ")")
+	}
+	if f.lasts == 0 {
+		return fmt.Sprintf("%s%s at +%v", f.kind.name, target, f.after)
+	}
+	return fmt.Sprintf("%s%s at +%v for %v", f.kind.name, target, f.after, f.lasts)
+}
+
+// A wave is faults that overlap. Everything must recover before the next begins.
+type wave []fault
+
+func (w wave) String() string {
+	texts := make([]string, len(w))
+	for i, f := range w {
+		texts[i] = f.String()
+	}
+	return strings.Join(texts, "; ")
+}
+
+// An aim says what a kind of fault can strike.
+type aim int
+
+const (
+	theLeader aim = iota
+	aFollower
+	everyServer
+	anyMember
+	anExposedMember
+	theTree
+)
+
+func (a aim) atServers() bool { return a <= everyServer }
+
+func (a aim) pick(rng *rand.Rand) int {
+	switch a {
+	case aFollower:
+		return 1 + rng.IntN(2)
+	case anyMember:
+		return rng.IntN(shelteredMembers + exposedMembers)
+	case anExposedMember:
+		return shelteredMembers + rng.IntN(exposedMembers)
+	}
+	return 0
+}
+
+// clashes reports whether the end of one fault could undo the other.
+func (f fault) clashes(g fault) bool {
+	a, b := f.kind.aim, g.kind.aim
+	switch {
+	case f.kind == g.kind:
+		return true
+	case a.atServers() && b.atServers():
+		return f.target == g.target || a == everyServer || b == everyServer
+	}
+	return a == anyMember && b == anyMember && f.target == g.target && f.kind.silences && g.kind.silences
+}
+
+const (
+	// calm is the least healthy time after a wave.
+	calm = time.Second
+	// recovery is about how long a wave takes to wear off.
+	recovery = 2500 * time.Millisecond
+)
+
+// newSchedule depends on its arguments alone, and a longer schedule starts with
+// the shorter. Timeout is the shortest session timeout.
+func newSchedule(seed uint64, duration time.Duration, kinds []*faultKind, timeout time.Duration) (waves []wave) {
+	rng := rand.New(rand.NewPCG(seed, 0))
+	var ofServers, others deck
+	for _, k := range kinds {
+		if k.aim.atServers() {
+			ofServers.kinds = append(ofServers.kinds, k)
+		} else {
+			others.kinds = append(others.kinds, k)
+		}
+	}
+	for planned := time.Duration(0); planned < duration; {
+		// Some waves spare the servers, since a new leader renews every session.
+		w := ofServers.deal(nil, (1+rng.IntN(5))/2, rng, timeout)
+		w = others.deal(w, 2+rng.IntN(4), rng, timeout)
+		var length time.Duration
+		for _, f := range w {
+			length = max(length, f.after+f.lasts)
+		}
+		waves, planned = append(waves, w), planned+length+recovery+calm
+	}
+	return waves
+}
+
+// A deck deals each of its kinds once before it deals any again.
+type deck struct{ kinds, left []*faultKind }
+
+// deal adds up to n faults to a wave. One that clashes goes to the bottom.
+func (d *deck) deal(w wave, n int, rng *rand.Rand, timeout time.Duration) wave {
+	for range n {
+		if len(d.left) == 0 {
+			d.left = slices.Clone(d.kinds)
+			rng.Shuffle(len(d.left), func(i, j int) { d.left[i], d.left[j] = d.left[j], d.left[i] })
+		}
+		f := d.left[0].draw(rng, timeout)
+		if d.left = d.left[1:]; slices.ContainsFunc(w, f.clashes) {
+			d.left = append(d.left, f.kind)
+		} else {
+			w = append(w, f)
+		}
+	}
+	return w
+}
+
+func (k *faultKind) draw(rng *rand.Rand, timeout time.Duration) fault {
+	f := fault{kind: k, target: k.aim.pick(rng), after: time.Duration(rng.IntN(1000)) * time.Millisecond}
+	if k.aim == anyMember {
+		timeout = memberTimeout(f.target, timeout)
+	}
+	timeouts := k.shortest + rng.Float64()*(k.longest-k.shortest)
+	f.lasts = time.Duration(timeouts * float64(timeout)).Round(time.Millisecond)
+	return f
+}

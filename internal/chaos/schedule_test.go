@@ -1,0 +1,37 @@
+package main
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestSeedFixesTheSchedule(t *testing.T) {
+	t.Parallel()
+	schedule := func(seed uint64, d time.Duration) []wave { return newSchedule(seed, d, faultKinds, localTimeout) }
+	short := schedule(7, time.Minute)
+	assert.Equal(t, short, schedule(7, time.Minute))
+	assert.Equal(t, short, schedule(7, time.Hour)[:len(short)])
+	assert.NotEqual(t, short, schedule(8, time.Minute))
+}
+
+func TestScheduleIsDenseAndVaried(t *testing.T) {
+	t.Parallel()
+	for seed := range uint64(20) {
+		waves := newSchedule(seed, time.Hour, faultKinds, localTimeout)
+		counts := make(map[*faultKind]int)
+		for _, w := range waves {
+			for i, f := range w {
+				counts[f.kind]++
+				require.False(t, slices.ContainsFunc(w[:i], f.clashes), "seed %d: %v", seed, w)
+			}
+		}
+		for _, kind := range faultKinds {
+			assert.Greater(t, counts[kind], 30, "seed %d: %s", seed, kind.name)
+		}
+		assert.Greater(t, len(slices.Concat(waves...)), 30*60, "seed %d", seed)
+	}
+}

@@ -1,0 +1,145 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// A step is one try at an operation. It reports whether that succeeded; an error
+// is a violation. Its context ends when the workers are stopped.
+type step func(ctx context.Context) (done bool, err error)
+
+// A worker repeats a step.
+type worker struct {
+	workload, name string
+	pause          time.Duration // between steps, at most
+	step           step
+	audits         bool // it checks other workers, so its steps are no operations
+	done           atomic.Int64
+}
+
+func (w *worker) String() string { return w.workload + " (" + w.name + ")" }
+
+// addWorker adds one whose steps are calls of a member, which faults may cancel.
+func (r *run) addWorker(workload string, m *member, pause time.Duration, s step) {
+	r.workers = append(r.workers, &worker{workload: workload, name: m.String(), pause: pause, step: func(ctx context.Context) (bool, error) {
+		ctx, cancel := r.call(ctx, m)
+		defer cancel()
+		return s(ctx)
+	}})
+}
+
+// addDirector adds a worker whose steps involve several members.
+func (r *run) addDirector(workload string, s step) {
+	r.workers = append(r.workers, &worker{workload: workload, name: "director", pause: 200 * time.Millisecond, step: s})
+}
+
+// addAudit runs a check about once a second, so that histories stay short and a
+// violation ends the run soon. It runs once more when the workers have stopped.
+func (r *run) addAudit(workload string, audit func(context.Context) error) {
+	r.workers = append(r.workers, &worker{workload: workload, name: "audit", pause: time.Second, audits: true, step: func(ctx context.Context) (bool, error) {
+		return true, unexcused(ctx, audit(ctx))
+	}})
+	r.finishers = append(r.finishers, audit)
+}
+
+func (r *run) call(ctx context.Context, m *member) (context.Context, context.CancelFunc) {
+	return m.call(ctx, !r.healed.Load())
+}
+
+func (r *run) startWorkers(ctx context.Context) (stop func() error) {
+	ctx, cancel := context.WithCancel(ctx)
+	var all sync.WaitGroup
+	for _, w := range r.workers {
+		all.Go(func() {
+			for ok := true; ok; ok = sleep(ctx, rand.N(w.pause)) {
+				switch done, err := w.step(ctx); {
+				case err != nil:
+					r.fail(fmt.Errorf("%v: %w", w, err))
+				case done:
+					w.done.Add(1)
+				}
+			}
+		})
+	}
+	return func() error {
+		cancel()
+		stopped := make(chan struct{})
+		go func() { all.Wait(); close(stopped) }()
+		select {
+		case <-stopped:
+			return context.Cause(r.life)
+		case <-time.After(patience):
+			return errors.New("a call goes on although its context has ended")
+		}
+	}
+}
+
+// awaitRecovery waits until every worker has succeeded once more. Doing so after
+// each wave keeps a later fault from freeing what an earlier one has left stuck.
+func (r *run) awaitRecovery(ctx context.Context) error {
+	before := make([]int64, len(r.workers))
+	for i, w := range r.workers {
+		before[i] = w.done.Load()
+	}
+	err := eventually(ctx, "no progress after healing", func(context.Context) error {
+		var stuck []string
+		for i, w := range r.workers {
+			if !w.audits && w.done.Load() == before[i] {
+				stuck = append(stuck, w.String())
+			}
+		}
+		return listed(stuck)
+	})
+	if err != nil && ctx.Err() == nil {
+		return errors.Join(err, r.writeState(ctx))
+	}
+	return err
+}
+
+// eventually waits until check passes, and otherwise returns its last complaint.
+func eventually(ctx context.Context, failure string, check func(context.Context) error) error {
+	waiting, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for err := check(ctx); err != nil; err = check(ctx) {
+		if !sleep(waiting, 50*time.Millisecond) {
+			return fmt.Errorf("%s, for %v: %w", failure, patience, err)
+		}
+	}
+	return nil
+}
+
+// listed makes an error of the culprits, if there are any.
+func listed(culprits []string) error {
+	if len(culprits) == 0 {
+		return nil
+	}
+	return errors.New(strings.Join(culprits, ", "))
+}
+
+// sleep reports false if ctx has ended.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}
+
+func oneIn(n int) bool { return rand.N(n) == 0 }
+
+func anyOf[T any](choices []T) T { return choices[rand.N(len(choices))] }
+
+// someOf returns n of the choices, in random order.
+func someOf[T any](choices []T, n int) (picked []T) {
+	for _, i := range rand.Perm(len(choices))[:n] {
+		picked = append(picked, choices[i])
+	}
+	return picked
+}
