@@ -3,7 +3,7 @@ GOLANGCI_LINT = github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 # Most tests wait for timeouts and not for the processor, so many run at once.
 TEST = go test -race -parallel 16
 
-.PHONY: test test-docker docker-recipes docker-faults demo lint zookeeper curator
+.PHONY: test test-docker docker-recipes docker-faults chaos demo lint zookeeper curator
 
 test: curator
 	$(TEST) ./...
@@ -19,6 +19,13 @@ docker-recipes:
 
 docker-faults:
 	$(TEST) -count=1 -v -tags docker -run '^TestDocker' ./integration
+	$(TEST) -count=1 -v -tags docker -run '^TestDocker' ./internal/chaos
+
+# make chaos DURATION=10m SEED=7 repeats a schedule of faults. With no SEED it picks one and prints it.
+chaos: zookeeper
+	go run -race ./internal/chaos -duration "$$CHAOS_DURATION" -seed "$$CHAOS_SEED"
+chaos: export CHAOS_DURATION := $(or $(value DURATION),1m)
+chaos: export CHAOS_SEED := $(or $(value SEED),0)
 
 # make demo SERVERS=zk1:2181,zk2:2181 uses your own servers, and causes no faults.
 demo: $(if $(value SERVERS),,zookeeper)
