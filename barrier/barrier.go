@@ -40,7 +40,9 @@ func (b *Barrier) Remove(ctx context.Context) error {
 
 // Wait returns once the barrier is open, or has been at any time since Wait first
 // saw it closed. From that sight on it waits through any outage.
-func (b *Barrier) Wait(ctx context.Context) error {
+func (b *Barrier) Wait(ctx context.Context) (err error) {
+	stopwatch := recipes.StartWait(b.client, client.RecipeBarrier, b.path)
+	defer func() { stopwatch.EndWait(ctx, err) }()
 	if err := b.catchUp(ctx); err != nil {
 		return fail("wait at barrier", b.path, err)
 	}

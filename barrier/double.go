@@ -97,7 +97,10 @@ func (d *Double) call(ctx context.Context, op string, step func(context.Context)
 		return fail(op, d.site.path, ErrEntered)
 	}
 	defer d.busy.Store(false)
-	return fail(op, d.site.path, step(ctx))
+	stopwatch := recipes.StartWait(d.site.client, client.RecipeDoubleBarrier, d.site.path)
+	err := step(ctx)
+	stopwatch.EndWait(ctx, err)
+	return fail(op, d.site.path, err)
 }
 
 func (d *Double) enter(ctx context.Context) error {

@@ -37,8 +37,9 @@ func (s State) String() string {
 type Client struct {
 	operations
 
-	config *config
-	root   chroot
+	config   *config
+	root     chroot
+	reporter *reporter // nil without a hook
 
 	life    context.Context // ends with ErrClosed
 	close   context.CancelCauseFunc
@@ -72,7 +73,7 @@ func New(connect string, opts ...Option) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{config: cfg, root: chroot(root)}
+	c := &Client{config: cfg, root: chroot(root), reporter: newReporter(cfg)}
 	c.operations = operations{client: c}
 	c.life, c.close = context.WithCancelCause(context.Background())
 	c.link.Store(&link{
@@ -105,6 +106,7 @@ func Connect(ctx context.Context, connect string, opts ...Option) (*Client, erro
 func (c *Client) Close() error {
 	c.close(ErrClosed)
 	c.workers.Wait()
+	c.reporter.flush()
 	return nil
 }
 
@@ -140,8 +142,9 @@ func (c *Client) MaxRequestSize() int { return c.config.maxRequestSize }
 
 // publish is called by the supervisor alone.
 func (c *Client) publish(state State, next *link) {
-	if c.state.Get() != state {
+	if previous := c.state.Get(); previous != state {
 		c.state.Set(state)
+		c.Report(context.Background(), Event{Kind: StateChanged, State: state, Previous: previous})
 	}
 	next.replaced = make(chan struct{})
 	close(c.link.Swap(next).replaced)

@@ -43,6 +43,16 @@ func (l *lease) add(n *Node, secured bool) {
 	signal(l.wanted)
 }
 
+// secures reports whether any node would end with the lease.
+func (l *lease) secures() bool {
+	for _, secured := range l.nodes {
+		if secured {
+			return true
+		}
+	}
+	return false
+}
+
 // lapsed returns the nodes that have outlived the lease.
 func (l *lease) lapsed() (nodes []*Node) {
 	if l.left() > 0 {
@@ -65,6 +75,9 @@ func (l *lease) stopTimer() {
 func (s *Session) extendLease(heard time.Time) {
 	s.updateLease(func(l *lease) {
 		if heard.After(l.heard) {
+			if s.client.HasHook() && l.secures() {
+				s.client.Report(s.life, Event{Kind: LeaseRenewed, Duration: max(l.left(), 0)})
+			}
 			l.heard = heard
 			close(l.extended)
 			l.extended = make(chan struct{})

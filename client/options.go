@@ -30,6 +30,7 @@ type config struct {
 	credentials    []credential
 	acl            []wire.ACL
 	maxRequestSize int
+	hooks          []func(context.Context, Event)
 	parentMode     Mode // of the parents of owned nodes
 }
 

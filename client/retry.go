@@ -68,6 +68,7 @@ func (o operations) retry(ctx context.Context, attempt func(*link) error) error 
 				return errors.Join(o.interruption(ctx), err)
 			}
 			ready = time.After(delay)
+			o.client.Report(ctx, Event{Kind: Retrying, Duration: delay, Err: err})
 		}
 		o.pause(ctx, l, ready)
 	}

@@ -70,6 +70,7 @@ func New(c *client.Client, path, id string, opts ...Option) *Election {
 	for _, opt := range opts {
 		opt(e)
 	}
+	e.rule.Recipe = client.RecipeElection
 	e.line = recipes.NewLine(c, path, e.rule, recipes.WithData([]byte(id)))
 	return e
 }

@@ -17,9 +17,9 @@ import (
 // gate that does not move. Passing it takes a few round trips.
 const gatePatience = 5 * time.Second
 
-// gate returns the semaphore's inner mutex.
-func (s *Semaphore) gate(opts ...Option) *Mutex {
-	return New(s.client, path.Join(s.path, gateDir), opts...)
+// gate returns the semaphore's inner mutex, of which hooks hear nothing.
+func (s *Semaphore) gate(opts ...Option) *recipes.Line {
+	return recipes.NewLine(s.client, path.Join(s.path, gateDir), mutexRule(""), opts...)
 }
 
 // enterGate queues at the gate, and looks out meanwhile for a reason to leave:

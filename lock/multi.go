@@ -18,7 +18,7 @@ type Multi struct{ lines *recipes.Lines }
 // NewMulti is cheap and does no I/O. If the list is empty, repeats a path or has
 // one under another, every call fails with [client.ErrBadArguments].
 func NewMulti(c *client.Client, paths []string, opts ...Option) *Multi {
-	return &Multi{recipes.NewLines(c, paths, mutexRule, opts...)}
+	return &Multi{recipes.NewLines(c, paths, mutexRule(client.RecipeMultiLock), opts...)}
 }
 
 // Acquire waits for all the mutexes, and starts again if it loses one meanwhile.

@@ -8,7 +8,11 @@ import (
 )
 
 // kazoo's tickets count too, since kazoo can be told to count ours.
-var mutexRule = recipes.Rule{Takes: recipes.KindLock, Exclusive: []recipes.Kind{recipes.KindKazooLock}}
+var mutexRivals = []recipes.Kind{recipes.KindKazooLock}
+
+func mutexRule(recipe client.Recipe) recipes.Rule {
+	return recipes.Rule{Recipe: recipe, Takes: recipes.KindLock, Exclusive: mutexRivals}
+}
 
 // A Mutex is a fair, reentrant lock. It is safe for concurrent use.
 type Mutex struct{ line *recipes.Line }
@@ -16,7 +20,7 @@ type Mutex struct{ line *recipes.Line }
 // New returns the mutex at path. It is cheap and does no I/O; the path and its
 // parents are created as needed, and go again when they are not.
 func New(c *client.Client, path string, opts ...Option) *Mutex {
-	return &Mutex{recipes.NewLine(c, path, mutexRule, opts...)}
+	return &Mutex{recipes.NewLine(c, path, mutexRule(client.RecipeMutex), opts...)}
 }
 
 // Path returns the mutex's path.

@@ -109,7 +109,10 @@ func (s *Semaphore) acquire(ctx context.Context, opts []Option, wait bool) (h *H
 	ctx, cancel := options.BoundWait(ctx)
 	defer cancel()
 	if err = s.validate(); err == nil {
+		stopwatch := recipes.StartWait(s.client, client.RecipeSemaphore, s.path)
 		h, err = s.contend(ctx, options.TicketData(), wait && options.Waits())
+		stopwatch.EndWait(ctx, err)
+		stopwatch.Follow(h)
 	}
 	if err != nil {
 		return nil, &client.Error{Op: "acquire", Path: s.path, Err: err}

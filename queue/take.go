@@ -45,6 +45,16 @@ type taker struct {
 }
 
 func (q *Queue) take(ctx context.Context, t *taker) ([]*Item, error) {
+	stopwatch := recipes.StartWait(q.client, client.RecipeQueue, q.dir)
+	items, err := q.awaitClaims(ctx, t)
+	stopwatch.EndWait(ctx, err)
+	for _, it := range items {
+		stopwatch.Follow(it.hold)
+	}
+	return items, err
+}
+
+func (q *Queue) awaitClaims(ctx context.Context, t *taker) ([]*Item, error) {
 	switch {
 	case q.invalid != nil:
 		return nil, q.invalid

@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/zkdocent/docent/client"
@@ -29,6 +30,7 @@ type holding struct {
 	enclosing *Hold          // the one in the context that it was taken with
 	depends   []*client.Node // its own and those of enclosing holds
 	ctx       context.Context
+	stopwatch atomic.Pointer[Stopwatch] // until its end has been reported
 
 	mu       sync.Mutex
 	cause    error
@@ -138,8 +140,9 @@ func (h *Hold) Release() error {
 	h.end(ErrReleased)
 	err := h.drop()
 	if cause := context.Cause(h.ctx); errors.Is(cause, ErrLost) {
-		return cause
+		err = cause
 	}
+	h.reportEnd(err)
 	return err
 }
 
@@ -172,6 +175,7 @@ func (h *Hold) end(cause error) (first bool) {
 
 func (h *Hold) lose(cause error) {
 	if h.end(cause) {
+		h.reportEnd(cause)
 		timer := time.AfterFunc(h.shares[0].node.Session().Timeout(), func() { _ = h.drop() })
 		h.onDrop(func() { timer.Stop() })
 	}

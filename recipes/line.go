@@ -50,7 +50,10 @@ func (l *Line) acquire(ctx context.Context, opts []Option, wait bool) (*Hold, er
 		options := Options{}.With(opts...)
 		ctx, cancel := options.BoundWait(ctx)
 		defer cancel()
+		stopwatch := StartWait(l.client, l.rule.Recipe, l.path)
 		h, err = l.contend(ctx, options.TicketData(), wait && options.Waits())
+		stopwatch.EndWait(ctx, err)
+		stopwatch.Follow(h)
 	}
 	if err != nil {
 		return nil, &client.Error{Op: "acquire", Path: l.path, Err: err}

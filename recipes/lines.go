@@ -108,9 +108,26 @@ func (ls *Lines) acquire(ctx context.Context, opts []Option, wait bool) (*Hold, 
 	options := Options{}.With(opts...)
 	ctx, cancel := options.BoundWait(ctx)
 	defer cancel()
-	wait = wait && options.Waits()
+	stopwatch := ls.startWait(ctx)
+	h, err := ls.contend(ctx, options.TicketData(), wait && options.Waits())
+	stopwatch.EndWait(ctx, err)
+	stopwatch.Follow(h)
+	return h, err
+}
+
+// startWait times nothing if ctx re-enters every path.
+func (ls *Lines) startWait(ctx context.Context) Stopwatch {
+	for _, l := range ls.lines {
+		if l.client.HasHook() && l.HoldFrom(ctx) == nil {
+			return StartWait(l.client, l.rule.Recipe, ls.name)
+		}
+	}
+	return Stopwatch{}
+}
+
+func (ls *Lines) contend(ctx context.Context, data []byte, wait bool) (*Hold, error) {
 	for calls := ctx; ; {
-		shares, err := ls.gather(calls, options.TicketData(), wait)
+		shares, err := ls.gather(calls, data, wait)
 		if err != nil {
 			_ = leaveAll(shares) // nothing ran under them
 		} else if h, lost := newHold(ctx, shares...); lost != nil {

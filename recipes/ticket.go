@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/zkdocent/docent/client"
 )
 
 // A Kind is the marker that stands right before the number in a ticket's name.
@@ -68,6 +70,10 @@ func (t Ticket) compare(other Ticket) int {
 // ticket, except that shared tickets do not wait for each other. A ticket of
 // a well-known kind that the rule does not list is an [ErrIncompatible].
 type Rule struct {
+	// Recipe names the line's waits and holds to the client's hooks. A line that
+	// is a part of a larger recipe leaves it empty, and reports nothing.
+	Recipe client.Recipe
+
 	Takes     Kind // exclusive, unless it is listed as shared
 	Exclusive []Kind
 	Shared    []Kind

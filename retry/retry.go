@@ -77,6 +77,11 @@ func WithoutLimits(ctx context.Context) context.Context {
 	return context.WithValue(ctx, unlimitedKey{}, true)
 }
 
+// WithLimits undoes [WithoutLimits], for a context that goes on to other code.
+func WithLimits(ctx context.Context) context.Context {
+	return context.WithValue(ctx, unlimitedKey{}, nil)
+}
+
 // Unlimited reports whether ctx descends from [WithoutLimits].
 func Unlimited(ctx context.Context) bool {
 	return ctx.Value(unlimitedKey{}) != nil

@@ -68,11 +68,11 @@ type Lock struct{ read, write Side }
 // New returns the lock at path. It is cheap and does no I/O; the path and its
 // parents are created as needed, and go again when they are not.
 func New(c *client.Client, path string, opts ...Option) *Lock {
-	side := func(kind recipes.Kind) Side {
-		rule := recipes.Rule{Takes: kind, Exclusive: []recipes.Kind{KindWrite}, Shared: []recipes.Kind{KindRead}}
+	side := func(recipe client.Recipe, kind recipes.Kind) Side {
+		rule := recipes.Rule{Recipe: recipe, Takes: kind, Exclusive: []recipes.Kind{KindWrite}, Shared: []recipes.Kind{KindRead}}
 		return Side{recipes.NewLine(c, path, rule, opts...)}
 	}
-	return &Lock{read: side(KindRead), write: side(KindWrite)}
+	return &Lock{read: side(client.RecipeReadLock, KindRead), write: side(client.RecipeWriteLock, KindWrite)}
 }
 
 // Path returns the lock's path.

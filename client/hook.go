@@ -1,0 +1,168 @@
+package client
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/zkdocent/docent/retry"
+)
+
+// maxPendingEvents bounds the memory that a slow hook can cost.
+const maxPendingEvents = 1 << 14
+
+// An EventKind says what an [Event] tells of, and which of its fields are set.
+type EventKind int
+
+// The kinds of [Event]. Later versions may add more.
+const (
+	// StateChanged has State and Previous.
+	StateChanged EventKind = iota + 1
+	// Retrying means that a call has failed with Err, and waits Duration at most
+	// before it tries again.
+	Retrying
+	// LeaseRenewed comes while the session has a hold. Duration is what was left
+	// of the lease: at zero its holds would have been lost.
+	LeaseRenewed
+	// WaitEnded has Recipe, Path and Duration, and Err if the wait failed.
+	WaitEnded
+	// HoldEnded has Recipe, Path and Duration. Err matches [ErrLost] and the
+	// reason if the hold was lost, and is otherwise what its release returned.
+	HoldEnded
+)
+
+// A Recipe names a kind of recipe in an [Event].
+type Recipe string
+
+// Docent's own recipes. One of yours can have any other name.
+const (
+	RecipeMutex         Recipe = "mutex"
+	RecipeMultiLock     Recipe = "multi_lock"
+	RecipeSemaphore     Recipe = "semaphore"
+	RecipeReadLock      Recipe = "read_lock"
+	RecipeWriteLock     Recipe = "write_lock"
+	RecipeElection      Recipe = "election"
+	RecipeQueue         Recipe = "queue"
+	RecipeBarrier       Recipe = "barrier"
+	RecipeDoubleBarrier Recipe = "double_barrier"
+)
+
+// An Event is something that has happened to a client or one of its recipes.
+type Event struct {
+	Kind            EventKind
+	Time            time.Time // when it happened, which is before the hook hears of it
+	Duration        time.Duration
+	Recipe          Recipe
+	Path            string // a multi-lock's paths are joined by ", "
+	State, Previous State
+	Err             error
+}
+
+// WithHook calls hook for each [Event], to make metrics and traces of. It can be
+// given several times. The context has the values of the call that the event
+// belongs to, if there is one, and never ends.
+//
+// Hooks get one event at a time, in order, on a goroutine of their own, so a
+// slow one delays no call and no loss. If they fall 16,384 events behind, further
+// ones other than StateChanged are dropped, with a warning in the log.
+// [Client.Close] waits for them to catch up, so a hook must not call it.
+func WithHook(hook func(context.Context, Event)) Option {
+	return func(cfg *config) {
+		if hook != nil {
+			cfg.hooks = append(cfg.hooks, hook)
+		}
+	}
+}
+
+// HasHook reports whether anyone listens to [Client.Report].
+func (c *Client) HasHook() bool { return c.reporter != nil }
+
+// Report passes a recipe's event to the hooks, and does not wait for them. The
+// event's Time defaults to now.
+func (c *Client) Report(ctx context.Context, e Event) {
+	if c.reporter != nil {
+		c.reporter.add(ctx, e)
+	}
+}
+
+// A reporter stands between the client and its hooks. It runs a goroutine only
+// while events are pending.
+type reporter struct {
+	hooks  []func(context.Context, Event)
+	logger *slog.Logger
+
+	mu        sync.Mutex
+	pending   []report
+	dropped   int
+	delivered chan struct{} // closed after the newest batch; nil while no goroutine runs
+}
+
+type report struct {
+	ctx   context.Context
+	event Event
+}
+
+func newReporter(cfg *config) *reporter {
+	if len(cfg.hooks) == 0 {
+		return nil
+	}
+	return &reporter{hooks: cfg.hooks, logger: cfg.logger}
+}
+
+func (r *reporter) add(ctx context.Context, e Event) {
+	if e.Time.IsZero() {
+		e.Time = time.Now()
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.pending) >= maxPendingEvents && e.Kind != StateChanged {
+		r.dropped++
+		return
+	}
+	if len(r.pending) == 0 {
+		if r.delivered == nil {
+			go r.deliver()
+		}
+		r.delivered = make(chan struct{})
+	}
+	r.pending = append(r.pending, report{ctx, e})
+}
+
+func (r *reporter) deliver() {
+	for {
+		r.mu.Lock()
+		batch, dropped, delivered := r.pending, r.dropped, r.delivered
+		r.pending, r.dropped = nil, 0
+		if len(batch) == 0 {
+			r.delivered = nil
+			r.mu.Unlock()
+			return
+		}
+		r.mu.Unlock()
+
+		if dropped > 0 {
+			r.logger.Warn("a ZooKeeper client's hook is too slow, so events were dropped", "count", dropped)
+		}
+		for _, next := range batch {
+			ctx := retry.WithLimits(context.WithoutCancel(next.ctx))
+			for _, hook := range r.hooks {
+				hook(ctx, next.event)
+			}
+		}
+		close(delivered)
+	}
+}
+
+// flush waits for the events so far, and not for later ones.
+func (r *reporter) flush() {
+	if r == nil {
+		return
+	}
+	r.mu.Lock()
+	delivered := r.delivered
+	r.mu.Unlock()
+	if delivered != nil {
+		<-delivered
+	}
+}

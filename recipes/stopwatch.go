@@ -1,0 +1,54 @@
+package recipes
+
+import (
+	"context"
+	"time"
+
+	"github.com/zkdocent/docent/client"
+)
+
+// A Stopwatch times a wait, and then the holds that it won, for the hooks of
+// [client.WithHook]. A [Line] has its own. Without a hook it does nothing.
+type Stopwatch struct {
+	client  *client.Client
+	recipe  client.Recipe
+	path    string
+	started time.Time
+}
+
+// StartWait starts a Stopwatch, unless recipe is empty.
+func StartWait(c *client.Client, recipe client.Recipe, path string) Stopwatch {
+	if recipe == "" || !c.HasHook() {
+		return Stopwatch{}
+	}
+	return Stopwatch{c, recipe, path, time.Now()}
+}
+
+// EndWait reports the wait, which failed if err is not nil.
+func (s Stopwatch) EndWait(ctx context.Context, err error) { s.report(ctx, client.WaitEnded, err) }
+
+// Follow times h from now on, and reports its end. It ignores nil. Call it before
+// anyone can release h.
+func (s Stopwatch) Follow(h *Hold) {
+	if s.client == nil || h == nil {
+		return
+	}
+	h.stopwatch.Store(&Stopwatch{s.client, s.recipe, s.path, time.Now()})
+	if cause := context.Cause(h.ctx); cause != nil {
+		h.reportEnd(cause)
+	}
+}
+
+func (s Stopwatch) report(ctx context.Context, kind client.EventKind, err error) {
+	if s.client != nil {
+		now := time.Now()
+		s.client.Report(ctx, client.Event{Kind: kind, Time: now, Duration: now.Sub(s.started), Recipe: s.recipe, Path: s.path, Err: err})
+	}
+}
+
+// reportEnd comes after the hold's contexts have been cancelled.
+func (h *Hold) reportEnd(err error) {
+	if s := h.stopwatch.Swap(nil); s != nil {
+		s.report(h.ctx, client.HoldEnded, err)
+	}
+}
