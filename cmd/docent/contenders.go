@@ -1,0 +1,152 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/lock"
+	"github.com/zkdocent/docent/recipes"
+)
+
+// kindShared ends as a mutex's ticket does. So every mutex, in Go or Java, waits
+// for it as for one of its own, while its own kind can tell it apart.
+const kindShared = "shared-" + recipes.KindLock
+
+var (
+	sharedRule = recipes.Rule{
+		Takes:     kindShared,
+		Shared:    []recipes.Kind{kindShared},
+		Exclusive: []recipes.Kind{recipes.KindLock, recipes.KindKazooLock},
+	}
+	// anyLockRule is for reading. Takes is matched first, as kindShared must be.
+	anyLockRule = recipes.Rule{
+		Takes:     kindShared,
+		Shared:    []recipes.Kind{kindShared, recipes.KindRead, recipes.KindKazooRead},
+		Exclusive: []recipes.Kind{recipes.KindLock, recipes.KindKazooLock, recipes.KindWrite},
+	}
+	modes = map[recipes.Kind]string{
+		kindShared: "shared", recipes.KindRead: "read", recipes.KindKazooRead: "read", recipes.KindWrite: "write",
+		recipes.KindLock: "exclusive", recipes.KindKazooLock: "exclusive",
+	}
+)
+
+type contender struct {
+	Holds   bool    `json:"holds"`
+	Revoked bool    `json:"revoked"`
+	Mode    string  `json:"mode"`
+	Token   int64   `json:"token"`
+	Age     float64 `json:"age_seconds"`
+	Host    string  `json:"host,omitempty"`
+	PID     int     `json:"pid,omitempty"`
+	Label   string  `json:"label,omitempty"`
+	Node    string  `json:"node"`
+}
+
+func (contender) header() []string {
+	return []string{"STATE", "MODE", "TOKEN", "AGE", "HOST", "PID", "LABEL"}
+}
+
+func (c contender) cells() []string {
+	state := "waits"
+	if c.Holds {
+		state = "holds"
+	}
+	if c.Revoked {
+		state += ",revoked"
+	}
+	age := time.Duration(c.Age) * time.Second
+	return []string{state, c.Mode, fmt.Sprint(c.Token), age.String(), c.Host, unlessZero(c.PID), c.Label}
+}
+
+func unlessZero(n int) string {
+	if n == 0 {
+		return ""
+	}
+	return strconv.Itoa(n)
+}
+
+// contendersOf reads whichever kind of lock is at the path.
+func contendersOf(ctx context.Context, c *client.Client, path string) ([]contender, error) {
+	found, err := recipes.NewLine(c, path, anyLockRule).Contenders(ctx)
+	var mode string
+	if err == nil && len(found) == 0 {
+		mode = "lease"
+		found, err = semaphoreContenders(ctx, c, path)
+	}
+	contenders := make([]contender, len(found))
+	for i, f := range found {
+		contenders[i] = contender{
+			Holds: f.Holds, Revoked: f.Revoked, Mode: cmp.Or(mode, modes[f.Kind]), Token: f.Token,
+			Age: f.Age.Round(time.Millisecond).Seconds(), Host: f.Host, PID: f.PID, Label: f.Label, Node: f.Path,
+		}
+	}
+	return contenders, err
+}
+
+var limitInName = regexp.MustCompile(`-max(\d+)-lease-\d+$`)
+
+// semaphoreContenders works out the limit, which the person on call need not know.
+func semaphoreContenders(ctx context.Context, c *client.Client, dir string) ([]lock.Contender, error) {
+	leases, err := recipes.NewLine(c, path.Join(dir, "leases"), recipes.Rule{Takes: recipes.KindLease}).Contenders(ctx)
+	if err != nil || len(leases) == 0 {
+		return nil, err
+	}
+	for _, lease := range leases {
+		if stated := limitInName.FindStringSubmatch(lease.Path); stated != nil {
+			limit, _ := strconv.Atoi(stated[1]) // the semaphore refuses a senseless one
+			return lock.NewSemaphore(c, dir, limit).Contenders(ctx)
+		}
+	}
+	// Curator states none. But while someone has the inner mutex, the newest lease
+	// is that waiter's.
+	waiters, err := lock.New(c, path.Join(dir, "locks")).Contenders(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return lock.NewSemaphore(c, dir, max(len(leases)-min(len(waiters), 1), 1)).Contenders(ctx)
+}
+
+// holdersOf returns at least one holder. A token other than 0 selects one.
+func holdersOf(ctx context.Context, c *client.Client, path string, token int64) ([]contender, error) {
+	contenders, err := contendersOf(ctx, c, path)
+	holders := slices.DeleteFunc(contenders, func(c contender) bool { return !c.Holds || token != 0 && c.Token != token })
+	switch {
+	case err != nil || len(holders) > 0:
+		return holders, err
+	case token != 0:
+		return nil, exitf(exitNotFound, "no holder of %q has the token %d", path, token)
+	default:
+		return nil, exitf(exitNotFound, "no one holds %q", path)
+	}
+}
+
+// describeHolders names the lock and, if it can find out, who has it.
+func describeHolders(ctx context.Context, c *client.Client, path string) string {
+	holders, err := holdersOf(ctx, c, path, 0)
+	if err != nil {
+		return strconv.Quote(path)
+	}
+	first := holders[0]
+	who := []string{fmt.Sprint("token ", first.Token)}
+	if first.Host != "" {
+		who = append(who, "host "+first.Host)
+	}
+	if first.PID != 0 {
+		who = append(who, fmt.Sprint("pid ", first.PID))
+	}
+	if first.Label != "" {
+		who = append(who, fmt.Sprintf("label %.200q", first.Label))
+	}
+	if len(holders) > 1 {
+		who = append(who, fmt.Sprintf("and %d more", len(holders)-1))
+	}
+	return fmt.Sprintf("%q, held by %s", path, strings.Join(who, ", "))
+}

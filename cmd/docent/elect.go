@@ -1,0 +1,93 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/election"
+	"github.com/zkdocent/docent/recipes"
+)
+
+func (a *app) electCommand() *cobra.Command {
+	return commandGroup("elect", "Run a command as the leader, or see who leads", a.electRun(), a.electShow())
+}
+
+func (a *app) electRun() *cobra.Command {
+	var (
+		id       string
+		selector bool
+	)
+	host, _ := os.Hostname() // a nameless host can still lead
+	name := func() string { return cmp.Or(id, fmt.Sprintf("%s:%d", host, os.Getpid())) }
+	open := func(c *client.Client, path string) *election.Election {
+		if selector {
+			return election.New(c, path, name(), election.WithSelectorLayout())
+		}
+		return election.New(c, path, name())
+	}
+	r := &runner{app: a}
+	r.acquire = func(ctx context.Context, c *client.Client, path string) (*election.Hold, error) {
+		if !r.wait.onlyTries() {
+			return open(c, path).Campaign(ctx)
+		}
+		// An Election always waits, so this takes its ticket directly.
+		rule := recipes.Rule{Takes: recipes.KindLatch}
+		if selector {
+			rule = recipes.Rule{Takes: recipes.KindLock, Exclusive: []recipes.Kind{recipes.KindKazooLock}}
+		}
+		return recipes.NewLine(c, path, rule, recipes.WithData([]byte(name()))).TryAcquire(ctx)
+	}
+	r.obstacle = func(ctx context.Context, c *client.Client, path string) string {
+		if leader, err := open(c, path).Leader(ctx); err == nil {
+			return fmt.Sprintf("%q, led by %.200q", path, leader)
+		}
+		return strconv.Quote(path)
+	}
+	cmd := r.command("Wait to be elected, and run a command for one term")
+	cmd.Flags().StringVar(&id, "id", "", "the `text` that others see, such as an address (default host:pid)")
+	cmd.Flags().BoolVar(&selector, "selector", false, "use the znodes of Curator's LeaderSelector in place of LeaderLatch's")
+	return cmd
+}
+
+type candidate struct {
+	Leads bool   `json:"leads"`
+	Token int64  `json:"token"`
+	ID    string `json:"id"`
+}
+
+func (candidate) header() []string { return []string{"STATE", "TOKEN", "ID"} }
+
+func (c candidate) cells() []string {
+	state := "waits"
+	if c.Leads {
+		state = "leads"
+	}
+	return []string{state, fmt.Sprint(c.Token), c.ID}
+}
+
+func (a *app) electShow() *cobra.Command {
+	return a.command("show PATH", "List the leader and its successors", cobra.ExactArgs(1),
+		func(ctx context.Context, args []string) error {
+			return a.briefly(ctx, func(ctx context.Context, c *client.Client) error {
+				found, err := election.New(c, args[0], "").Candidates(ctx)
+				if errors.Is(err, election.ErrIncompatible) {
+					found, err = election.New(c, args[0], "", election.WithSelectorLayout()).Candidates(ctx)
+				}
+				if err != nil {
+					return err
+				}
+				candidates := make([]candidate, len(found))
+				for i, f := range found {
+					candidates[i] = candidate{Leads: i == 0, Token: f.Token, ID: f.ID}
+				}
+				return printRows(a.json, candidates)
+			})
+		})
+}

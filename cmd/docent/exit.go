@@ -1,0 +1,100 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/configwatch"
+	"github.com/zkdocent/docent/counter"
+	"github.com/zkdocent/docent/election"
+	"github.com/zkdocent/docent/lock"
+	"github.com/zkdocent/docent/naming"
+	"github.com/zkdocent/docent/queue"
+)
+
+// The statuses lie in the range of sysexits.h, away from those that commands
+// under "run" commonly give.
+const (
+	exitFailure     = 1
+	exitUsage       = 64
+	exitBadData     = 65
+	exitNotFound    = 66
+	exitUnavailable = 69
+	exitConflict    = 73
+	exitUnknown     = 74
+	exitBusy        = 75
+	exitLost        = 76
+	exitDenied      = 77
+	exitCannotRun   = 126
+	exitNoCommand   = 127
+	exitSignal      = 128 // plus its number
+)
+
+// causes is in order of precedence, since an error can match several.
+var causes = []struct {
+	status int
+	errs   []error
+}{
+	{exitUnknown, []error{client.ErrOutcomeUnknown}},
+	{exitLost, []error{client.ErrLost}},
+	{exitDenied, []error{client.ErrNoAuth, client.ErrAuthFailed}},
+	{exitBadData, []error{
+		configwatch.ErrInvalid, client.ErrTooLarge, counter.ErrMalformed, counter.ErrOverflow, queue.ErrMalformed,
+	}},
+	{exitUsage, []error{client.ErrInvalidPath, client.ErrInvalidConnectString, client.ErrBadArguments, naming.ErrInvalid}},
+	{exitConflict, []error{
+		lock.ErrIncompatible, lock.ErrLimitMismatch, client.ErrBadVersion, client.ErrNodeExists, client.ErrNotEmpty, naming.ErrTaken,
+	}},
+	{exitBusy, []error{lock.ErrHeld, queue.ErrFull}},
+	{exitNotFound, []error{client.ErrNoNode, election.ErrNoLeader, fs.ErrNotExist}},
+	{exitUnavailable, []error{
+		client.ErrConnectionLost, client.ErrNotZooKeeper, client.ErrSessionExpired, context.DeadlineExceeded,
+	}},
+}
+
+// An exitError chooses the exit status. With no text, nothing is printed.
+type exitError struct {
+	status int
+	text   string
+}
+
+func (e *exitError) Error() string { return e.text }
+
+func exitf(status int, format string, args ...any) error {
+	return &exitError{status, fmt.Sprintf(format, args...)}
+}
+
+func usagef(format string, args ...any) error { return exitf(exitUsage, format, args...) }
+
+// A mistyped command line can make the flag parser quote a credential.
+var quotedAuth = regexp.MustCompile(`(-auth[= ]).*`)
+
+// report prints err as one line, and returns its exit status.
+func report(err error) int {
+	if err == nil {
+		return 0
+	}
+	if text := err.Error(); text != "" {
+		say(strings.ReplaceAll(text, "\n", "; "))
+	}
+	if chosen := new(exitError); errors.As(err, &chosen) {
+		return chosen.status
+	}
+	for _, cause := range causes {
+		if slices.ContainsFunc(cause.errs, func(target error) bool { return errors.Is(err, target) }) {
+			return cause.status
+		}
+	}
+	return exitFailure
+}
+
+// commandLineError is for a command line that cobra has refused.
+func commandLineError(command string, err error) error {
+	return usagef("%s; see %q", quotedAuth.ReplaceAllString(err.Error(), "${1}…"), command+" --help")
+}

@@ -1,0 +1,22 @@
+// Package procgroup runs a command in a process group that outlives neither a
+// context nor this process. It takes over the process's children and job-control
+// signals, so a program can use it once.
+package procgroup
+
+import (
+	"os"
+	"time"
+)
+
+// A Command is a program to run, with this process's standard streams.
+type Command struct {
+	Path string
+	Args []string // starting with its name
+	Env  []string
+
+	// Grace gives the time between SIGTERM and SIGKILL.
+	Grace func() time.Duration
+	// Signals are passed on to the group. Run adds those that only a running
+	// command has a use for, such as SIGUSR1.
+	Signals chan os.Signal
+}

@@ -1,0 +1,161 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/lock"
+	"github.com/zkdocent/docent/recipes"
+	"github.com/zkdocent/docent/rwlock"
+)
+
+func (a *app) lockCommand() *cobra.Command {
+	return commandGroup("lock", "Run a command under a lock, or see to a lock that is stuck",
+		a.lockRun(), a.lockShow(), a.lockRevoke(), a.lockBreak())
+}
+
+func (a *app) lockRun() *cobra.Command {
+	var (
+		shared, readWrite bool
+		label             string
+	)
+	r := &runner{app: a, obstacle: describeHolders}
+	r.acquire = func(ctx context.Context, c *client.Client, path string) (*lock.Hold, error) {
+		opts := []lock.Option{lock.WithLabel(label)}
+		if r.wait.onlyTries() {
+			opts = append(opts, lock.WithMaxWait(0))
+		}
+		acquire := lock.New(c, path, opts...).Acquire
+		switch {
+		case readWrite && shared:
+			acquire = rwlock.New(c, path, opts...).Read().Acquire
+		case readWrite:
+			acquire = rwlock.New(c, path, opts...).Write().Acquire
+		case shared:
+			acquire = recipes.NewLine(c, path, sharedRule, opts...).Acquire
+		}
+		hold, err := acquire(ctx)
+		if errors.Is(err, lock.ErrIncompatible) {
+			err = fmt.Errorf("%w; use --rwlock on the path of a read-write lock, and not on that of a mutex", err)
+		}
+		return hold, err
+	}
+	cmd := r.command("Run a command while holding a lock, as flock(1) does")
+	cmd.Flags().BoolVar(&shared, "shared", false, "hold together with other shared holders")
+	cmd.Flags().BoolVar(&readWrite, "rwlock", false, "use the znodes of a read-write lock in place of a mutex's")
+	cmd.Flags().StringVar(&label, "label", "", "a `text` for \"lock show\" to print")
+	return cmd
+}
+
+func (a *app) lockShow() *cobra.Command {
+	return a.command("show PATH", "List the holders and waiters of a mutex, read-write lock or semaphore", cobra.ExactArgs(1),
+		func(ctx context.Context, args []string) error {
+			return a.briefly(ctx, func(ctx context.Context, c *client.Client) error {
+				contenders, err := contendersOf(ctx, c, args[0])
+				if err != nil {
+					return err
+				}
+				return printRows(a.json, contenders)
+			})
+		})
+}
+
+func (a *app) lockRevoke() *cobra.Command {
+	var token int64
+	cmd := a.command("revoke PATH", "Ask the holders to let go, and list them", cobra.ExactArgs(1),
+		func(ctx context.Context, args []string) error {
+			return a.briefly(ctx, func(ctx context.Context, c *client.Client) error {
+				holders, err := holdersOf(ctx, c, args[0], token)
+				if err != nil {
+					return err
+				}
+				for i, holder := range holders {
+					// One that has let go since the listing needs no asking.
+					if err := lock.RevokeContender(ctx, c, holder.Node); err != nil && !errors.Is(err, client.ErrNoNode) {
+						return err
+					}
+					holders[i].Revoked = true
+				}
+				return printRows(a.json, holders)
+			})
+		})
+	cmd.Flags().Int64Var(&token, "token", 0, "ask only the holder with this token")
+	return cmd
+}
+
+func (a *app) lockBreak() *cobra.Command {
+	var (
+		token int64
+		yes   bool
+	)
+	cmd := a.command("break PATH", "Delete a holder's node, whether or not it has stopped working", cobra.ExactArgs(1),
+		func(ctx context.Context, args []string) error {
+			if !yes && !hasMode(os.Stdin, os.ModeCharDevice) {
+				return errUnconfirmed
+			}
+			return a.connected(ctx, func(ctx context.Context, c *client.Client) error {
+				listing, cancel := a.limit(ctx)
+				defer cancel()
+				holders, err := holdersOf(listing, c, args[0], token)
+				if err != nil {
+					return err
+				}
+				if len(holders) > 1 {
+					return usagef("%q has %d holders; choose one from \"lock show\" with --token", args[0], len(holders))
+				}
+				if !yes {
+					if err := interruptible(ctx, func() error { return confirmBreak(holders) }); err != nil {
+						return err
+					}
+				}
+				deleting, cancel := a.limit(ctx)
+				defer cancel()
+				if err := deleteTicket(deleting, c, holders[0]); err != nil {
+					return err
+				}
+				return printRows(a.json, holders)
+			})
+		})
+	cmd.Flags().Int64Var(&token, "token", 0, "break only the hold with this token")
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
+	return cmd
+}
+
+var errUnconfirmed = usagef("breaking a lock needs an answer at a terminal, or --yes")
+
+func confirmBreak(holders []contender) error {
+	if err := writeTable(os.Stderr, holders); err != nil {
+		return err
+	}
+	fmt.Fprint(os.Stderr, "The next waiter will start at once, even if this holder is still at work. Break the lock? [y/N] ")
+	answer, err := bufio.NewReader(io.LimitReader(os.Stdin, 256)).ReadString('\n')
+	if err != nil {
+		fmt.Fprintln(os.Stderr)
+		return errUnconfirmed
+	}
+	if !slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer))) {
+		return errors.New("the lock was left as it is")
+	}
+	return nil
+}
+
+// deleteTicket checks the token, since a name without a UUID can come again.
+func deleteTicket(ctx context.Context, c *client.Client, holder contender) error {
+	exists, stat, err := c.Exists(ctx, holder.Node)
+	if err != nil {
+		return err
+	}
+	if !exists || stat.Czxid != holder.Token {
+		return exitf(exitNotFound, "the holder with token %d has gone, so nothing was deleted", holder.Token)
+	}
+	return c.Delete(ctx, holder.Node, client.AnyVersion)
+}

@@ -1,0 +1,137 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/zkdocent/docent/client"
+)
+
+// escape spells out what a terminal would obey or hide, except the runes in keep.
+func escape(text, keep string) string {
+	var out strings.Builder
+	for len(text) > 0 {
+		r, size := utf8.DecodeRuneInString(text)
+		char := text[:size]
+		if !utf8.ValidString(char) || !unicode.IsPrint(r) && !strings.ContainsRune(keep, r) {
+			char = strings.Trim(strconv.Quote(char), `"`)
+		}
+		out.WriteString(char)
+		text = text[size:]
+	}
+	return out.String()
+}
+
+// escapeLines keeps a document's layout, and ends its last line.
+func escapeLines(data []byte) string {
+	return strings.TrimSuffix(escape(strings.ReplaceAll(string(data), "\r\n", "\n"), "\n\t"), "\n") + "\n"
+}
+
+// say writes one line to standard error.
+func say(text string) { fmt.Fprintln(os.Stderr, "docent:", escape(text, "")) }
+
+// printJSON writes one line. It also escapes what JSON allows and a terminal
+// obeys, such as C1 controls and changes of direction.
+func printJSON(v any) error {
+	data, err := json.Marshal(v)
+	if err != nil {
+		return err
+	}
+	var line bytes.Buffer
+	for _, r := range string(data) {
+		if unicode.IsPrint(r) {
+			line.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&line, `\u%04x`, unit)
+		}
+	}
+	_, err = fmt.Println(line.String())
+	return err
+}
+
+// A row is an entry of a listing. Its fields are its JSON.
+type row interface {
+	header() []string
+	cells() []string
+}
+
+func printRows[R row](asJSON bool, rows []R) error {
+	if asJSON {
+		return printJSON(append([]R{}, rows...)) // none is [], not null
+	}
+	return writeTable(os.Stdout, rows)
+}
+
+func writeTable[R row](w io.Writer, rows []R) error {
+	var zero R
+	var text bytes.Buffer
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, strings.Join(zero.header(), "\t"))
+	for _, r := range rows {
+		cells := r.cells()
+		for i, cell := range cells {
+			if cells[i] = escape(cell, ""); cell == "" {
+				cells[i] = "-"
+			}
+		}
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
+	}
+	table.Flush()
+	_, err := text.WriteTo(w)
+	return err
+}
+
+// A payload is a znode's bytes in JSON, which has no exact form for all of them.
+type payload struct {
+	Text   *string `json:"data,omitempty"`
+	Binary []byte  `json:"data_base64,omitempty"`
+}
+
+func payloadOf(data []byte) payload {
+	if text := string(data); utf8.ValidString(text) {
+		return payload{Text: &text}
+	}
+	return payload{Binary: data}
+}
+
+// printBytes writes data exactly, unless it would reach a terminal.
+func printBytes(data []byte) error {
+	if hasMode(os.Stdout, os.ModeCharDevice) {
+		data = []byte(escapeLines(data))
+	}
+	_, err := os.Stdout.Write(data)
+	return err
+}
+
+func hasMode(f *os.File, mode os.FileMode) bool {
+	info, err := f.Stat()
+	return err == nil && info.Mode()&mode != 0
+}
+
+// readInput reads a file, or standard input for "-", up to what a znode can hold.
+func readInput(name string) ([]byte, error) {
+	in := os.Stdin
+	if name != "-" {
+		var err error
+		if in, err = os.Open(name); err != nil { //nolint:gosec // the user names it
+			return nil, err
+		}
+		defer in.Close()
+	}
+	data, err := io.ReadAll(io.LimitReader(in, client.DefaultMaxRequestSize+1))
+	if len(data) > client.DefaultMaxRequestSize {
+		return nil, exitf(exitBadData, "%s is over ZooKeeper's limit of %d bytes", in.Name(), client.DefaultMaxRequestSize)
+	}
+	return data, err
+}

@@ -1,0 +1,97 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/zkdocent/docent/client"
+)
+
+// A task is the part of a subcommand that needs ZooKeeper.
+type task func(context.Context, *client.Client) error
+
+// connected runs do with a client. A signal ends its context, so that the session
+// is closed and its nodes go at once.
+func (a *app) connected(ctx context.Context, do task) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	interrupts := notifyInterrupts()
+	defer signal.Stop(interrupts)
+	go func() {
+		select {
+		case sig := <-interrupts:
+			cancel(&exitError{status: exitSignal + int(sig.(syscall.Signal))})
+		case <-ctx.Done():
+		}
+	}()
+
+	c, err := a.connect(ctx)
+	if err == nil {
+		defer c.Close()
+		err = do(ctx, c)
+	}
+	if ctx.Err() != nil && errors.Is(err, context.Canceled) && !errors.Is(err, client.ErrOutcomeUnknown) {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// briefly is connected, for a task that waits for no one.
+func (a *app) briefly(ctx context.Context, do task) error {
+	return a.connected(ctx, func(ctx context.Context, c *client.Client) error {
+		ctx, cancel := a.limit(ctx)
+		defer cancel()
+		return do(ctx, c)
+	})
+}
+
+// reading is briefly, and first has the server catch up: each invocation is a new
+// session, and might not see what the last one wrote.
+func (a *app) reading(ctx context.Context, path string, do task) error {
+	return a.briefly(ctx, func(ctx context.Context, c *client.Client) error {
+		if err := c.Sync(ctx, path); err != nil {
+			return err
+		}
+		return do(ctx, c)
+	})
+}
+
+// limit applies --timeout.
+func (a *app) limit(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(ctx, a.timeout)
+}
+
+// notifyInterrupts leaves alone what nohup or a shell has set to be ignored.
+func notifyInterrupts() chan os.Signal {
+	interrupts := make(chan os.Signal, 8)
+	for _, sig := range []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
+		if !signal.Ignored(sig) {
+			signal.Notify(interrupts, sig)
+		}
+	}
+	return interrupts
+}
+
+// interruptible is for I/O on a standard stream, which cannot be cancelled. If ctx
+// ends first, the call is left to the exit that follows.
+func interruptible(ctx context.Context, call func() error) error {
+	done := make(chan error, 1)
+	go func() { done <- call() }()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// untilSignal is for commands whose normal end is a signal.
+func untilSignal(err error) error {
+	if exit := new(exitError); errors.As(err, &exit) && exit.status > exitSignal {
+		return nil
+	}
+	return err
+}
