@@ -1,0 +1,119 @@
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+	"unsafe"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/zkdocent/docent/internal/testkit"
+)
+
+// A terminal is the user's side of a pseudo-terminal.
+type terminal struct {
+	t      *testing.T
+	keys   *os.File
+	screen *bufio.Reader
+	exit   *testkit.Future[int]
+}
+
+// atTerminal runs a script, in which $0 is docent, in a session of its own.
+func (s shell) atTerminal(script string) *terminal {
+	master, err := os.OpenFile("/dev/ptmx", os.O_RDWR|syscall.O_NOCTTY, 0)
+	require.NoError(s.t, err)
+	var number uint32
+	for _, request := range []uintptr{syscall.TIOCSPTLCK, syscall.TIOCGPTN} { // unlock, then name
+		_, _, errno := syscall.Syscall(syscall.SYS_IOCTL, master.Fd(), request, uintptr(unsafe.Pointer(&number)))
+		require.Zero(s.t, errno)
+	}
+	tty, err := os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|syscall.O_NOCTTY, 0)
+	require.NoError(s.t, err)
+	defer tty.Close()
+	s.t.Cleanup(func() { master.Close() })
+
+	cmd := exec.CommandContext(testkit.Context(s.t), "sh", "-c", script, s.command().Path)
+	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = s.env, tty, tty, tty
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
+	return &terminal{s.t, master, bufio.NewReader(master), launch(s.t, cmd)}
+}
+
+func (term *terminal) press(keys string) {
+	_, err := term.keys.WriteString(keys)
+	require.NoError(term.t, err)
+}
+
+// await returns what appears up to and including text.
+func (term *terminal) await(text string) string {
+	term.t.Helper()
+	return testkit.Go(func() (string, error) {
+		var seen []byte
+		for !strings.HasSuffix(string(seen), text) {
+			b, err := term.screen.ReadByte()
+			if err != nil {
+				return "", fmt.Errorf("no %q in %q: %w", text, seen, err)
+			}
+			seen = append(seen, b)
+		}
+		return string(seen), nil
+	}).Value(term.t)
+}
+
+func TestRunLendsTheTerminal(t *testing.T) {
+	for name, pipeline := range map[string]string{"at the start": "", "on demand": "| cat"} {
+		t.Run(name, func(t *testing.T) {
+			term := newShell(t).atTerminal(
+				`"$0" lock run /l -- sh -c 'read a; echo "got $a"; read a; echo "got $a"' ` + pipeline + `; read b; echo "then $b"`)
+			term.press("one\n")
+			term.await("got one")
+			term.press("\x1atwo\n") // Ctrl-Z must not leave it stopped
+			term.await("got two")
+			term.press("three\n")
+			term.await("then three")
+		})
+	}
+}
+
+func TestCtrlCReachesTheCommand(t *testing.T) {
+	term := newShell(t).atTerminal(`"$0" lock run /l -- cat; echo "status $?"`)
+	term.press("ready\n")
+	term.await("ready\r\nready") // the echo, and then cat
+	term.press("\x03")
+	term.await("status 130")
+}
+
+func TestBreakDeletesOnlyWhomItShowed(t *testing.T) {
+	s := newShell(t)
+	first := s.ticket("/l/_c_1-lock-", "first")
+	s.ticket("/l/_c_2-lock-", "second")
+	term := s.atTerminal(`for i in 1 2 3; do "$0" lock break /l; echo "status $?"; done`)
+
+	assert.Contains(t, term.await("[y/N]"), "first")
+	term.press("\n")
+	term.await("status 1")
+
+	assert.Contains(t, term.await("[y/N]"), "first")
+	require.NoError(t, s.client.Delete(t.Context(), first, 0))
+	term.press("y\n")
+	term.await("status 66")
+
+	assert.Contains(t, term.await("[y/N]"), "second")
+	term.press("y\n")
+	term.await("status 0")
+	testkit.AwaitChildren(t, s.client, "/l", 0)
+}
+
+func TestPayloadsAreEscapedAtATerminal(t *testing.T) {
+	s := newShell(t)
+	s.withStdin(hostile).ok("config", "put", "/c", "--format", "raw")
+	s.ok("queue", "put", "/q", hostile)
+	screen := s.atTerminal(`"$0" config get /c; "$0" queue take /q; echo end`).await("end")
+	assertHarmless(t, screen)
+	assert.Equal(t, 2, strings.Count(screen, `a\x1b]0;x\a`))
+}
