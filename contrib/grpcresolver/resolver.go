@@ -1,0 +1,122 @@
+// Package grpcresolver lets gRPC clients find servers that have registered with
+// package naming, Curator or Spring Cloud.
+//
+// The target "docent:///billing" stands for the available instances of the
+// service billing. While ZooKeeper is out of reach, the last list stays in use.
+package grpcresolver
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"sync"
+
+	"google.golang.org/grpc/resolver"
+
+	"github.com/zkdocent/docent/naming"
+)
+
+// Scheme is that of the targets that the resolver takes.
+const Scheme = "docent"
+
+// NewBuilder returns a builder for [google.golang.org/grpc.WithResolvers]. It
+// registers nothing, and connections can share it. Services are watched with
+// the registry's options, such as [naming.WithEmptyGrace].
+//
+// A connection with TLS credentials uses an instance's TLSPort if it has one.
+// Otherwise it uses Port.
+func NewBuilder(registry *naming.Registry) resolver.Builder { return builder{registry} }
+
+type builder struct{ registry *naming.Registry }
+
+func (builder) Scheme() string { return Scheme }
+
+func (b builder) Build(target resolver.Target, conn resolver.ClientConn, opts resolver.BuildOptions) (resolver.Resolver, error) {
+	if target.URL.Host != "" {
+		return nil, fmt.Errorf("%w target %q: it must be %s:///name, with three slashes", naming.ErrInvalid, target.URL.Redacted(), Scheme)
+	}
+	service, err := b.registry.Watch(context.Background(), target.Endpoint(), naming.WithoutWaiting())
+	if err != nil {
+		return nil, err
+	}
+	w := &watcher{
+		name: target.Endpoint(), service: service, conn: conn,
+		tls: opts.DialCreds != nil && opts.DialCreds.Info().SecurityProtocol == "tls",
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	w.stop = stop
+	w.following.Go(func() { w.follow(ctx) })
+	return w, nil
+}
+
+// A watcher passes one service's addresses to one connection.
+type watcher struct {
+	name    string
+	service *naming.Service
+	conn    resolver.ClientConn
+	tls     bool
+
+	stop      context.CancelFunc
+	following sync.WaitGroup
+}
+
+// ResolveNow has nothing to do, since changes are pushed.
+func (*watcher) ResolveNow(resolver.ResolveNowOptions) {}
+
+func (w *watcher) Close() {
+	w.stop()
+	w.following.Wait()
+	w.service.Close()
+}
+
+func (w *watcher) follow(ctx context.Context) {
+	var last []string
+	loaded := false
+	for snapshot := range w.service.Observe(ctx) {
+		// Calls wait for the first list, where an empty one would fail them.
+		if loaded = loaded || !snapshot.Stale || len(snapshot.Instances)+len(snapshot.Problems) > 0; !loaded {
+			continue
+		}
+		addresses := w.addresses(snapshot.Instances)
+		if len(addresses) == 0 {
+			w.update(nil)
+			w.report(errors.Join(naming.ErrNoInstance, cmp.Or(snapshot.Problems...)))
+		} else if !slices.Equal(addresses, last) {
+			w.update(addresses)
+		}
+		last = addresses
+	}
+	if ctx.Err() == nil { // the ZooKeeper client was closed
+		w.report(naming.ErrStopped)
+	}
+}
+
+// addresses are sorted and distinct: a server that has restarted is listed twice
+// until its old session expires.
+func (w *watcher) addresses(instances []naming.Instance) (addresses []string) {
+	for _, in := range instances {
+		address := in.HostPort()
+		if w.tls {
+			address = cmp.Or(in.TLSHostPort(), address)
+		}
+		if in.Available() && address != "" {
+			addresses = append(addresses, address)
+		}
+	}
+	slices.Sort(addresses)
+	return slices.Compact(addresses)
+}
+
+// update shuffles, or gRPC's default policy would send all clients to one server.
+func (w *watcher) update(addresses []string) {
+	var state resolver.State
+	for _, i := range rand.Perm(len(addresses)) {
+		state.Addresses = append(state.Addresses, resolver.Address{Addr: addresses[i]})
+	}
+	_ = w.conn.UpdateState(state) // an error asks for a new look, and the watch will bring that
+}
+
+func (w *watcher) report(err error) { w.conn.ReportError(fmt.Errorf("resolve %q: %w", w.name, err)) }

@@ -1,0 +1,221 @@
+package grpcresolver_test
+
+import (
+	"context"
+	"crypto/x509"
+	"net"
+	"net/http/httptest"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/health"
+	"google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/peer"
+	"google.golang.org/grpc/status"
+
+	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/contrib/grpcresolver"
+	"github.com/zkdocent/docent/internal/testkit"
+	"github.com/zkdocent/docent/naming"
+	"github.com/zkdocent/docent/zktest"
+)
+
+const billing = "docent:///billing"
+
+var roundRobin = grpc.WithDefaultServiceConfig(`{"loadBalancingConfig": [{"round_robin": {}}]}`)
+
+// A backend is a running server, and the instance that stands for it.
+type backend struct {
+	naming.Instance
+	server *grpc.Server
+}
+
+func serve(t *testing.T, opts ...grpc.ServerOption) backend {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	server := grpc.NewServer(opts...)
+	grpc_health_v1.RegisterHealthServer(server, health.NewServer())
+	go func() { _ = server.Serve(listener) }()
+	t.Cleanup(server.Stop)
+	return backend{naming.Instance{Name: "billing", Address: "127.0.0.1", Port: listener.Addr().(*net.TCPAddr).Port}, server}
+}
+
+func register(t *testing.T, c *client.Client, in naming.Instance) *naming.Registration {
+	t.Helper()
+	reg, err := naming.New(c, "/services").Register(testkit.Context(t), in)
+	require.NoError(t, err)
+	return reg
+}
+
+func dial(t *testing.T, c *client.Client, target string, opts ...grpc.DialOption) *grpc.ClientConn {
+	t.Helper()
+	conn, err := grpc.NewClient(target, append([]grpc.DialOption{
+		grpc.WithResolvers(grpcresolver.NewBuilder(naming.New(c, "/services"))),
+		grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithNoProxy(),
+	}, opts...)...)
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = conn.Close() })
+	return conn
+}
+
+// call returns the port of the server that answers.
+func call(ctx context.Context, conn *grpc.ClientConn) (int, error) {
+	var from peer.Peer
+	if _, err := grpc_health_v1.NewHealthClient(conn).Check(ctx, &grpc_health_v1.HealthCheckRequest{}, grpc.Peer(&from)); err != nil {
+		return 0, err
+	}
+	return from.Addr.(*net.TCPAddr).Port, nil
+}
+
+// awaitBackends waits until a run of calls reaches these and no others.
+func awaitBackends(t *testing.T, conn *grpc.ClientConn, backends ...backend) {
+	t.Helper()
+	ctx, want := testkit.Context(t), make(map[int]bool)
+	for _, b := range backends {
+		want[b.Port] = true
+	}
+	testkit.Eventually(t, func(t *assert.CollectT) {
+		got := make(map[int]bool)
+		for range 8 {
+			port, err := call(ctx, conn)
+			require.NoError(t, err)
+			got[port] = true
+		}
+		assert.Equal(t, want, got)
+	})
+}
+
+func awaitFailure(t *testing.T, conn *grpc.ClientConn, text string) {
+	t.Helper()
+	ctx := testkit.Context(t)
+	testkit.Eventually(t, func(t *assert.CollectT) {
+		_, err := call(ctx, conn)
+		assert.Equal(t, codes.Unavailable, status.Code(err))
+		assert.ErrorContains(t, err, text)
+	})
+}
+
+func TestCallsFollowServersThatComeAndGo(t *testing.T) {
+	t.Parallel()
+	rig := testkit.NewRig(t)
+	conn := dial(t, rig.Direct, billing, roundRobin)
+	a, b, c := serve(t), serve(t), serve(t)
+	awaitFailure(t, conn, "")
+
+	regA := register(t, rig.Direct, a.Instance)
+	awaitBackends(t, conn, a)
+	regB := register(t, rig.Direct, b.Instance)
+	register(t, rig.Client, c.Instance)
+	awaitBackends(t, conn, a, b, c)
+
+	require.NoError(t, regA.Close()) // it still serves
+	awaitBackends(t, conn, b, c)
+	c.server.Stop() // it is still registered
+	awaitBackends(t, conn, b)
+	require.NoError(t, rig.Client.Close())
+	require.NoError(t, regB.Close())
+	awaitFailure(t, conn, "")
+	register(t, rig.Direct, a.Instance)
+	awaitBackends(t, conn, a)
+}
+
+func TestUnavailableInstancesArePassedOver(t *testing.T) {
+	t.Parallel()
+	ctx, c := testkit.Context(t), zktest.Connect(t, zktest.Chroot(t))
+	up, disabled, down := serve(t), serve(t), serve(t)
+	register(t, c, up.Instance)
+	regDisabled, regDown := register(t, c, disabled.Instance), register(t, c, down.Instance)
+	conn := dial(t, c, billing, roundRobin)
+	awaitBackends(t, conn, up, disabled, down)
+
+	disabled.Disabled, down.Metadata = true, map[string]string{naming.StatusKey: "DOWN"}
+	require.NoError(t, regDisabled.Update(ctx, disabled.Instance))
+	require.NoError(t, regDown.Update(ctx, down.Instance))
+	awaitBackends(t, conn, up)
+}
+
+func TestFailuresNameTheirCause(t *testing.T) {
+	t.Parallel()
+	c := zktest.Connect(t, zktest.Chroot(t))
+	_, err := c.Create(testkit.Context(t), "/services/broken/garbage", []byte("{"), client.WithParents())
+	require.NoError(t, err)
+	awaitFailure(t, dial(t, c, billing), naming.ErrNoInstance.Error())
+	awaitFailure(t, dial(t, c, "docent:///broken"), "/services/broken/garbage")
+	awaitFailure(t, dial(t, c, "docent://billing"), "three slashes")
+	awaitFailure(t, dial(t, c, "docent:///a/b"), "it has a slash")
+	require.NoError(t, c.Close())
+	awaitFailure(t, dial(t, c, billing), `resolve "billing"`)
+}
+
+func TestTheLastListOutlastsAnOutage(t *testing.T) {
+	t.Parallel()
+	rig := testkit.NewRig(t)
+	a, b := serve(t), serve(t)
+	reg := register(t, rig.Direct, a.Instance)
+	conn := dial(t, rig.Client, billing)
+	awaitBackends(t, conn, a)
+
+	rig.Proxy.Refuse()
+	testkit.AwaitState(t, rig.Client, client.Suspended)
+	require.NoError(t, rig.Proxy.ExpireSessions(t.Context()))
+	require.NoError(t, reg.Close())
+	register(t, rig.Direct, b.Instance)
+	awaitBackends(t, conn, a)
+
+	late := dial(t, rig.Client, billing)
+	_, err := call(testkit.Timeout(t, 50*time.Millisecond), late)
+	assert.Equal(t, codes.DeadlineExceeded, status.Code(err), "a call waits for the first list")
+
+	rig.Proxy.Heal()
+	awaitBackends(t, conn, b)
+	awaitBackends(t, late, b)
+}
+
+func TestTheDefaultPolicySpreadsClients(t *testing.T) {
+	t.Parallel()
+	ctx, c := testkit.Context(t), zktest.Connect(t, zktest.Chroot(t))
+	register(t, c, serve(t).Instance)
+	register(t, c, serve(t).Instance)
+	ports := make(map[int]bool)
+	for i := 0; i < 40 && len(ports) < 2; i++ {
+		port, err := call(ctx, dial(t, c, billing))
+		require.NoError(t, err)
+		ports[port] = true
+	}
+	assert.Len(t, ports, 2)
+}
+
+func TestTheCredentialsChooseThePort(t *testing.T) {
+	t.Parallel()
+	issuer := httptest.NewTLSServer(nil) // for its certificate
+	issuer.Close()
+	roots, name := x509.NewCertPool(), issuer.Certificate().DNSNames[0]
+	roots.AddCert(issuer.Certificate())
+	plain, secure := serve(t), serve(t, grpc.Creds(credentials.NewServerTLSFromCert(&issuer.TLS.Certificates[0])))
+
+	c := zktest.Connect(t, zktest.Chroot(t))
+	register(t, c, naming.Instance{Name: name, Address: "127.0.0.1", Port: plain.Port, TLSPort: secure.Port})
+	awaitBackends(t, dial(t, c, "docent:///"+name), plain)
+	awaitBackends(t, dial(t, c, "docent:///"+name, grpc.WithTransportCredentials(credentials.NewClientTLSFromCert(roots, ""))), secure)
+}
+
+// Not parallel: it looks at all goroutines, while the ZooKeeper client lives on.
+func TestCloseLeavesNoGoroutine(t *testing.T) {
+	c := zktest.Connect(t, zktest.Chroot(t))
+	a := serve(t)
+	register(t, c, a.Instance)
+	before := goleak.IgnoreCurrent()
+	conn := dial(t, c, billing)
+	awaitBackends(t, conn, a)
+	require.NoError(t, conn.Close())
+	goleak.VerifyNone(t, before)
+}

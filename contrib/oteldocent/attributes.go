@@ -1,0 +1,73 @@
+package oteldocent
+
+import (
+	"context"
+	"errors"
+
+	"go.opentelemetry.io/otel/attribute"
+
+	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/recipes"
+)
+
+const (
+	stateKey   = attribute.Key("docent.state")
+	recipeKey  = attribute.Key("docent.recipe")
+	outcomeKey = attribute.Key("docent.outcome")
+	reasonKey  = attribute.Key("docent.reason")
+	pathKey    = attribute.Key("docent.path") // for spans alone
+)
+
+const (
+	outcomeHeld     = "held"
+	outcomeCanceled = "canceled"
+	other           = "other"
+)
+
+// A classifier names an error by the first entry that it matches.
+type classifier []struct {
+	err  error
+	name string
+}
+
+func (c classifier) of(err error) string {
+	for _, class := range c {
+		if errors.Is(err, class.err) {
+			return class.name
+		}
+	}
+	return other
+}
+
+var (
+	waitOutcomes = classifier{
+		{nil, "ok"},
+		{recipes.ErrHeld, outcomeHeld},
+		{client.ErrClosed, "client_closed"},
+		{client.ErrLost, "lost"},
+		{context.DeadlineExceeded, "timeout"},
+		{context.Canceled, outcomeCanceled},
+		{client.ErrConnectionLost, "connection_lost"},
+	}
+	lossReasons = classifier{
+		{client.ErrLeaseLapsed, "lease_lapsed"},
+		{client.ErrSessionExpired, "session_expired"},
+		{client.ErrNodeDeleted, "node_deleted"},
+		{client.ErrClosed, "client_closed"},
+	}
+	retryReasons = classifier{
+		{client.ErrThrottled, "throttled"},
+		{client.ErrConnectionLost, "connection_lost"},
+	}
+)
+
+// recipeLabel does not trust the name of a user's recipe to be one of a few.
+func recipeLabel(recipe client.Recipe) attribute.KeyValue {
+	switch recipe {
+	case client.RecipeMutex, client.RecipeMultiLock, client.RecipeSemaphore, client.RecipeReadLock, client.RecipeWriteLock,
+		client.RecipeElection, client.RecipeQueue, client.RecipeBarrier, client.RecipeDoubleBarrier:
+		return recipeKey.String(string(recipe))
+	default:
+		return recipeKey.String(other)
+	}
+}

@@ -1,0 +1,136 @@
+// Package oteldocent makes OpenTelemetry metrics and spans of a client's events.
+//
+//	c, err := client.Connect(ctx, servers, client.WithHook(oteldocent.NewHook()))
+//
+// Metric attributes come from small fixed sets, so a lock for each key adds no
+// time series. Paths appear in spans alone.
+package oteldocent
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
+	"go.opentelemetry.io/otel/metric"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/zkdocent/docent/client"
+)
+
+// ScopeName is the instrumentation scope of the metrics and spans.
+const ScopeName = "github.com/zkdocent/docent/contrib/oteldocent"
+
+// An Option configures [NewHook].
+type Option func(*config)
+
+type config struct {
+	meters  metric.MeterProvider
+	tracers trace.TracerProvider
+	common  []attribute.KeyValue
+}
+
+// WithMeterProvider replaces the global provider, unless it is given nil.
+func WithMeterProvider(provider metric.MeterProvider) Option {
+	return func(cfg *config) { cfg.meters = provider }
+}
+
+// WithTracerProvider replaces the global provider, unless it is given nil.
+func WithTracerProvider(provider trace.TracerProvider) Option {
+	return func(cfg *config) { cfg.tracers = provider }
+}
+
+// WithAttributes adds to every metric and span, as to tell two clients apart.
+func WithAttributes(attrs ...attribute.KeyValue) Option {
+	return func(cfg *config) { cfg.common = append(cfg.common, attrs...) }
+}
+
+// NewHook returns a hook for [client.WithHook], which clients can share. If an
+// instrument cannot be made, the error goes to [otel.Handle].
+//
+// Close the client before you shut the providers down, and they have all events.
+func NewHook(opts ...Option) func(context.Context, client.Event) {
+	var cfg config
+	for _, opt := range opts {
+		opt(&cfg)
+	}
+	if cfg.meters == nil {
+		cfg.meters = otel.GetMeterProvider()
+	}
+	if cfg.tracers == nil {
+		cfg.tracers = otel.GetTracerProvider()
+	}
+	r := &recorder{newInstruments(cfg.meters.Meter(ScopeName)), cfg.tracers.Tracer(ScopeName), cfg.common}
+	return r.record
+}
+
+type recorder struct {
+	instruments
+	tracer trace.Tracer
+	common []attribute.KeyValue
+}
+
+func (r *recorder) record(ctx context.Context, e client.Event) {
+	switch e.Kind {
+	case client.StateChanged:
+		r.stateChanges.Add(ctx, 1, r.with(stateKey.String(e.State.String())))
+		if e.State == client.Connected {
+			r.connected.Add(ctx, 1, r.with())
+		} else if e.Previous == client.Connected {
+			r.connected.Add(ctx, -1, r.with())
+		}
+	case client.Retrying:
+		r.retries.Add(ctx, 1, r.with(reasonKey.String(retryReasons.of(e.Err))))
+	case client.LeaseRenewed:
+		r.leaseLeft.Record(ctx, e.Duration.Seconds(), r.with())
+	case client.WaitEnded:
+		r.recordWait(ctx, e)
+	case client.HoldEnded:
+		r.recordHold(ctx, e)
+	}
+}
+
+func (r *recorder) recordWait(ctx context.Context, e client.Event) {
+	outcome := waitOutcomes.of(e.Err)
+	r.waits.Record(ctx, e.Duration.Seconds(), r.with(recipeLabel(e.Recipe), outcomeKey.String(outcome)))
+	if outcome == outcomeHeld || outcome == outcomeCanceled {
+		e.Err = nil // the caller has asked for these
+	}
+	r.span(ctx, "docent.wait", e, outcomeKey.String(outcome))
+}
+
+func (r *recorder) recordHold(ctx context.Context, e client.Event) {
+	recipe, outcome := recipeLabel(e.Recipe), outcomeKey.String("released")
+	if errors.Is(e.Err, client.ErrLost) {
+		outcome = outcomeKey.String("lost")
+		reason := reasonKey.String(lossReasons.of(e.Err))
+		r.losses.Add(ctx, 1, r.with(recipe, reason))
+		r.span(ctx, "docent.hold", e, outcome, reason)
+	} else {
+		r.span(ctx, "docent.hold", e, outcome)
+	}
+	r.holds.Record(ctx, e.Duration.Seconds(), r.with(recipe, outcome))
+}
+
+func (r *recorder) with(attrs ...attribute.KeyValue) metric.MeasurementOption {
+	return metric.WithAttributes(slices.Concat(r.common, attrs)...)
+}
+
+// span records a span after the fact, as a child of the one in the caller's context.
+func (r *recorder) span(ctx context.Context, name string, e client.Event, attrs ...attribute.KeyValue) {
+	_, span := r.tracer.Start(ctx, name,
+		trace.WithTimestamp(e.Time.Add(-e.Duration)),
+		trace.WithAttributes(r.common...),
+		trace.WithAttributes(recipeKey.String(string(e.Recipe)), pathKey.String(exportable(e.Path))),
+		trace.WithAttributes(attrs...))
+	if e.Err != nil {
+		span.SetStatus(codes.Error, exportable(e.Err.Error()))
+	}
+	span.End(trace.WithTimestamp(e.Time))
+}
+
+// exportable keeps one invalid path from failing a whole batch of OTLP.
+func exportable(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }

@@ -1,0 +1,46 @@
+package oteldocent
+
+import (
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/metric"
+)
+
+type instruments struct {
+	connected                     metric.Int64UpDownCounter
+	stateChanges, retries, losses metric.Int64Counter
+	waits, holds, leaseLeft       metric.Float64Histogram
+}
+
+// The SDK's default buckets are made for milliseconds.
+var (
+	durationBuckets = []float64{0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 3600}
+	leaseBuckets    = []float64{0.25, 0.5, 1, 2, 3, 5, 7.5, 10, 12.5, 15, 20, 30, 60}
+)
+
+func newInstruments(meter metric.Meter) instruments {
+	counter := func(name, unit, description string) metric.Int64Counter {
+		return handled(meter.Int64Counter(name, metric.WithUnit(unit), metric.WithDescription(description)))
+	}
+	seconds := func(name string, buckets []float64, description string) metric.Float64Histogram {
+		return handled(meter.Float64Histogram(name,
+			metric.WithUnit("s"), metric.WithDescription(description), metric.WithExplicitBucketBoundaries(buckets...)))
+	}
+	return instruments{
+		connected: handled(meter.Int64UpDownCounter("docent.client.connected",
+			metric.WithUnit("{client}"), metric.WithDescription("Clients that have a connection to ZooKeeper."))),
+		stateChanges: counter("docent.client.state_changes", "{change}", "Times that a client has entered a state."),
+		retries:      counter("docent.client.retries", "{retry}", "Times that a call has waited to try again."),
+		losses:       counter("docent.hold.losses", "{hold}", "Holds that ended before they were released."),
+		waits:        seconds("docent.wait.duration", durationBuckets, "Time spent waiting for a hold, a queue item or a barrier."),
+		holds:        seconds("docent.hold.duration", durationBuckets, "Time from a grant to its release or loss."),
+		leaseLeft:    seconds("docent.lease.left", leaseBuckets, "What was left of the lease under a hold when it was renewed."),
+	}
+}
+
+// handled relies on a meter's returning a usable instrument beside an error.
+func handled[T any](instrument T, err error) T {
+	if err != nil {
+		otel.Handle(err)
+	}
+	return instrument
+}
