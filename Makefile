@@ -3,10 +3,19 @@ GOLANGCI_LINT = github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 # Most tests wait for timeouts and not for the processor, so many run at once.
 TEST = go test -race -parallel 16
 
-.PHONY: test test-docker docker-recipes docker-faults chaos demo lint zookeeper curator
+# contrib is a module of its own, so a zip of this one comes without it.
+IN_CONTRIB = $(if $(wildcard contrib/go.mod),cd contrib &&,@echo "contrib is not in this copy, so it is left out." ||)
+
+.PHONY: test pin-contrib test-docker docker-recipes docker-faults chaos demo lint zookeeper curator
 
 test: curator
 	$(TEST) ./...
+	$(IN_CONTRIB) $(TEST) ./...
+	$(IN_CONTRIB) sh ../scripts/pin-contrib.sh check
+
+# Run it, and commit the result, when contrib needs a newer commit of the library.
+pin-contrib:
+	sh scripts/pin-contrib.sh
 
 # The faults come last and alone, since they harm the servers that the others share.
 test-docker: curator
@@ -35,6 +44,8 @@ demo: export DEMO_SERVERS := $(value SERVERS)
 lint:
 	go vet -tags docker ./...
 	go run $(GOLANGCI_LINT) run ./...
+	$(IN_CONTRIB) go vet ./...
+	$(IN_CONTRIB) go run $(GOLANGCI_LINT) run ./...
 
 zookeeper:
 	@sh scripts/install-zookeeper.sh
