@@ -30,7 +30,7 @@ type connection struct {
 	verbose                 bool
 }
 
-func (cn *connection) newFlags() *pflag.FlagSet {
+func (cn *connection) connectionFlags() *pflag.FlagSet {
 	f := pflag.NewFlagSet("connection", pflag.ContinueOnError)
 	f.StringVarP(&cn.servers, "servers", "s", "127.0.0.1:2181", "the connect string, `host:port,host:port/chroot`")
 	f.DurationVar(&cn.timeout, "timeout", 10*time.Second, "the limit for connecting, and for a call that waits for no one")

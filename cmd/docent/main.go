@@ -46,7 +46,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.counterCommand(), a.queueCommand(), a.barrierCommand())
 	root.SilenceErrors, root.SilenceUsage = true, true
 	flags := root.PersistentFlags()
-	flags.AddFlagSet(a.connection.newFlags())
+	flags.AddFlagSet(a.connectionFlags())
 	flags.BoolVar(&a.json, "json", false, "print results as JSON")
 	flags.BoolVarP(&a.quiet, "quiet", "q", false, "print no notes, such as whom a wait is for")
 	return root
