@@ -6,7 +6,7 @@ TEST = go test -race -parallel 16
 # contrib is a module of its own, so a zip of this one comes without it.
 IN_CONTRIB = $(if $(wildcard contrib/go.mod),cd contrib &&,@echo "contrib is not in this copy, so it is left out." ||)
 
-.PHONY: test pin-contrib test-docker docker-recipes docker-faults chaos demo lint zookeeper curator
+.PHONY: test pin-contrib test-docker docker-recipes docker-faults chaos soak fuzz bench demo lint zookeeper curator
 
 test: curator
 	$(TEST) ./...
@@ -36,13 +36,26 @@ chaos: zookeeper
 chaos: export CHAOS_DURATION := $(or $(value DURATION),1m)
 chaos: export CHAOS_SEED := $(or $(value SEED),0)
 
+# 100,000 per-key locks and as many cancelled waits.
+soak: zookeeper
+	go test -count=1 -v -timeout 30m -tags soak -run '^TestSoak' ./integration
+
+FUZZTIME = 10s
+fuzz:
+	@set -e; grep -r --include='*_test.go' -o '^func Fuzz[[:alnum:]]*' . | while IFS=': ' read -r file _ name; do \
+		go test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) "$$(dirname "$$file")"; done
+
+# make bench BENCHFLAGS='-chart ../../docs/performance.svg' also draws the chart.
+bench: curator
+	go test -run '^$$' -bench . -benchtime 1x -timeout 30m ./integration/bench $(BENCHFLAGS)
+
 # make demo SERVERS=zk1:2181,zk2:2181 uses your own servers, and causes no faults.
 demo: $(if $(value SERVERS),,zookeeper)
 	go run ./examples/demo -servers "$$DEMO_SERVERS"
 demo: export DEMO_SERVERS := $(value SERVERS)
 
 lint:
-	go vet -tags docker ./...
+	go vet -tags docker,soak ./...
 	go run $(GOLANGCI_LINT) run ./...
 	$(IN_CONTRIB) go vet ./...
 	$(IN_CONTRIB) go run $(GOLANGCI_LINT) run ./...

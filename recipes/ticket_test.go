@@ -65,3 +65,19 @@ func TestLookRefuses(t *testing.T) {
 	_, err := rule.look([]string{"b-lock-0000000002"}, "a-lock-0000000001")
 	require.ErrorIs(t, err, client.ErrNodeDeleted)
 }
+
+func FuzzTicketName(f *testing.F) {
+	f.Add("_c_0a-", uint8(0), int32(7))
+	f.Add("lock-0000000001", uint8(3), int32(-5))
+	f.Fuzz(func(t *testing.T, prefix string, pick uint8, number int32) {
+		kind := wellKnownKinds[int(pick)%len(wellKnownKinds)]
+		name := fmt.Sprintf("%s%s%010d", prefix, kind, number)
+		got, ok := ParseTicket(name)
+		require.True(t, ok)
+		require.Equal(t, Ticket{name, kind, int64(number)}, got)
+
+		if got, ok := ParseTicket(prefix); ok {
+			require.Contains(t, prefix, got.Kind)
+		}
+	})
+}

@@ -2,7 +2,7 @@
 # Puts what the tests need, if it is missing, into the user's cache. It needs no root.
 #
 #   install-zookeeper.sh           ZooKeeper and Java
-#   install-zookeeper.sh curator   also Apache Curator and a Java compiler
+#   install-zookeeper.sh curator   also the peers of Docent's own tests: Curator, a Java compiler, kazoo
 #
 #   DOCENT_SOURCE   "debian" or "upstream"; the default is debian where apt-get exists
 #   APACHE_MIRROR   replaces the address of Apache's release archive
@@ -14,6 +14,7 @@ set -eu
 zookeeper_version=3.9.3
 zookeeper_sha512=d44d870c1691662efbf1a8baf1859c901b820dc5ff163b36e81beb27b6fbf3cd31b5f1f075697edaaf6d3e7a4cb0cc92f924dcff64b294ef13d535589bdaf143
 curator_version=5.7.1
+kazoo_version=2.10.0
 temurin_version=17.0.16
 temurin_build=8
 
@@ -51,6 +52,10 @@ have_curator() {
 	[ -d "$cache/curator" ] ||
 		{ [ -f /usr/share/java/curator-recipes.jar ] && [ -f /usr/share/java/curator-x-discovery.jar ]; }
 }
+
+have_python() { [ -d "$cache/python" ] || python3 -c 'import ssl' >/dev/null 2>&1; }
+
+have_kazoo() { [ -d "$cache/kazoo" ]; }
 
 # Debian's packages. Each SOURCE_PART function builds the directory $work/PART.
 
@@ -114,6 +119,24 @@ debian_curator() {
 		libguava-java libjackson2-annotations-java libjackson2-core-java libjackson2-databind-java
 	keep_jars curator curator-client curator-framework curator-recipes curator-x-discovery \
 		guava jackson-annotations jackson-core jackson-databind
+}
+
+debian_python() {
+	update_apt
+	python=$(private_apt apt-cache depends python3-minimal | sed -n 's/.*Depends: \(python3\.[0-9]*\)-minimal/\1/p')
+	unpack "$python-minimal" "lib$python-minimal" "lib$python-stdlib" libexpat1
+	mv "$root/usr" "$work/python"
+	find "$work/python" "$root" -name 'libexpat.so.1' -exec cp -L {} "$work/python/bin/" ';'
+	cat >"$work/python/bin/python3" <<-WRAPPER
+		#!/bin/sh
+		LD_LIBRARY_PATH=\${0%/*} exec "\${0%/*}/$python" "\$@"
+	WRAPPER
+	chmod +x "$work/python/bin/python3"
+}
+
+debian_kazoo() {
+	unpack python3-kazoo python3-six
+	mv "$root/usr/lib/python3/dist-packages" "$work/kazoo"
 }
 
 debian_java() {
@@ -192,6 +215,13 @@ upstream_curator() {
 		die "mvn could not download Curator $curator_version"
 }
 
+upstream_python() { die "the tests beside kazoo need python3: install it and run this again"; }
+
+upstream_kazoo() {
+	python3 -m pip install --quiet --target "$work/kazoo" "kazoo==$kazoo_version" >&2 ||
+		die "pip could not download kazoo $kazoo_version"
+}
+
 # One download serves for both parts: a JDK runs a server too.
 upstream_java() {
 	case $(uname -sm) in
@@ -261,6 +291,8 @@ curator)
 	need jdk
 	need zookeeper
 	need curator
+	need python
+	need kazoo
 	;;
 *) die "usage: install-zookeeper.sh [curator]" ;;
 esac

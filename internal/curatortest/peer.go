@@ -1,4 +1,4 @@
-// Package curatortest runs real Apache Curator beside a Go test.
+// Package curatortest runs real Apache Curator, or kazoo, beside a Go test.
 //
 // A peer is a Java file whose class extends Peer (see Peer.java) and switches over
 // commands. A command is a line of words with one space between them, and gets a
@@ -7,6 +7,7 @@ package curatortest
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -22,7 +23,7 @@ import (
 
 const answerTimeout = 30 * time.Second
 
-// A Peer is a running Java program. Use it from the test's goroutine.
+// A Peer is a running program. Use it from the test's goroutine.
 type Peer struct {
 	name    string
 	log     string
@@ -33,10 +34,19 @@ type Peer struct {
 }
 
 // Start runs the peer in a source file, waits until it has connected, and kills it when the test ends.
+// A Python file runs with kazoo, and must speak the same lines as Peer.java.
 func Start(t testing.TB, connect, source string) *Peer {
 	t.Helper()
 	p := &Peer{name: strings.TrimSuffix(filepath.Base(source), ".java"), timeout: answerTimeout}
-	if err := p.start(t, connect, source); err != nil {
+	command := p.javaCommand
+	if filepath.Ext(source) == ".py" {
+		command = pythonCommand
+	}
+	cmd, err := command(t.Context(), source, connect)
+	if err == nil {
+		err = p.start(t, cmd)
+	}
+	if err != nil {
 		t.Fatalf("curatortest: start %s: %v", source, err)
 	}
 	if greeting := p.Receive(t); greeting != "ready" {
@@ -45,19 +55,36 @@ func Start(t testing.TB, connect, source string) *Peer {
 	return p
 }
 
-func (p *Peer) start(t testing.TB, connect, source string) error {
+func (p *Peer) javaCommand(ctx context.Context, source, connect string) (*exec.Cmd, error) {
 	jars, err := javaenv.Curator()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	classes, err := compile(t.Context(), source, jars)
+	classes, err := compile(ctx, source, jars)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	java, err := javaenv.Java()
 	if err != nil {
-		return err
+		return nil, err
 	}
+	return exec.Command(java[0], append(java[1:], "-cp", javaenv.ClassPath(append(jars, classes)...), "Peer", p.name, connect)...), nil
+}
+
+func pythonCommand(_ context.Context, source, connect string) (*exec.Cmd, error) {
+	python, modules, err := javaenv.Kazoo()
+	if err != nil {
+		return nil, err
+	}
+	if source, err = filepath.Abs(source); err != nil {
+		return nil, err
+	}
+	cmd := exec.Command(python, "-u", source, connect)
+	cmd.Env = append(os.Environ(), "PYTHONPATH="+modules)
+	return cmd, nil
+}
+
+func (p *Peer) start(t testing.TB, cmd *exec.Cmd) error {
 	group, err := javaenv.NewGroup()
 	if err != nil {
 		return err
@@ -83,7 +110,6 @@ func (p *Peer) start(t testing.TB, connect, source string) error {
 	t.Cleanup(func() { _ = p.stdout.Close() })
 	p.answers = bufio.NewReader(p.stdout)
 
-	cmd := exec.Command(java[0], append(java[1:], "-cp", javaenv.ClassPath(append(jars, classes)...), "Peer", p.name, connect)...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, stderr
 	process, err := group.Start(cmd)
 	if err != nil {

@@ -83,6 +83,18 @@ func Curator() ([]string, error) {
 	return append(zookeeper, jars...), nil
 }
 
+// Kazoo returns a Python, and the directory from which it can import kazoo.
+func Kazoo() (python, modules string, err error) {
+	modules = Cache("kazoo")
+	if python, err = findTool("python3"); err == nil {
+		_, err = os.Stat(modules)
+	}
+	if err != nil {
+		return "", "", fmt.Errorf("no Python with kazoo found; to install it without root, run\n\t%s curator", install)
+	}
+	return python, modules, nil
+}
+
 // ClassPath joins jars and directories into a class path.
 func ClassPath(entries ...string) string {
 	return strings.Join(entries, string(os.PathListSeparator))
@@ -97,9 +109,9 @@ func Cache(name string) string {
 	return filepath.Join(dir, "docent", name)
 }
 
-// findTool prefers the cache, which holds a Java only if the system's would not do.
+// findTool prefers the cache, which holds a tool only if the system's would not do.
 func findTool(name string) (string, error) {
-	for _, home := range []string{Cache("jdk"), Cache("jre"), os.Getenv("JAVA_HOME")} {
+	for _, home := range []string{Cache("jdk"), Cache("jre"), Cache("python"), os.Getenv("JAVA_HOME")} {
 		if home == "" {
 			continue
 		}

@@ -2,6 +2,8 @@ package syntax
 
 import (
 	"fmt"
+	"net"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -48,4 +50,24 @@ func TestBadConnectStringsNameTheCause(t *testing.T) {
 		require.ErrorContains(t, err, cause)
 		assert.NotContains(t, err.Error(), "secret")
 	}
+}
+
+func FuzzConnectString(f *testing.F) {
+	f.Add(" a, [::1]:2,10.0.0.1:3/app/x/")
+	f.Add("user:secret@a")
+	f.Fuzz(func(t *testing.T, connect string) {
+		servers, root, err := ParseConnectString(connect)
+		if err != nil {
+			require.ErrorIs(t, err, ErrInvalidConnectString)
+			return
+		}
+		require.NoError(t, ValidatePath(root+"/a"))
+		for _, server := range servers {
+			_, _, err := net.SplitHostPort(server)
+			require.NoError(t, err)
+		}
+		again, _, err := ParseConnectString(strings.Join(servers, ","))
+		require.NoError(t, err)
+		require.Equal(t, servers, again)
+	})
 }

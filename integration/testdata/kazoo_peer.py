@@ -1,0 +1,28 @@
+"""kazoo's side of the tests: a command a line, and an answer a line."""
+
+import sys
+
+from kazoo.client import KazooClient
+
+client = KazooClient(sys.argv[1])
+client.start()
+locks = {
+    "default": client.Lock("/lock"),
+    "told": client.Lock("/lock", extra_lock_patterns=["-lock-"]),
+}
+counter = client.Counter("/counter", support_curator=True)
+barrier = client.Barrier("/barrier")
+
+commands = {
+    "try": lambda name: locks[name].acquire(blocking=False),
+    "release": lambda name: locks[name].release(),
+    "add": lambda delta: (counter + int(delta)).value,
+    "set-barrier": barrier.create,
+    "remove-barrier": barrier.remove,
+    "pass-barrier": lambda seconds: barrier.wait(float(seconds)),
+}
+
+print("ready")
+for line in sys.stdin:
+    command, *args = line.split()
+    print(commands[command](*args))
