@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,7 +45,8 @@ func CheckOp(path string, version int32) Op {
 
 // GuardOp lets the transaction commit only on the session of the nodes, and
 // while they all stand. It is not sent at all if ended, which is the Err method
-// of their owner, returns an error. Either way it fails with [ErrLost].
+// of their owner, returns an error. Either way it fails with [ErrLost],
+// which an error that matches [ErrOutcomeUnknown] never does.
 func GuardOp(ended func() error, nodes ...*Node) Op {
 	return Op{name: "guard", guards: nodes, ended: ended}
 }
@@ -177,8 +179,8 @@ func (tx *transaction) addReceipt(i int) error {
 	switch {
 	case tx.receipt != nil:
 		return fmt.Errorf("%w: a transaction takes one receipt", ErrBadArguments)
-	case r.unfit, r.inquiry != nil:
-		return fmt.Errorf("%w: the receipt's last transaction is not settled", ErrBadArguments)
+	case r.spent, r.unfit:
+		return fmt.Errorf("%w: the receipt is used up; call UseReceipt for each transaction", ErrBadArguments)
 	}
 	tx.receipt = r
 	tx.append(step{op: i}, r.raise(applied))
@@ -264,22 +266,32 @@ func (tx *transaction) explain(err error) error {
 	if i, failed := tx.culprit(err); failed {
 		culprit := tx.steps[i]
 		if n := culprit.guard; n != nil && mismatch(err) {
-			reason := ErrNodeDeleted
 			if culprit.proof || errors.Is(err, ErrBadVersion) { // the node may still be there
-				reason = fmt.Errorf("%q has changed or gone", tx.on.client.root.strip(tx.requests[i].Path))
+				n.failed(fmt.Errorf("%q has changed or gone", tx.on.client.root.strip(tx.requests[i].Path)))
+			} else {
+				n.failed(ErrNoNode) // which leaves it to a transaction that may have released it
 			}
-			n.session.lose(reason, n)
-			return tx.blame(culprit.op, n.guardErr())
+			return tx.blame(culprit.op, cmp.Or(n.guardErr(), n.lostError(ErrNodeDeleted)))
 		}
 		return tx.blame(culprit.op, errors.Unwrap(err))
 	}
 	for _, step := range tx.steps {
-		if step.guard != nil && step.guard.Err() != nil {
+		switch {
+		case step.guard == nil:
+		case errors.Is(err, ErrOutcomeUnknown):
+			return fmt.Errorf("multi: %w", guardedDoubt{err})
+		case step.guard.Err() != nil:
 			return fmt.Errorf("multi: %w: %w", step.guard.guardErr(), err)
 		}
 	}
 	return fmt.Errorf("multi: %w", err)
 }
+
+// A guardedDoubt does not match ErrLost, which would say that the guard stopped
+// the transaction, even if it was the hold's own context that ended the wait.
+type guardedDoubt struct{ error }
+
+func (d guardedDoubt) Is(target error) bool { return target != ErrLost && errors.Is(d.error, target) }
 
 func (tx *transaction) blame(i int, err error) error {
 	if op := tx.ops[i]; op.request.Op != 0 {

@@ -20,6 +20,10 @@ const markedVersion = 1
 // ZooKeeper cannot tell a node from a later one with the same path. So the node
 // counts as its owner's only while that receipt stands and each fence, which is
 // a [CheckOp], holds. Choose a fence that whoever takes the path next must break.
+//
+// Nodes that are created together can be released together, along with a step on
+// each fence's node. If that would not fit in a request, the transaction that
+// creates them fails with [ErrTooLarge].
 func CreateNodeOp(path string, data []byte, fences ...Op) Op {
 	op := CreateOp(path, data, WithMode(Ephemeral))
 	op.owned, op.fences = true, fences
@@ -27,7 +31,8 @@ func CreateNodeOp(path string, data []byte, fences ...Op) Op {
 }
 
 // ReleaseOp releases a node as part of a transaction, which it also guards as
-// [GuardOp] does. The transaction needs a [Receipt].
+// [GuardOp] does. The transaction needs a [Receipt]. It waits for the outcome of
+// an earlier one that may have released the node.
 func ReleaseOp(n *Node) Op {
 	op := GuardOp(n.Err, n)
 	op.owned = true
@@ -68,6 +73,9 @@ func (tx *transaction) addBirth(i int, path string) error {
 // prepare tells the session what is about to come and go. It reserves paths in
 // order, so that two transactions never wait for each other.
 func (tx *transaction) prepare(ctx context.Context) error {
+	if err := tx.checkReleaseSize(); err != nil {
+		return fmt.Errorf("multi: to release its nodes: %w", err)
+	}
 	s := tx.on.session
 	for _, path := range slices.Sorted(maps.Keys(tx.births)) {
 		b := tx.births[path]
@@ -77,13 +85,53 @@ func (tx *transaction) prepare(ctx context.Context) error {
 			return tx.blame(b.op, receiptError(err))
 		}
 	}
+	if err := tx.awaitLeaving(ctx); err != nil {
+		tx.conclude(0, err, false)
+		return tx.explain(err)
+	}
+	return nil
+}
+
+func (tx *transaction) checkReleaseSize() error {
+	release := wire.Request{Op: wire.Multi, Ops: []wire.Request{tx.receipt.raise(applied)}}
+	for path, b := range tx.births {
+		release.Ops = append(release.Ops, deleteRequest(path, markedVersion), tx.receipt.node.check())
+		release.Ops = append(append(release.Ops, b.fences...), b.fences...)
+	}
+	return release.CheckSize(tx.on.client.config.maxRequestSize)
+}
+
+// awaitLeaving makes this the one transaction in flight that releases its nodes.
+func (tx *transaction) awaitLeaving(ctx context.Context) error {
+	for {
+		busy, err := tx.tryLeaving()
+		if busy == nil {
+			return err
+		}
+		select {
+		case <-busy:
+		case <-ctx.Done():
+			return tx.on.interruption(ctx)
+		}
+	}
+}
+
+func (tx *transaction) tryLeaving() (busy <-chan struct{}, err error) {
+	s := tx.on.session
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	for _, n := range tx.releases {
+		if n.err != nil {
+			return nil, n.err
+		} else if n.leaving > 0 {
+			return n.inFlux(), nil
+		}
+	}
 	for _, n := range tx.releases {
 		n.leaving++
 	}
 	tx.prepared = true
-	return nil
+	return nil, nil
 }
 
 // conclude brings the session up to date with the outcome. If that came late,
@@ -117,6 +165,7 @@ func (n *Node) finishLeaving(deleted bool) {
 	s := n.session
 	s.mu.Lock()
 	n.leaving--
+	n.wakeRivals()
 	missed, removing := n.missed, n.released
 	if deleted {
 		n.released = true

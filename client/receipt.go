@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,6 +37,7 @@ type Receipt struct {
 
 	// These belong to whoever has borrowed it.
 	version int32
+	spent   bool   // a transaction of this loan was applied, or may be
 	unfit   bool   // for another transaction
 	inquiry func() // finishes a transaction whose caller has left
 
@@ -55,12 +57,14 @@ func (r *Receipt) Op() Op { return Op{name: "receipt", receipt: r} }
 // safe to rely on a version that was read earlier.
 func (r *Receipt) Generation() int64 { return r.generation }
 
-// UseReceipt lends write a receipt under dir, for the transactions that it makes
-// one after another. Write must return their errors, and not keep the receipt.
+// UseReceipt lends write a receipt under dir, for one transaction. Write may try
+// another if that is refused, but once one has been applied the next fails with
+// [ErrBadArguments]. Write must return their errors, and not keep the receipt.
 //
 // A transaction with a receipt is sent at once or not at all. If a connection or
 // a session fails and it surely was not applied, UseReceipt calls write again,
-// as the retry policy allows.
+// as the retry policy allows. It never does once a transaction has been applied:
+// whatever write returns then is the result.
 //
 // Receipts are reused, and deleted when they have been idle for a tenth of the
 // session timeout. If dir is missing the error matches [ErrNoNode], unless opts
@@ -70,16 +74,21 @@ func (c *Client) UseReceipt(ctx context.Context, dir string, write func(*Receipt
 		return opError("create a receipt in", dir, err)
 	}
 	for {
+		var final error // of a write that must not be repeated
 		err := c.retry(ctx, func(l *link) error {
 			r, err := l.session.borrowReceipt(ctx, dir, opts)
 			if err != nil {
 				return opError("create a receipt in", dir, err)
 			}
 			defer r.giveBack()
-			return write(r)
+			r.spent = false
+			if err = write(r); r.spent {
+				final, err = err, nil
+			}
+			return err
 		})
 		if !errors.Is(err, errReceiptGone) {
-			return err
+			return cmp.Or(err, final)
 		}
 	}
 }
@@ -195,6 +204,7 @@ func (r *Receipt) commit(ctx context.Context, req wire.Request, conclude func(zx
 	} else if errors.Is(err, ErrOutcomeUnknown) {
 		reply.Zxid, err = r.inquire(retry.WithoutLimits(ctx))
 	}
+	r.spent = err == nil || errors.Is(err, ErrOutcomeUnknown)
 	if errors.Is(err, ErrOutcomeUnknown) && !r.unfit {
 		r.inquiry = func() {
 			zxid, err := r.inquire(r.node.session.life)

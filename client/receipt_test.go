@@ -166,3 +166,45 @@ func TestGetManyReportsEachNode(t *testing.T) {
 	require.NoError(t, entries[1].Err)
 	assert.Positive(t, entries[1].Stat.Czxid)
 }
+
+func TestLoanCommitsOnce(t *testing.T) {
+	t.Parallel()
+	ctx := testkit.Context(t)
+	rig, write, writes := receiptRig(t)
+	calls := 0
+	err := rig.Client.UseReceipt(ctx, "/n", func(r *client.Receipt) error {
+		calls++
+		require.Equal(t, 1, calls)
+		_, err := rig.Client.Multi(ctx, r.Op(), client.CheckOp("/n", 7))
+		require.ErrorIs(t, err, client.ErrBadVersion)
+		_, err = rig.Client.Multi(ctx, r.Op(), write)
+		require.NoError(t, err)
+		_, err = rig.Client.Multi(ctx, r.Op(), write)
+		require.ErrorIs(t, err, client.ErrBadArguments)
+		return client.ErrConnectionLost // as from a later read
+	})
+	require.ErrorIs(t, err, client.ErrConnectionLost)
+	assert.EqualValues(t, 1, writes())
+}
+
+func TestGuardedTransactionInDoubtIsNotLost(t *testing.T) {
+	t.Parallel()
+	rig, write, writes := receiptRig(t)
+	session, err := rig.Client.Session(testkit.Context(t))
+	require.NoError(t, err)
+	node, err := session.CreateNode(testkit.Context(t), "/owned", nil)
+	require.NoError(t, err)
+	ctx, cancel := context.WithCancelCause(testkit.Context(t)) // as a hold's
+	defer node.OnLoss(cancel)()
+	rig.Proxy.DropReply(zktest.Is(zktest.OpMulti))
+	inquiring, resume := rig.Proxy.Stall(zktest.Is(zktest.OpSet))
+	call := testkit.Go(func() ([]client.Result, error) {
+		return withReceipt(ctx, rig.Client, write, client.GuardOp(node.Err, node))
+	})
+	testkit.Receive(t, inquiring)
+	require.NoError(t, rig.Proxy.ExpireSessions(testkit.Context(t)))
+	resume()
+	require.ErrorIs(t, call.Err(t), client.ErrOutcomeUnknown)
+	require.NotErrorIs(t, call.Err(t), client.ErrLost)
+	assert.EqualValues(t, 1, writes())
+}

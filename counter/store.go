@@ -36,21 +36,21 @@ func (s *store) update(ctx context.Context, next func(int64) int64, refused func
 		}
 	}()
 	for conflicts := 0; ; {
-		err := s.client.UseReceipt(ctx, s.path, func(r *client.Receipt) (err error) {
-			if turn == nil {
-				s.standBack(ctx)
+		var err error
+		if turn == nil {
+			if s.standBack(ctx); conflicts >= conflictsUntilTurn {
+				turn, err = s.askForTurn(ctx)
 			}
-			if turn == nil && conflicts >= conflictsUntilTurn {
-				if turn, err = s.askForTurn(ctx, r); err != nil {
-					return err
+		}
+		if err == nil {
+			err = s.client.UseReceipt(ctx, s.path, func(r *client.Receipt) error {
+				err := s.try(ctx, r, next)
+				if err != nil && !errors.Is(err, ErrOutcomeUnknown) {
+					refused()
 				}
-			}
-			err = s.try(ctx, r, next)
-			if err != nil && !errors.Is(err, ErrOutcomeUnknown) {
-				refused()
-			}
-			return err
-		})
+				return err
+			})
+		}
 		switch {
 		case errors.Is(err, client.ErrBadVersion):
 			conflicts++
@@ -122,13 +122,16 @@ func (s *store) standBack(ctx context.Context) {
 }
 
 // askForTurn returns nil if another writer has it.
-func (s *store) askForTurn(ctx context.Context, r *client.Receipt) (*client.Node, error) {
-	results, err := s.client.Multi(ctx, client.CreateNodeOp(path.Join(s.path, turnNode), nil), r.Op())
-	if err != nil {
-		if errors.Is(err, client.ErrNodeExists) {
-			err = nil
+func (s *store) askForTurn(ctx context.Context) (turn *client.Node, err error) {
+	err = s.client.UseReceipt(ctx, s.path, func(r *client.Receipt) error {
+		results, err := s.client.Multi(ctx, client.CreateNodeOp(path.Join(s.path, turnNode), nil), r.Op())
+		if err == nil {
+			turn = results[0].Node
 		}
-		return nil, err
+		return err
+	})
+	if errors.Is(err, client.ErrNodeExists) {
+		return nil, nil
 	}
-	return results[0].Node, nil
+	return turn, err
 }
