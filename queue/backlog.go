@@ -20,9 +20,6 @@ const (
 	// behind the head, and for raceMemory keeps to a run once it has begun it.
 	lanes      = 8
 	raceMemory = time.Second
-
-	// putOff is how long an item is passed over if its turn has not come.
-	putOff = 5 * time.Second
 )
 
 // A backlog is what a Queue knows of the items, so that a take need not list.
@@ -34,6 +31,9 @@ type backlog struct {
 	crowded bool        // items ahead of the run were claimed by others
 	held    []*Item     // delivered, and not known to be finished with
 	largest int         // the size of the largest item in the last read
+
+	firstsAlone   bool // items that have had an attempt are kept out of the run
+	passedRetries bool // and some were
 
 	raced time.Time // when it last lost a race
 	lane  int       // of the next run
@@ -101,7 +101,7 @@ func (b *backlog) review() {
 // fill reads the first entries that are free into a new run. It gives up if so
 // many are gone that a new listing would be cheaper.
 func (b *backlog) fill(ctx context.Context, want int) (stale bool, err error) {
-	b.run, b.crowded, b.alarm = nil, false, time.Time{}
+	b.run, b.crowded, b.passedRetries, b.alarm = nil, false, false, time.Time{}
 	if len(b.entries) == 0 {
 		return false, nil
 	}
@@ -126,7 +126,7 @@ func (b *backlog) fill(ctx context.Context, want int) (stale bool, err error) {
 		var next []*entry
 		for window := b.window(length - len(b.run) + missed); at < len(b.entries) && len(next) < window; at++ {
 			e := b.entries[at]
-			if e.due > time.Now().UnixMilli() { // and so are all behind it
+			if b.queue.delayed && e.early() { // and so are all behind it
 				b.wakeAt(time.UnixMilli(e.due))
 				break
 			}
@@ -174,10 +174,19 @@ func (b *backlog) read(ctx context.Context, entries []*entry) (gone, size int, e
 			continue
 		}
 		c := candidate{entry: entries[i], data: node.Data, version: node.Stat.Version, err: node.Err}
-		if c.err == nil {
+		if largest = max(largest, len(c.data), 1); c.version != 0 {
+			b.notes[c.name] = tried
+		}
+		switch {
+		case b.passesOver(c.entry):
+			continue
+		case c.err != nil:
+		case !q.delayed && c.early():
+			c.err = errors.New("its name has a due time, which needs WithDelays, or a DistributedIdQueue id that reads as one")
+		default:
 			c.items, c.err = q.decode(c.data)
 		}
-		b.run, size, largest = append(b.run, c), size+len(c.data), max(largest, len(c.data), 1)
+		b.run, size = append(b.run, c), size+len(c.data)
 	}
 	if largest > 0 {
 		b.largest = largest
@@ -227,22 +236,32 @@ func (b *backlog) beaten(fresh bool) {
 	}
 }
 
-// reject passes over the head of the run from now on, and says why.
+// reject passes over an item of the run from now on, and says why.
 func (b *backlog) reject(c candidate, reason error) error {
-	b.run = b.run[1:]
-	b.passOver(c.entry, time.Time{})
+	b.notes[c.name] = undeliverable
+	b.siftRun()
 	return fmt.Errorf("%w: %q: %w", ErrMalformed, c.name, reason)
 }
 
-// putOffRetries passes over the items in the run that have had an attempt, for a
-// while, and reports whether there were any.
-func (b *backlog) putOffRetries() bool {
-	before := len(b.run)
-	b.run = slices.DeleteFunc(b.run, func(c candidate) bool {
-		if c.version != 0 {
-			b.passOver(c.entry, time.Now().Add(putOff))
-		}
-		return c.version != 0
-	})
-	return len(b.run) < before
+// admitRetries says whether the run may have items that have had an attempt.
+func (b *backlog) admitRetries(admit bool) {
+	switch b.firstsAlone = !admit; {
+	case !admit:
+		b.siftRun()
+	case b.passedRetries: // they are ahead of the run
+		b.run, b.passedRetries = nil, false
+	}
+}
+
+func (b *backlog) siftRun() {
+	b.run = slices.DeleteFunc(b.run, func(c candidate) bool { return b.passesOver(c.entry) })
+}
+
+func (b *backlog) passesOver(e *entry) bool {
+	note := b.notes[e.name]
+	if note == tried && b.firstsAlone {
+		b.passedRetries = true
+		return true
+	}
+	return note == undeliverable
 }

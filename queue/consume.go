@@ -7,17 +7,12 @@ import (
 	"fmt"
 	"runtime/debug"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/wire"
 	"github.com/zkdocent/docent/retry"
 )
-
-// maxBackingOff bounds the claims that one Consume keeps on items that wait for
-// their next attempt. Further ones stay in the queue, and new items go past.
-const maxBackingOff = 1000
 
 // A ConsumeOption configures one call of [Queue.Consume].
 type ConsumeOption func(*pool)
@@ -44,7 +39,8 @@ type deadLetter struct {
 
 // Consume calls handle for each item until ctx ends. It acknowledges the item if
 // handle returns nil, and logs the failure and returns the item if it fails or
-// panics. The function's context ends with ctx, or when the claim is lost.
+// panics. The function's context ends with ctx, or when the claim is lost,
+// and has the holds of ctx.
 //
 // An item that has had an attempt, also one that ended in a crash, waits out its
 // back-off without taking up a worker. Without [WithDeadLetter] it is tried for
@@ -62,6 +58,7 @@ func (q *Queue) Consume(ctx context.Context, handle func(context.Context, *Item)
 		return q.fail("consume", err)
 	}
 	p.intake, p.workers = make(slots, p.concurrency), make(slots, p.concurrency)
+	p.retries.room = make(chan struct{}, 1)
 	return q.fail("consume", p.run(ctx))
 }
 
@@ -73,9 +70,9 @@ type pool struct {
 	firstDelay, longestDelay time.Duration
 	deadLetter               *deadLetter
 
-	intake     slots // taken from before a claim until the item is done or backs off
-	workers    slots // taken while handle runs
-	backingOff atomic.Int64
+	intake  slots // taken from before a claim until the item is done or backs off
+	workers slots // taken for an attempt
+	retries waitingRoom
 }
 
 // slots is a semaphore.
@@ -134,10 +131,9 @@ func (p *pool) run(ctx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 
-	crowded := func() bool { return p.backingOff.Load() >= maxBackingOff }
 	for p.intake.take(ctx) {
 		room := 1 + p.intake.takeSpare()
-		items, err := p.queue.take(ctx, &taker{queue: p.queue, calls: retry.WithoutLimits(ctx), limit: room, firstsAlone: crowded})
+		items, err := p.queue.take(ctx, &taker{queue: p.queue, calls: retry.WithoutLimits(ctx), limit: room, retries: &p.retries})
 		p.intake.give(room - len(items))
 		if errors.Is(err, ErrMalformed) {
 			p.warn("a queue item is kept and passed over", "error", err)
@@ -145,19 +141,43 @@ func (p *pool) run(ctx context.Context) error {
 			return err
 		}
 		for _, it := range items {
-			deliveries.Go(func() { p.deliver(ctx, it) })
+			if it.Attempts == 1 {
+				deliveries.Go(func() { p.deliver(ctx, it) })
+				continue
+			}
+			p.retries.add(1, 0)
+			p.intake.give(1)
+			deliveries.Go(func() { p.redeliver(ctx, it) })
 		}
 	}
 	return wire.ContextError(ctx)
 }
 
-// deliver sees one item through, and gives its intake slot back.
+// deliver sees a new item through, and gives its intake slot back.
 func (p *pool) deliver(ctx context.Context, it *Item) {
-	leaveIntake := sync.OnceFunc(func() { p.intake.give(1) })
-	defer leaveIntake()
-	// Run releases the claim. What went wrong under it has been logged.
+	defer p.intake.give(1)
+	p.attemptAfter(ctx, it, p.workers.take)
+}
+
+// redeliver keeps an item in the waiting room until it has a worker.
+func (p *pool) redeliver(ctx context.Context, it *Item) {
+	leave := sync.OnceFunc(func() { p.retries.add(-1, 0) })
+	defer leave()
+	p.attemptAfter(ctx, it, func(ctx context.Context) bool {
+		defer leave()
+		if !p.backOff(ctx, it) {
+			return false
+		}
+		p.retries.add(0, 1)
+		defer p.retries.add(0, -1)
+		return p.workers.take(ctx)
+	})
+}
+
+// attemptAfter releases the claim in any case. What went wrong has been logged.
+func (p *pool) attemptAfter(ctx context.Context, it *Item, awaitWorker func(context.Context) bool) {
 	_ = it.hold.Run(ctx, func(ctx context.Context) error {
-		if it.Attempts == 1 || p.backOff(ctx, it, leaveIntake) {
+		if awaitWorker(ctx) {
 			p.attempt(ctx, it)
 		}
 		return nil
@@ -166,10 +186,7 @@ func (p *pool) deliver(ctx context.Context, it *Item) {
 
 // backOff waits before an attempt, not after one, so that it follows a crash
 // too. The claim keeps other consumers off the item meanwhile.
-func (p *pool) backOff(ctx context.Context, it *Item, leaveIntake func()) bool {
-	p.backingOff.Add(1)
-	defer p.backingOff.Add(-1)
-	leaveIntake()
+func (p *pool) backOff(ctx context.Context, it *Item) bool {
 	delay := p.firstDelay
 	for n := 2; n < it.Attempts && delay < p.longestDelay; n++ {
 		delay += min(delay, p.longestDelay-delay)
@@ -182,7 +199,9 @@ func (p *pool) backOff(ctx context.Context, it *Item, leaveIntake func()) bool {
 	}
 }
 
+// attempt needs a worker's slot, and gives it back.
 func (p *pool) attempt(ctx context.Context, it *Item) {
+	defer p.workers.give(1)
 	data := it.Data
 	if p.deadLetter != nil {
 		if data = bytes.Clone(data); it.Attempts > p.deadLetter.attempts { // handle may change it.Data
@@ -190,12 +209,7 @@ func (p *pool) attempt(ctx context.Context, it *Item) {
 			return
 		}
 	}
-	if !p.workers.take(ctx) {
-		return
-	}
-	err := p.call(ctx, it)
-	p.workers.give(1)
-	switch {
+	switch err := p.call(ctx, it); {
 	case errors.Is(it.hold.Err(), ErrReleased): // handle has settled it itself
 	case err == nil:
 		// Its own context outlasts a shutdown, and an outage only as long as the claim.

@@ -3,6 +3,7 @@ package queue_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/testkit"
+	"github.com/zkdocent/docent/lock"
 	"github.com/zkdocent/docent/queue"
 	"github.com/zkdocent/docent/zktest"
 )
@@ -170,4 +172,77 @@ func TestConsumeOutlivesItsSessionAndEndsWithItsClient(t *testing.T) {
 	f.awaitLength(f.direct, 0)
 	require.NoError(t, f.Client.Close())
 	require.ErrorIs(t, pool.Err(t), client.ErrClosed)
+}
+
+func TestRetriesStayInTheQueueWhileOneWaitsForAWorker(t *testing.T) {
+	f := setUp(t)
+	const retries = 150
+	f.put(f.direct, numbers(retries)...)
+	var attempts []client.Op
+	for n := range retries {
+		attempts = append(attempts, client.SetOp(fmt.Sprintf("%s/qn-%010d", jobs, 1+n), nil, 0))
+	}
+	_, err := f.Direct.Multi(f.ctx, attempts...)
+	require.NoError(t, err)
+
+	started, proceed := make(chan struct{}, retries+2), make(chan struct{})
+	defer f.consume(func(ctx context.Context, _ *queue.Item) error {
+		started <- struct{}{}
+		select {
+		case <-proceed:
+		case <-ctx.Done():
+		}
+		return nil
+	}, quickly, queue.WithConcurrency(2))()
+	testkit.Receive(t, started)
+	testkit.Receive(t, started)
+
+	var claimed []string
+	for n := range 2 {
+		f.Proxy.Reset()
+		f.put(f.direct, "new")
+		testkit.Eventually(t, func(c *assert.CollectT) {
+			claimed, _, err = f.Direct.Children(f.ctx, jobs+"/work")
+			require.NoError(c, err)
+			assert.Contains(c, claimed, fmt.Sprintf("qn-%010d", 1+retries+n))
+		})
+	}
+	assert.Less(t, len(claimed), retries)
+	assert.Equal(t, 1, testkit.Count(f.Proxy, func(r zktest.Request) bool { return r.Op == zktest.OpGet && !r.Watch }),
+		"the retries were read on the way to the first new item, and not again")
+	close(proceed)
+	f.awaitLength(f.direct, 0)
+}
+
+func TestItemsKeepTheCallersHolds(t *testing.T) {
+	f := setUp(t)
+	f.put(f.q, "a", "b", "c")
+	m := lock.New(f.Client, "/lock")
+	hold, err := m.Acquire(f.ctx)
+	require.NoError(t, err)
+	defer hold.Release()
+	item, err := f.q.Take(hold.Context())
+	require.NoError(t, err)
+	assert.Same(t, hold, m.HoldFrom(item.Context()))
+
+	errDone := errors.New("done")
+	ctx, stop := context.WithCancelCause(hold.Context())
+	defer stop(nil)
+	err = m.Do(ctx, func(ctx context.Context) error {
+		return f.q.Consume(ctx, func(ctx context.Context, _ *queue.Item) error {
+			ctx, cancel := context.WithTimeout(ctx, testkit.Patience)
+			defer cancel()
+			stop(m.Do(ctx, func(context.Context) error { return errDone }))
+			return nil
+		})
+	})
+	require.ErrorIs(t, err, context.Canceled)
+	require.ErrorIs(t, context.Cause(ctx), errDone)
+
+	require.NoError(t, f.Direct.DeleteTree(f.ctx, "/lock"))
+	testkit.Receive(t, item.Context().Done())
+	require.ErrorIs(t, item.Ack(f.ctx), queue.ErrLost)
+	_, err = f.q.Take(context.WithoutCancel(hold.Context()))
+	require.ErrorIs(t, err, queue.ErrLost)
+	f.awaitNoClaims()
 }

@@ -186,3 +186,86 @@ func TestCloseWakesATake(t *testing.T) {
 	require.NoError(t, f.Client.Close())
 	require.ErrorIs(t, taken.Err(t), client.ErrClosed)
 }
+
+// abandonAck leaves an acknowledgement on its way, until resume is called.
+func (f *fixture) abandonAck(item *queue.Item) (resume func()) {
+	ctx, cancel := context.WithCancel(f.ctx)
+	stalled, resume := f.Proxy.Stall(zktest.Is(zktest.OpMulti))
+	ack := testkit.Go(func() (any, error) { return nil, item.Ack(ctx) })
+	testkit.Receive(f.t, stalled)
+	cancel()
+	require.ErrorIs(f.t, ack.Err(f.t), queue.ErrOutcomeUnknown)
+	return resume
+}
+
+func TestAckThatLandsAfterItsCallerLeft(t *testing.T) {
+	f := setUp(t)
+	f.put(f.q, "a", "b", "c")
+	a, b, c := f.take(f.q, "a"), f.take(f.q, "b"), f.take(f.q, "c")
+	f.abandonAck(a)()
+	testkit.Receive(t, a.Context().Done())
+	require.Equal(t, queue.ErrReleased, context.Cause(a.Context()))
+	require.NoError(t, a.Ack(f.ctx))
+
+	resume := f.abandonAck(b)
+	again := testkit.Go(func() (any, error) { return nil, f.q.Ack(f.ctx, b, c) })
+	resume()
+	require.NoError(t, again.Err(t))
+	require.Equal(t, queue.ErrReleased, context.Cause(b.Context()))
+	assert.Zero(t, f.length(f.direct))
+}
+
+func TestAckThatWasAppliedIsNeverCalledLost(t *testing.T) {
+	f := setUp(t)
+	f.put(f.q, "a")
+	item := f.take(f.q, "a")
+	f.Proxy.DropReply(zktest.Is(zktest.OpMulti))
+	inquiring, resume := f.Proxy.Stall(zktest.Is(zktest.OpSet))
+	ack := testkit.Go(func() (any, error) { return nil, item.Ack(item.Context()) })
+	testkit.Receive(t, inquiring)
+	require.NoError(t, f.Proxy.ExpireSessions(f.ctx))
+	resume()
+	for _, err := range []error{ack.Err(t), item.Ack(f.ctx)} {
+		require.ErrorIs(t, err, queue.ErrOutcomeUnknown)
+		require.NotErrorIs(t, err, queue.ErrLost)
+	}
+	assert.Zero(t, f.length(f.direct))
+}
+
+func TestSplitIsLost(t *testing.T) {
+	t.Parallel()
+	for name, drop := range map[string]func(*zktest.Proxy, zktest.Match) <-chan struct{}{
+		"reply": (*zktest.Proxy).DropReply, "request": (*zktest.Proxy).DropRequest,
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := setUp(t, queue.WithLockPath("/locks"))
+			f.putRaw("queue-", "\x00\x01\x00\x01\x01\x00\x00\x00\x01a\x01\x00\x00\x00\x01b\x02")
+			sprung := drop(f.Proxy, zktest.Is(zktest.OpMulti))
+			a := f.take(f.q, "a")
+			testkit.Receive(t, sprung)
+			assert.Equal(t, 1, a.Attempts)
+			assert.Equal(t, 2, f.length(f.direct))
+			f.finish(f.q, "b")
+			require.NoError(t, a.Ack(f.ctx))
+			assert.Zero(t, f.length(f.direct))
+		})
+	}
+}
+
+func TestTakeDoesNotWrapACancelCause(t *testing.T) {
+	t.Parallel()
+	for _, op := range []zktest.Op{zktest.OpChildren, zktest.OpGet, zktest.OpCreate, zktest.OpExists, zktest.OpMulti} {
+		t.Run(op.String(), func(t *testing.T) {
+			f := setUp(t)
+			f.put(f.direct, "a")
+			ctx, cancel := context.WithCancelCause(f.ctx)
+			stalled, resume := f.Proxy.Stall(zktest.Is(op))
+			defer resume()
+			taken := testkit.Go(func() (*queue.Item, error) { return f.q.Take(ctx) })
+			testkit.Receive(t, stalled)
+			cancel(queue.ErrMalformed)
+			require.ErrorIs(t, taken.Err(t), context.Canceled)
+			require.NotErrorIs(t, taken.Err(t), queue.ErrMalformed)
+		})
+	}
+}

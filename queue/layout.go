@@ -98,6 +98,8 @@ type entry struct {
 	gone     bool
 }
 
+func (e *entry) early() bool { return e.due > time.Now().UnixMilli() }
+
 // parse returns the items among names, in the order of delivery.
 func (l layout) parse(names []string) ([]*entry, error) {
 	own, other := l.prefixes()
@@ -110,10 +112,10 @@ func (l layout) parse(names []string) ([]*entry, error) {
 		}
 	}
 	slices.SortFunc(entries, func(a, b *entry) int {
-		if a.due != b.due || a.priority != b.priority {
-			return cmp.Or(cmp.Compare(a.due, b.due), cmp.Compare(a.priority, b.priority))
+		if l.delayed && a.due != b.due {
+			return cmp.Compare(a.due, b.due)
 		}
-		return strings.Compare(a.number, b.number)
+		return cmp.Or(cmp.Compare(a.priority, b.priority), strings.Compare(a.number, b.number))
 	})
 	return entries, nil
 }

@@ -29,8 +29,16 @@ type listing struct {
 	ranked  bool  // a new item can come in ahead of these
 	vouched int64 // a generation of receipts that is under this very queue
 
-	passed map[string]time.Time // items to pass over, until then or for good
+	notes map[string]note // by name, so that they outlast the entries
 }
+
+// A note is what a read has shown of an item, and spares the next one.
+type note uint8
+
+const (
+	tried note = iota + 1 // it has had an attempt
+	undeliverable
+)
 
 func (b *backlog) list(ctx context.Context) error {
 	q := b.queue
@@ -47,13 +55,13 @@ func (b *backlog) list(ctx context.Context) error {
 	}
 	b.entries, b.stat, b.taken, b.run = entries, stat, time.Now(), nil
 	b.ranked = q.prioritized || q.delayed || slices.ContainsFunc(entries, func(e *entry) bool { return e.marked })
-	passed := make(map[string]time.Time)
+	notes := make(map[string]note)
 	for _, e := range entries {
-		if until, ok := b.passed[e.name]; ok {
-			passed[e.name] = until
+		if note, ok := b.notes[e.name]; ok {
+			notes[e.name] = note
 		}
 	}
-	b.passed = passed
+	b.notes = notes
 	return nil
 }
 
@@ -119,21 +127,6 @@ func (l *listing) compact(n int) {
 	l.entries = l.entries[n-len(kept):]
 }
 
-func (l *listing) passOver(e *entry, until time.Time) { l.passed[e.name] = until }
-
-func (b *backlog) passesOver(e *entry) bool {
-	until, ok := b.passed[e.name]
-	if !ok || until.IsZero() {
-		return ok
-	}
-	if time.Now().Before(until) {
-		b.wakeAt(until)
-		return true
-	}
-	delete(b.passed, e.name)
-	return false
-}
-
 // A wakeUp is what could free an item, when none is.
 type wakeUp struct {
 	itemsWatch, claimsWatch *client.Watch
@@ -165,7 +158,7 @@ func (w *wakeUp) stopWatches() {
 	w.itemsWatch, w.claimsWatch = nil, nil
 }
 
-func (w *wakeUp) await(ctx context.Context) error {
+func (w *wakeUp) await(ctx context.Context, room <-chan struct{}) error {
 	defer w.stopWatches()
 	var alarm <-chan time.Time
 	if !w.alarm.IsZero() {
@@ -175,6 +168,7 @@ func (w *wakeUp) await(ctx context.Context) error {
 	case <-fired(w.itemsWatch):
 	case <-fired(w.claimsWatch):
 	case <-alarm:
+	case <-room:
 	case <-ctx.Done():
 	}
 	return wire.ContextError(ctx)

@@ -110,12 +110,17 @@ func (q *Queue) validate() error {
 }
 
 // Len returns the number of items, claimed and delayed ones included. It lists
-// them all.
+// them all, after every write that finished before the call.
 func (q *Queue) Len(ctx context.Context) (int, error) {
 	if q.invalid != nil {
 		return 0, q.fail("measure", q.invalid)
 	}
-	names, _, err := q.client.Children(ctx, q.dir)
+	// A server that lags must catch up to answer a check, which needs a quorum.
+	_, err := q.client.Multi(ctx, client.CheckOp(q.dir, client.AnyVersion))
+	var names []string
+	if err == nil {
+		names, _, err = q.client.Children(ctx, q.dir)
+	}
 	if errors.Is(err, client.ErrNoNode) {
 		return 0, nil
 	} else if err != nil {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -56,6 +58,13 @@ func (f *fixture) put(q *queue.Queue, texts ...string) {
 		items = append(items, []byte(text))
 	}
 	require.NoError(f.t, q.Put(f.ctx, items...))
+}
+
+// putRaw makes an item as another program would.
+func (f *fixture) putRaw(stem, data string, opts ...client.CreateOption) {
+	f.t.Helper()
+	_, err := f.Direct.Create(f.ctx, jobs+"/"+stem, []byte(data), append(opts, client.WithMode(client.PersistentSequential), client.WithParents())...)
+	require.NoError(f.t, err)
 }
 
 func (f *fixture) take(q *queue.Queue, want string) *queue.Item {
@@ -211,6 +220,9 @@ func TestDefaultBoundAndBadArguments(t *testing.T) {
 		f.q.PutPriority(f.ctx, 1, nil),
 		f.q.PutAt(f.ctx, time.Now(), nil),
 		f.q.Ack(f.ctx, &queue.Item{}),
+		f.q.Nack(nil),
+		f.q.Nack(&queue.Item{}),
+		new(queue.Item).Ack(f.ctx),
 		f.q.Consume(f.ctx, handle, queue.WithConcurrency(0)),
 		f.q.Consume(f.ctx, handle, queue.WithDeadLetter(f.q, 1)),
 		f.q.Consume(f.ctx, handle, queue.WithDeadLetter(queue.New(f.Direct, "/dead"), 1)),
@@ -276,8 +288,7 @@ func TestMalformedItemIsReportedAndKept(t *testing.T) {
 	f := setUp(t, queue.WithLockPath("/locks"))
 	f.put(f.q, "a")
 	for _, bad := range []string{"no header", "\x00\x01\x00\x01\x01\xff\xff\xff\xffhi\x02"} {
-		_, err := f.Direct.Create(f.ctx, jobs+"/queue-", []byte(bad), client.WithMode(client.PersistentSequential))
-		require.NoError(t, err)
+		f.putRaw("queue-", bad)
 	}
 	f.put(f.q, "b")
 	f.finish(f.q, "a")
@@ -298,8 +309,82 @@ func TestNodeWithManyItemsIsSplitInPlace(t *testing.T) {
 	for _, text := range texts {
 		frame = append(append(frame, 1, 0, 0, 0, byte(len(text))), text...)
 	}
-	_, err := f.Direct.Create(f.ctx, jobs+"/queue-", append(frame, 2), client.WithMode(client.PersistentSequential))
-	require.NoError(t, err)
+	f.putRaw("queue-", string(append(frame, 2)))
 	f.put(f.q, "after")
 	f.finish(f.direct, slices.Concat([]string{"before"}, texts, []string{"after"})...)
+}
+
+func TestReadOnlyItemIsReportedAndKept(t *testing.T) {
+	f := setUp(t)
+	f.put(f.direct, "a")
+	f.putRaw("qn-", "read-only", client.WithNodeACL(client.WorldACL(client.PermRead)))
+	f.put(f.direct, "b")
+	_, err := f.q.TakeBatch(f.ctx, 3)
+	require.ErrorIs(t, err, queue.ErrMalformed)
+	require.ErrorIs(t, err, client.ErrNoAuth)
+	f.finish(f.q, "a", "b")
+	assert.Equal(t, 1, f.length(f.q))
+}
+
+func TestIDThatReadsAsADueTimeIsReported(t *testing.T) {
+	f := setUp(t, queue.WithLockPath("/locks"))
+	for _, id := range []string{"100000000042", "FF", "order-7", "1"} {
+		f.putRaw("queue-|"+id+"|", fmt.Sprintf("\x00\x01\x00\x01\x01\x00\x00\x00%c%s\x02", len(id), id))
+	}
+	_, err := f.q.Take(f.ctx)
+	require.ErrorIs(t, err, queue.ErrMalformed)
+	require.ErrorContains(t, err, "WithDelays")
+	f.finish(f.q, "FF", "order-7", "1")
+}
+
+func TestWhateverIsTakenCanBeAcknowledged(t *testing.T) {
+	f := setUp(t)
+	c := zktest.Connect(t, f.Connect, client.WithMaxRequestSize(40_000))
+	q := queue.New(c, "/"+strings.Repeat("j", 230))
+	f.put(q, numbers(40)...)
+	items, err := q.TakeBatch(f.ctx, 40)
+	require.NoError(t, err)
+	require.NoError(t, q.Ack(f.ctx, items...))
+	assert.Len(t, items, 20, "all 40 fit in a claim, but not in an acknowledgement")
+}
+
+func TestLenCatchesUpBeforeItLists(t *testing.T) {
+	f := setUp(t)
+	f.put(f.direct, "a")
+	assert.Equal(t, 1, f.length(f.q))
+	assert.Equal(t, []zktest.Op{zktest.OpCheck, zktest.OpChildren}, testkit.Ops(f.Proxy))
+}
+
+// drain has each queue take and acknowledge until total items are done, and
+// returns how often each was delivered.
+func drain(t *testing.T, queues []*queue.Queue, total, batch int) map[string]int {
+	ctx, finish := context.WithCancel(t.Context())
+	defer finish()
+	var (
+		done      atomic.Int64
+		consumers sync.WaitGroup
+		mu        sync.Mutex
+	)
+	deliveries := make(map[string]int)
+	for _, q := range queues {
+		consumers.Go(func() {
+			defer finish()
+			for {
+				items, err := q.TakeBatch(ctx, batch)
+				if ctx.Err() != nil || !assert.NoError(t, err) || !assert.NoError(t, q.Ack(ctx, items...)) {
+					return
+				}
+				mu.Lock()
+				for _, item := range items {
+					deliveries[item.ID]++
+				}
+				mu.Unlock()
+				if done.Add(int64(len(items))) >= int64(total) {
+					return
+				}
+			}
+		})
+	}
+	consumers.Wait()
+	return deliveries
 }

@@ -30,7 +30,8 @@ func (q *Queue) Take(ctx context.Context) (*Item, error) {
 }
 
 // TakeBatch is Take for up to limit items: it waits for one, and claims those
-// that are at hand, up to 1,000 and as many as fit in a request.
+// that are at hand, up to 1,000 and as many as one request can claim and one
+// can acknowledge.
 func (q *Queue) TakeBatch(ctx context.Context, limit int) ([]*Item, error) {
 	items, err := q.take(ctx, &taker{queue: q, calls: ctx, limit: limit})
 	return items, q.fail("take from", err)
@@ -38,10 +39,10 @@ func (q *Queue) TakeBatch(ctx context.Context, limit int) ([]*Item, error) {
 
 // A taker is one call on its way to a claim.
 type taker struct {
-	queue       *Queue
-	calls       context.Context // of its requests; the items get another's values
-	limit       int
-	firstsAlone func() bool // if set, says when to pass over items that had an attempt
+	queue   *Queue
+	calls   context.Context // of its requests; the items get another's values
+	limit   int
+	retries *waitingRoom // if set, items that had an attempt are passed over while it is crowded
 }
 
 func (q *Queue) take(ctx context.Context, t *taker) ([]*Item, error) {
@@ -74,12 +75,14 @@ func (q *Queue) awaitClaims(ctx context.Context, t *taker) ([]*Item, error) {
 		switch {
 		case err == nil && len(items) > 0:
 			return items, nil
+		case errors.Is(err, ErrMalformed): // which is said only once
+			return nil, err
 		case ctx.Err() != nil:
 			return nil, wire.ContextError(ctx) // a claim in doubt is given back
 		case errors.Is(err, client.ErrClosed):
 			return nil, client.ErrClosed
 		case err == nil, errors.Is(err, errReplaced):
-		case errors.Is(err, ErrOutcomeUnknown), errors.Is(err, ErrLost): // the claim went with its session
+		case errors.Is(err, ErrOutcomeUnknown): // the claim went with its session
 		default:
 			return nil, err
 		}
@@ -89,16 +92,18 @@ func (q *Queue) awaitClaims(ctx context.Context, t *taker) ([]*Item, error) {
 // try returns no items and no error if it is worth trying again.
 func (t *taker) try(ctx context.Context) ([]*Item, error) {
 	b := &t.queue.backlog
+	b.admitRetries(t.retries == nil || !t.retries.crowded())
 	fresh, err := b.prepare(t.calls, t.limit)
 	if err != nil {
 		return nil, err
 	}
 	if len(b.run) == 0 {
 		t.calls = retry.WithoutLimits(ctx)
-		return nil, b.await(ctx)
-	}
-	if t.firstsAlone != nil && t.firstsAlone() && b.putOffRetries() {
-		return nil, nil
+		var room <-chan struct{}
+		if b.passedRetries {
+			room = t.retries.room
+		}
+		return nil, b.await(ctx, room)
 	}
 	if head := b.run[0]; head.err != nil {
 		return nil, b.reject(head, head.err)
@@ -112,7 +117,9 @@ func (t *taker) try(ctx context.Context) ([]*Item, error) {
 		batch = batch[:len(batch)/2]
 		nodes, err = t.claim(batch)
 	}
-	switch {
+	switch c := unwritable(batch, err); {
+	case c != nil:
+		return nil, b.reject(*c, err)
 	case errors.Is(err, ErrTooLarge) && len(batch[0].data) > t.queue.maxItemSize():
 		return nil, b.reject(batch[0], err)
 	case contested(err):
@@ -152,6 +159,16 @@ func (t *taker) claim(batch []candidate) ([]*client.Node, error) {
 	return nodes, err
 }
 
+// unwritable returns the item whose own ACL refused a claim, if any.
+func unwritable(batch []candidate, err error) *candidate {
+	const opsPerItem = 2 // the first rewrites it
+	var refusal *client.MultiError
+	if errors.Is(err, client.ErrNoAuth) && errors.As(err, &refusal) && refusal.Index%opsPerItem == 0 && refusal.Index/opsPerItem < len(batch) {
+		return &batch[refusal.Index/opsPerItem]
+	}
+	return nil
+}
+
 func (t *taker) split(c candidate) error {
 	b := &t.queue.backlog
 	_, err := t.commit(t.queue.splitOps(c))
@@ -184,8 +201,11 @@ func (t *taker) deliver(ctx context.Context, batch []candidate, claims []*client
 	q := t.queue
 	items := make([]*Item, 0, len(batch))
 	for i, c := range batch {
-		hold, err := recipes.NewHold(recipes.WithoutHold(ctx), claims[i])
+		hold, err := recipes.NewHold(ctx, claims[i])
 		if err != nil {
+			if errors.Is(claims[i].Err(), ErrLost) { // rather than a hold of the caller's
+				err = nil
+			}
 			for _, claim := range claims {
 				claim.Abandon()
 			}
