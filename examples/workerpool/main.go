@@ -8,43 +8,21 @@ package main
 import (
 	"context"
 	"errors"
-	"flag"
-	"fmt"
+	"io"
 	"log"
-	"os"
-	"os/signal"
 	"strconv"
 	"time"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/examples/internal/stage"
 	"github.com/zkdocent/docent/queue"
-	"github.com/zkdocent/docent/zktest"
 )
 
-func main() {
-	servers := flag.String("servers", "", "connect string of your own servers")
-	flag.Parse()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx, *servers, log.New(os.Stdout, "", 0))
-	stop()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "workerpool failed:", err)
-		os.Exit(1)
-	}
-}
+func main() { stage.Main(run) }
 
-func run(ctx context.Context, servers string, out *log.Logger) error {
-	if servers == "" {
-		ensemble, err := zktest.StartEnsemble(ctx, 1)
-		if err != nil {
-			return err
-		}
-		defer ensemble.Close()
-		servers = ensemble.ConnectString()
-	}
-	connecting, cancel := context.WithTimeout(ctx, 30*time.Second)
-	defer cancel()
-	c, err := client.Connect(connecting, servers)
+func run(ctx context.Context, servers string, w io.Writer) error {
+	out := log.New(w, "", 0) // the workers print at the same time
+	c, err := client.Connect(ctx, servers)
 	if err != nil {
 		return err
 	}

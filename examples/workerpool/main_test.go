@@ -1,7 +1,6 @@
 package main
 
 import (
-	"log"
 	"strings"
 	"testing"
 
@@ -17,7 +16,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func TestEveryJobIsDoneOrBuried(t *testing.T) {
 	var out testkit.Log
-	require.NoError(t, run(testkit.Context(t), zktest.Chroot(t), log.New(&out, "", 0)))
+	require.NoError(t, run(testkit.Context(t), zktest.Chroot(t), &out))
 	assert.ElementsMatch(t, []string{
 		"1 squared is 1", "3 squared is 9", "4 squared is 16", "5 squared is 25",
 		`attempt 1 at "two" fails`, `attempt 2 at "two" fails`, `attempt 3 at "two" fails`,
