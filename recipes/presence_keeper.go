@@ -12,7 +12,7 @@ import (
 )
 
 // rememberedSessions bounds the former sessions whose leftover node a keeper
-// recognises. One that it has forgotten is merely waited for.
+// recognises. One that it has forgotten passes for a rival's.
 const rememberedSessions = 8
 
 // A keeper is the one goroutine that writes a Presence's node, so that creating,
@@ -151,11 +151,9 @@ func (k *keeper) create(session *client.Session, data []byte) (*client.Watch, er
 		return watch, fmt.Errorf("%w: a persistent node", ErrTaken)
 	case owner == session.ID():
 		return watch, fmt.Errorf("%w in this client", ErrTaken)
-	case slices.Contains(k.sessions, owner): // the client has given it up before the server
-		if err := session.Delete(k.life, k.path, stat.Version); err != nil {
-			return watch, err
-		}
-		return watch, errOvertaken
+	case slices.Contains(k.sessions, owner):
+		// A delete goes by path, and could hit a rival's node if this one expired first.
+		return watch, fmt.Errorf("the node of a former session still stands; %w", errMayExpire)
 	}
 	if !sameNode(k.rival, stat) {
 		k.rival, k.rivalSince = stat, time.Now()

@@ -126,7 +126,7 @@ func TestPresenceWaitsForAnotherOwnerAndLeavesItAlone(t *testing.T) {
 	awaitPresence(t, rig.Client, "heir")
 }
 
-func TestPresenceReplacesTheNodeOfASessionThatItGaveUp(t *testing.T) {
+func TestPresenceWaitsOutTheNodeOfASessionThatItGaveUp(t *testing.T) {
 	t.Parallel()
 	ctx, rig := testkit.Context(t), testkit.NewRig(t, client.WithSessionTimeout(2*time.Second))
 	p := startPresence(t, rig.Client, "1")
@@ -136,7 +136,9 @@ func TestPresenceReplacesTheNodeOfASessionThatItGaveUp(t *testing.T) {
 	rig.Proxy.BlackHole(zktest.Outbound) // the server still hears the client
 	testkit.AwaitState(t, rig.Client, client.Expired)
 	rig.Proxy.Heal()
+	require.NoError(t, p.Wait(ctx))
 	assert.NotEqual(t, old.EphemeralOwner, awaitPresence(t, rig.Client, "1").EphemeralOwner)
+	assert.Zero(t, testkit.Count(rig.Proxy, zktest.Is(zktest.OpDelete)), "a delete could hit a rival's node")
 }
 
 func TestPresenceClosedInAnOutageGoesForGood(t *testing.T) {
