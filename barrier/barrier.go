@@ -58,12 +58,14 @@ func (b *Barrier) Wait(ctx context.Context) (err error) {
 	}))
 }
 
-// catchUp keeps a server that lags from hiding another client's change.
+// catchUp keeps a server that lags from hiding another client's change. A deposed
+// leader still answers a sync, but only a quorum can pass or refuse a check.
 func (b *Barrier) catchUp(ctx context.Context) error {
 	if b.path == "/" {
 		return fmt.Errorf("%w: the root cannot be a barrier", client.ErrInvalidPath)
 	}
-	return b.client.Sync(ctx, b.path)
+	_, err := b.client.Multi(ctx, client.CheckOp(b.path, client.AnyVersion))
+	return ignore(ignore(err, client.ErrNoNode), client.ErrNoAuth)
 }
 
 // change applies op once, unless the barrier is in the wanted state.

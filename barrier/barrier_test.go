@@ -163,3 +163,29 @@ func TestBarrierRefusesBadInput(t *testing.T) {
 	require.ErrorIs(t, barrier.New(c, gate).Remove(ctx), client.ErrNotEmpty)
 	testkit.AwaitChildren(t, c, "/job", 1)
 }
+
+// A deposed leader answers reads and syncs from its old tree, and commits nothing.
+// Here the barrier changes while the client's first commit is held up.
+func TestNoCallTrustsAServerThatCannotCommit(t *testing.T) {
+	t.Parallel()
+	ctx, rig := testkit.Context(t), testkit.NewRig(t)
+	b, elsewhere := barrier.New(rig.Client, gate), barrier.New(rig.Direct, gate)
+	race := func(call, meanwhile func(context.Context) error) *testkit.Future[any] {
+		stalled, resume := rig.Proxy.Stall(zktest.Is(zktest.OpCheck))
+		defer resume()
+		result := start(ctx, call)
+		testkit.Receive(t, stalled)
+		require.NoError(t, meanwhile(ctx))
+		return result
+	}
+
+	wait := race(b.Wait, elsewhere.Set)
+	awaitWatch(t, rig)
+	require.False(t, wait.Returned())
+
+	race(b.Set, elsewhere.Remove).Value(t)
+	wait.Value(t)
+	closed, _, err := rig.Direct.Exists(ctx, gate)
+	require.NoError(t, err)
+	assert.True(t, closed)
+}

@@ -128,7 +128,8 @@ func deleteRequest(path string, version int32) wire.Request {
 }
 
 // Sync makes the client's server catch up with its leader, so that the next
-// read sees what other clients had written before.
+// read sees what other clients had written before. A leader that has just been
+// deposed answers it too; a Multi of one [CheckOp] needs a quorum.
 func (o operations) Sync(ctx context.Context, path string) error {
 	_, err := o.do(ctx, "sync", wire.Request{Op: wire.Sync, Path: path})
 	return err
