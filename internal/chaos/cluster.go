@@ -37,8 +37,8 @@ type localCluster struct{ *zktest.Ensemble }
 func startLocalCluster(ctx context.Context) (localCluster, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	// A server that is cut off goes on answering for 3 s, which outlasts localTimeout.
-	e, err := zktest.StartEnsemble(ctx, 3, zktest.WithConfig("syncLimit=15", "initLimit=15"))
+	// A server that is cut off goes on answering for 4 s, which outlasts most sessions.
+	e, err := zktest.StartEnsemble(ctx, 3, zktest.WithConfig("syncLimit=20", "initLimit=20"))
 	return localCluster{e}, err
 }
 

@@ -48,8 +48,8 @@ func counterWorkload(_ context.Context, r *run) error {
 	open := func(c *client.Client, path string) integer { return counter.New(c, path) }
 	m := r.members
 	// Two workers on one client have their writes combined.
-	r.addCounterLane("counter-a", open, m[0], m[0], m[1], m[2], m[5])
-	r.addCounterLane("counter-b", open, m[3], m[4], m[6], m[6], m[7])
+	r.addCounterLane("counter-a", open, m[0], m[0], m[1], m[5], m[patientMember])
+	r.addCounterLane("counter-b", open, m[2], m[3], m[4], m[6], m[7])
 	return nil
 }
 

@@ -24,7 +24,7 @@ var (
 func TestDockerChaos(t *testing.T) {
 	ensemble, err := dockertest.Attach(t.Context())
 	require.NoError(t, err)
-	// A container that is cut off goes on answering for 6 s. Its faults last up to 2.2 timeouts.
+	// A container that is cut off goes on answering for 6 s. Its faults last up to 2.8 timeouts.
 	const timeout = 3 * time.Second
 	kinds := slices.DeleteFunc(slices.Clone(faultKinds), func(k *faultKind) bool { return k.oneWay })
 	t.Logf("-seed %d -duration %v repeats the schedule", *dockerSeed, *dockerDuration)

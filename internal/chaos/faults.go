@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"time"
 
@@ -34,13 +35,13 @@ var faultKinds = []*faultKind{
 	{name: "kill leader", aim: theLeader, shortest: 0.1, longest: 1, inflict: harmServers(server.kill)},
 	{name: "kill follower", aim: aFollower, shortest: 0.1, longest: 1, inflict: harmServers(server.kill)},
 	{name: "restart ensemble", aim: everyServer, shortest: 0, longest: 1, inflict: harmServers(server.kill)},
-	{name: "freeze leader", aim: theLeader, shortest: 0.3, longest: 2.2, inflict: harmServers(server.freeze)},
+	{name: "freeze leader", aim: theLeader, shortest: 0.3, longest: 2.8, inflict: harmServers(server.freeze)},
 	{name: "freeze follower", aim: aFollower, shortest: 0.3, longest: 1.8, inflict: harmServers(server.freeze)},
-	{name: "isolate leader", aim: theLeader, shortest: 0.8, longest: 2.2, inflict: isolate(zktest.Both)},
-	{name: "deafen leader", aim: theLeader, shortest: 0.8, longest: 2.2, oneWay: true, inflict: isolate(zktest.Inbound)},
-	{name: "mute leader", aim: theLeader, shortest: 0.8, longest: 2.2, oneWay: true, inflict: isolate(zktest.Outbound)},
-	{name: "isolate follower", aim: aFollower, shortest: 0.8, longest: 1.8, inflict: isolate(zktest.Both)},
-	{name: "deafen follower", aim: aFollower, shortest: 0.8, longest: 1.8, oneWay: true, inflict: isolate(zktest.Inbound)},
+	{name: "isolate leader", aim: theLeader, shortest: 0.8, longest: 2.8, inflict: isolate(zktest.Both)},
+	{name: "deafen leader", aim: theLeader, shortest: 0.8, longest: 2.8, oneWay: true, inflict: isolate(zktest.Inbound)},
+	{name: "mute leader", aim: theLeader, shortest: 0.8, longest: 2.8, oneWay: true, inflict: isolate(zktest.Outbound)},
+	{name: "isolate follower", aim: aFollower, shortest: 1.3, longest: 2.2, inflict: isolate(zktest.Both)},
+	{name: "deafen follower", aim: aFollower, shortest: 1.3, longest: 2.2, oneWay: true, inflict: isolate(zktest.Inbound)},
 	{name: "mute follower", aim: aFollower, shortest: 0.8, longest: 1.8, oneWay: true, inflict: isolate(zktest.Outbound)},
 
 	{name: "delay link", aim: anyMember, shortest: 0.3, longest: 0.9, inflict: delay},
@@ -66,14 +67,12 @@ func harmServers(harm func(server, context.Context) (remedy, error)) func(contex
 		if f.kind.aim == everyServer {
 			victims = r.servers
 		}
+		ambush(ctx, f.lasts, slices.DeleteFunc(slices.Clone(r.members), func(m *member) bool {
+			return !slices.ContainsFunc(victims, func(s server) bool { return s.Addr() == m.proxy.Server() })
+		})...)
 		errs := make([]error, len(victims))
 		var all sync.WaitGroup
 		for i, s := range victims {
-			for _, m := range r.members {
-				if m.proxy.Server() == s.Addr() {
-					m.cling(f.lasts)
-				}
-			}
 			all.Go(func() {
 				heal, err := harm(s, ctx)
 				if err == nil {

@@ -105,9 +105,9 @@ func guardedWrite(ctx context.Context, c *client.Client, lockPath string, hold *
 	return err
 }
 
-// pin waits a little for a holder that suits, and returns nil if none comes.
-func (f *fence) pin(ctx context.Context, suits func(*member) bool) *tenure {
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
+// pin waits for a holder that suits, and returns nil if none comes in time.
+func (f *fence) pin(ctx context.Context, wait time.Duration, suits func(*member) bool) *tenure {
+	ctx, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
 	for sleep(ctx, 5*time.Millisecond) {
 		if t := f.current.Load(); t != nil && suits(t.member) && t.state.CompareAndSwap(free, pinned) {

@@ -122,7 +122,7 @@ func inLibrary(function string) bool {
 
 // writeState saves the tree and the goroutines, which explain a hang or a leak.
 func (r *run) writeState(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, 2*r.timeout)
+	ctx, cancel := context.WithTimeout(ctx, patience/2)
 	defer cancel()
 	file, err := os.Create(filepath.Join(r.dir, "state.txt"))
 	if err != nil {

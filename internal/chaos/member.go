@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"time"
 
@@ -16,9 +17,16 @@ import (
 // nobody closes the session of a sheltered member, or deletes its tickets.
 const shelteredMembers, exposedMembers = 5, 3
 
+// The last member has a long session and a sound link. It sits out a frozen
+// server, and so hears what that says on waking, when the others have moved on.
+const patientMember = shelteredMembers + exposedMembers
+
 // memberTimeout gives a third of the members sessions that outlive more faults.
 func memberTimeout(id int, shortest time.Duration) time.Duration {
-	if id%3 == 2 {
+	switch {
+	case id == patientMember:
+		return shortest * 10
+	case id%3 == 2:
 		return shortest * 3 / 2
 	}
 	return shortest
@@ -102,12 +110,22 @@ func (m *member) countHolds(delta int) int {
 	return m.holds
 }
 
-// silence waits a little for the member to hold something, so that it has most to lose.
-func (m *member) silence(ctx context.Context, d time.Duration, begin func(*zktest.Proxy)) {
-	m.cling(d)
-	for giveUp := time.Now().Add(d / 3); m.countHolds(0) == 0 && time.Now().Before(giveUp) && sleep(ctx, 5*time.Millisecond); {
+// ambush prepares for a fault that lasts d and reaches the members. It waits a
+// little for one of them to hold something, so that there is something to lose.
+func ambush(ctx context.Context, d time.Duration, members ...*member) {
+	holds := func(m *member) bool { return m.countHolds(0) > 0 }
+	for giveUp := time.Now().Add(d / 3); ; {
+		for _, m := range members {
+			m.cling(d)
+		}
+		if !sleep(ctx, 5*time.Millisecond) || slices.ContainsFunc(members, holds) || len(members) == 0 || time.Now().After(giveUp) {
+			return
+		}
 	}
-	m.cling(d)
+}
+
+func (m *member) silence(ctx context.Context, d time.Duration, begin func(*zktest.Proxy)) {
+	ambush(ctx, d, m)
 	begin(m.proxy)
 	defer m.proxy.Heal()
 	sleep(ctx, d)

@@ -21,7 +21,7 @@ func expire(ctx context.Context, r *run, f fault) error {
 		return victim.proxy.ExpireSessions(ctx)
 	}
 	fence := anyOf(r.fences)
-	t := fence.pin(ctx, func(m *member) bool { return m == victim })
+	t := fence.pin(ctx, 2*r.timeout, func(m *member) bool { return m == victim })
 	if err := victim.proxy.ExpireSessions(ctx); err != nil || t == nil {
 		return err
 	}
@@ -38,9 +38,9 @@ func deleteTicket(waiter bool) func(context.Context, *run, fault) error {
 	return func(ctx context.Context, r *run, _ fault) error {
 		ctx, cancel := context.WithTimeout(ctx, patience)
 		defer cancel()
-		for giveUp := time.Now().Add(r.timeout); len(r.fences) > 0 && time.Now().Before(giveUp) && ctx.Err() == nil; {
+		for giveUp := time.Now().Add(3 * r.timeout); len(r.fences) > 0 && time.Now().Before(giveUp) && ctx.Err() == nil; {
 			fence := anyOf(r.fences)
-			t := fence.pin(ctx, func(*member) bool { return true })
+			t := fence.pin(ctx, r.timeout/4, func(*member) bool { return true })
 			if t == nil {
 				continue
 			}

@@ -68,7 +68,7 @@ type run struct {
 }
 
 func (r *run) sheltered() []*member { return r.members[:shelteredMembers] }
-func (r *run) exposed() []*member   { return r.members[shelteredMembers:] }
+func (r *run) exposed() []*member   { return r.members[shelteredMembers:patientMember] }
 
 // run returns nil if every check has passed.
 func (p plan) run(ctx context.Context) error {
@@ -128,7 +128,7 @@ func (r *run) connect(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	for id := range shelteredMembers + exposedMembers {
+	for id := range patientMember + 1 {
 		m := &member{id: id, calls: make(map[context.Context]context.CancelFunc)}
 		if m.proxy, err = zktest.StartProxy(connect); err != nil {
 			return err

@@ -83,7 +83,7 @@ const (
 	// calm is the least healthy time after a wave.
 	calm = time.Second
 	// recovery is about how long a wave takes to wear off.
-	recovery = 2500 * time.Millisecond
+	recovery = 2 * time.Second
 )
 
 // newSchedule depends on its arguments alone, and a longer schedule starts with
