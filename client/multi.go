@@ -279,7 +279,7 @@ func (tx *transaction) explain(err error) error {
 		switch {
 		case step.guard == nil:
 		case errors.Is(err, ErrOutcomeUnknown):
-			return fmt.Errorf("multi: %w", guardedDoubt{err})
+			return fmt.Errorf("multi: %w", doubtError{err})
 		case step.guard.Err() != nil:
 			return fmt.Errorf("multi: %w: %w", step.guard.guardErr(), err)
 		}
@@ -287,11 +287,11 @@ func (tx *transaction) explain(err error) error {
 	return fmt.Errorf("multi: %w", err)
 }
 
-// A guardedDoubt does not match ErrLost, which would say that the guard stopped
+// A doubtError does not match ErrLost, which would say that the guard stopped
 // the transaction, even if it was the hold's own context that ended the wait.
-type guardedDoubt struct{ error }
+type doubtError struct{ error }
 
-func (d guardedDoubt) Is(target error) bool { return target != ErrLost && errors.Is(d.error, target) }
+func (d doubtError) Is(target error) bool { return target != ErrLost && errors.Is(d.error, target) }
 
 func (tx *transaction) blame(i int, err error) error {
 	if op := tx.ops[i]; op.request.Op != 0 {
