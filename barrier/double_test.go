@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -156,20 +157,21 @@ func TestWithdrawalThatComesFirstFoilsTheOpening(t *testing.T) {
 	t.Parallel()
 	ctx, rig := testkit.Context(t), testkit.NewRig(t)
 	impatient, giveUp := context.WithCancel(ctx)
-	other, opener := barrier.NewDouble(rig.Direct, meeting, 2), barrier.NewDouble(rig.Client, meeting, 2)
-	quitter := arrive(impatient, t, rig, other, 1)
+	other := barrier.NewDouble(rig.Direct, meeting, 3)
+	first := arrive(ctx, t, rig, barrier.NewDouble(rig.Client, meeting, 3), 1)
+	quitter := arrive(impatient, t, rig, other, 2)
 	stalled, resume := rig.Proxy.Stall(zktest.Is(zktest.OpMulti))
-	opening := start(ctx, opener.Enter)
+	last := start(ctx, barrier.NewDouble(rig.Client, meeting, 3).Enter)
 	testkit.Receive(t, stalled)
 	giveUp()
 	require.ErrorIs(t, quitter.Err(t), context.Canceled)
-	testkit.AwaitChildren(t, rig.Direct, meeting, 1)
+	testkit.AwaitChildren(t, rig.Direct, meeting, 2)
 	rig.Proxy.Reset()
 	resume()
 	awaitWatch(t, rig)
-	assert.False(t, opening.Returned())
+	assert.False(t, first.Returned() || last.Returned())
 	require.NoError(t, other.Enter(ctx))
-	require.NoError(t, opening.Err(t))
+	require.NoError(t, errors.Join(first.Err(t), last.Err(t)))
 }
 
 func TestWithdrawalThatComesSecondEnters(t *testing.T) {
@@ -335,6 +337,28 @@ func TestSurplusMembersWaitForTheNextRound(t *testing.T) {
 		together(t, members[i].Leave, members[i+1].Leave)
 		require.NoError(t, errors.Join(late[i].Err(t), late[i+1].Err(t)))
 	}
+}
+
+func TestQueuedMembersAreNoHerd(t *testing.T) {
+	t.Parallel()
+	const queued = 20
+	ctx, rig := testkit.Context(t), testkit.NewRig(t)
+	a, b := barrier.NewDouble(rig.Direct, meeting, 2), barrier.NewDouble(rig.Direct, meeting, 2)
+	together(t, a.Enter, b.Enter)
+	var late []*testkit.Future[any]
+	for i := range queued {
+		late = append(late, arrive(ctx, t, rig, barrier.NewDouble(rig.Client, meeting, 2), 3+i))
+	}
+	testkit.Eventually(t, func(c *assert.CollectT) {
+		assert.Equal(c, 2*queued, testkit.Count(rig.Proxy, zktest.Is(zktest.OpChildren)), "two listings each, on arrival")
+	})
+
+	rig.Proxy.Reset()
+	arrive(ctx, t, rig, barrier.NewDouble(rig.Direct, meeting, 2), 3+queued)
+	together(t, a.Leave, b.Leave)
+	require.NoError(t, errors.Join(late[0].Err(t), late[1].Err(t)))
+	looks := testkit.Count(rig.Proxy, func(r zktest.Request) bool { return strings.HasSuffix(r.Path, "/ready") && r.Watch })
+	assert.Less(t, looks, queued, "only the front of the line has looked again")
 }
 
 func TestDoubleRefusesBadInput(t *testing.T) {

@@ -27,10 +27,14 @@ const (
 
 // A ticketMember follows the default layout.
 //
-// Members take sequential tickets. The nth in line opens a round, in one
-// transaction that raises the version of the first n tickets from zero. A member
-// withdraws by deleting its ticket at version zero, so only one of the two can
-// succeed. Nor can a round open while a ticket of the last one stands.
+// Members take sequential tickets. A round opens in one transaction that raises
+// the version of the first n tickets from zero. A member withdraws by deleting
+// its ticket at version zero, so only one of the two can succeed. Nor can a round
+// open while a ticket of the last one stands.
+//
+// Each member watches the ticket ahead, so it learns when it is first. The first
+// watches the whole line and opens the round. So does one that finds itself nth,
+// lest a first who is cut off hold the others up.
 //
 // The transaction also leaves each member a persistent notice, which the member
 // deletes when it has read it. So one whose session expires before it has looked
@@ -41,6 +45,8 @@ type ticketMember struct {
 	id    string
 	node  *client.Node
 	round map[string]bool // the names of its tickets, once it has opened
+
+	joined bool // it has seen the line
 }
 
 func newTicketMember(s site) member { return &ticketMember{site: s, id: rand.Text()} }
@@ -83,8 +89,7 @@ func (m *ticketMember) enter(ctx context.Context) error {
 	}
 }
 
-// check returns no watches once the round has opened. Those ahead of the nth
-// member only ever move forward, so they need not hear of other arrivals.
+// check returns no watches once the round has opened.
 func (m *ticketMember) check(ctx context.Context) (watches []*client.Watch, err error) {
 	session := m.node.Session()
 	_, stat, own, err := session.GetW(ctx, m.node.Path())
@@ -96,51 +101,67 @@ func (m *ticketMember) check(ctx context.Context) (watches []*client.Watch, err 
 		return nil, err
 	}
 	// This shows a Curator member that has come later and counted the tickets.
-	_, _, ready, err := session.ExistsW(ctx, m.child(readyName))
+	counted, _, ready, err := session.ExistsW(ctx, m.child(readyName))
 	if watches = []*client.Watch{own, ready}; err != nil {
 		return watches, err
 	}
 	names, err := m.list(ctx)
+	if err == nil && (counted || !m.joined) { // else the other came later, and may yet withdraw
+		err = refuseCuratorMembers(names)
+	}
 	if err != nil {
 		return watches, err
 	}
-	if line, err := m.lineUp(names); err != nil || len(line) < m.count {
+	m.joined = true
+	line, ahead, err := m.lineUp(names)
+	if err != nil {
 		return watches, err
+	}
+	if ahead != 0 && ahead != m.count-1 {
+		predecessor, err := m.client.WatchNodes(ctx, m.child(line[ahead-1].name))
+		return append(watches, predecessor...), err
 	}
 
 	names, _, children, err := session.ChildrenW(ctx, m.path)
 	if watches = append(watches, children); err != nil {
 		return watches, ignore(err, client.ErrNoNode) // then its own watch has fired
 	}
-	line, err := m.lineUp(names)
-	if err == nil && len(line) == m.count {
-		err = m.open(ctx, line, names)
+	if line, _, err = m.lineUp(names); err == nil && len(line) >= m.count {
+		err = m.open(ctx, line[:m.count], names)
 	}
 	return watches, err
 }
 
-// lineUp returns the tickets from the first to the member's own. It leaves out
-// those of latecomers with another count, who withdraw.
-func (m *ticketMember) lineUp(names []string) ([]ticket, error) {
+func refuseCuratorMembers(names []string) error {
 	if i := slices.IndexFunc(names, isCuratorMember); i >= 0 {
-		return nil, fmt.Errorf("%w: %q is a member in Curator's layout (see WithCuratorLayout)", ErrIncompatible, names[i])
+		return fmt.Errorf("%w: %q is a member in Curator's layout (see WithCuratorLayout)", ErrIncompatible, names[i])
 	}
-	line := parseTickets(names)
-	own := slices.IndexFunc(line, func(t ticket) bool { return t.name == path.Base(m.node.Path()) })
-	switch {
+	return nil
+}
+
+// lineUp returns the tickets, and how many are ahead of the member's own. It
+// leaves out those of latecomers with another count, who withdraw.
+func (m *ticketMember) lineUp(names []string) (line []ticket, ahead int, err error) {
+	line = parseTickets(names)
+	isOwn := func(t ticket) bool { return t.name == path.Base(m.node.Path()) }
+	switch own := slices.IndexFunc(line, isOwn); {
 	case own < 0:
-		return nil, client.ErrNodeDeleted
+		return nil, 0, client.ErrNodeDeleted
 	case line[own].number < 0 || line[own].number >= math.MaxInt32: // which the server repeats
-		return nil, ErrSequenceExhausted
+		return nil, 0, ErrSequenceExhausted
 	case line[0].count != m.count:
-		return nil, fmt.Errorf("%w: this one has %d, and the first has %d", ErrCountMismatch, m.count, line[0].count)
+		return nil, 0, fmt.Errorf("%w: this one has %d, and the first has %d", ErrCountMismatch, m.count, line[0].count)
 	}
-	return slices.DeleteFunc(line[:own+1], func(t ticket) bool { return t.count != m.count }), nil
+	line = slices.DeleteFunc(line, func(t ticket) bool { return t.count != m.count })
+	return line, slices.IndexFunc(line, isOwn), nil
 }
 
 // open does nothing if the line has changed, has a ticket of the last round, or
 // has two of one member. Each of these ends with a change to the children.
 func (m *ticketMember) open(ctx context.Context, line []ticket, names []string) error {
+	if err := refuseCuratorMembers(names); err != nil {
+		return err
+	}
 	last := strconv.AppendInt(nil, line[len(line)-1].number, 10)
 	var ops []client.Op
 	for _, t := range line {
