@@ -2,7 +2,6 @@ package naming
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -26,7 +25,9 @@ const (
 //
 // A request that fails goes to another instance, three in all, if no connection
 // was made or its method is GET, HEAD, OPTIONS or TRACE. A response counts as a
-// success, whatever its status.
+// success, whatever its status. The caller's own faults, such as a bad header, a
+// failing body or an ended context, are neither repeated nor held against the
+// instance.
 type Transport struct {
 	base     http.RoundTripper
 	services serviceCache
@@ -86,14 +87,16 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, unsent(req, errors.Join(err, cmp.Or(service.Snapshot().Problems...)))
 	}
 	for body := req.Body; ; {
-		resp, failure := t.base.RoundTrip(addressed(req, endpoint(in), body))
+		var try attempt
+		resp, failure := t.base.RoundTrip(try.follow(addressed(req, endpoint(in), body)))
 		if failure == nil {
 			resp.Request = req
 			return resp, nil
 		}
-		if !errors.Is(req.Context().Err(), context.Canceled) {
-			service.ReportFailure(in)
+		if req.Context().Err() != nil || !try.blamesInstance(failure) {
+			return nil, failure
 		}
+		service.ReportFailure(in)
 		if tried = append(tried, in.ID); len(tried) == maxAttempts || !mayRepeat(req, failure) {
 			return nil, failure
 		}
@@ -146,7 +149,7 @@ func addressed(req *http.Request, hostPort string, body io.ReadCloser) *http.Req
 }
 
 func mayRepeat(req *http.Request, failure error) bool {
-	if req.Context().Err() != nil || req.Body != nil && req.Body != http.NoBody && req.GetBody == nil {
+	if req.Body != nil && req.Body != http.NoBody && req.GetBody == nil {
 		return false
 	}
 	var op *net.OpError

@@ -10,6 +10,7 @@ import (
 	"path"
 	"strings"
 	"testing"
+	"testing/iotest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -135,6 +136,47 @@ func TestTransportRepeatsOnlyWhatIsSafe(t *testing.T) {
 		_, err := fetch(c, test.method, "http://B/", test.body)
 		require.ErrorIs(t, err, test.failure)
 		assert.Len(t, hosts, test.attempts, test)
+	}
+}
+
+func TestTransportDoesNotBlameInstancesForTheCallersFaults(t *testing.T) {
+	t.Parallel()
+	r, _ := newRegistry(t)
+	for _, id := range []string{"a", "b"} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+			_, _ = io.Copy(io.Discard, req.Body)
+			fmt.Fprint(w, id)
+		}))
+		defer server.Close()
+		in := instance(id)
+		in.Port = server.Listener.Addr().(*net.TCPAddr).Port
+		register(t, r, in)
+	}
+	for name, spoil := range map[string]func(*http.Request){
+		"header":       func(req *http.Request) { req.Header.Set("X", "a\nb") },
+		"failing body": func(req *http.Request) { req.Body = io.NopCloser(iotest.ErrReader(io.ErrUnexpectedEOF)) },
+		"short body":   func(req *http.Request) { req.ContentLength++ },
+		"long body":    func(req *http.Request) { req.ContentLength-- },
+		"deadline":     func(req *http.Request) { *req = *req.WithContext(testkit.Timeout(t, 0)) },
+	} {
+		c := newHTTPClient(t, r)
+		served := func() (ids []string) {
+			for range 2 {
+				id, err := fetch(c, http.MethodGet, "http://B/", nil)
+				require.NoError(t, err, name)
+				ids = append(ids, id)
+			}
+			return ids
+		}
+		served()
+		req, err := http.NewRequest(http.MethodPost, "http://B/", strings.NewReader("text"))
+		require.NoError(t, err)
+		spoil(req)
+		resp, err := c.Do(req)
+		if !assert.Error(t, err, name) {
+			require.NoError(t, resp.Body.Close())
+		}
+		assert.ElementsMatch(t, []string{"a", "b"}, served(), name)
 	}
 }
 
