@@ -84,7 +84,10 @@ func uriSpec(in Instance) any {
 
 func encodePayload(in Instance, spring bool) (json.RawMessage, error) {
 	if len(in.Payload) > 0 {
-		return in.Payload, vetPayload(in)
+		if err := vetPayload(in); err != nil || !in.Disabled {
+			return in.Payload, err
+		}
+		return outOfService(in.Payload)
 	}
 	metadata := make(map[string]string)
 	for key, value := range in.Metadata {
@@ -105,6 +108,23 @@ func encodePayload(in Instance, spring bool) (json.RawMessage, error) {
 	}
 	metadata[classKey] = mapClass
 	return json.Marshal(metadata)
+}
+
+// outOfService sets the status in a payload of Spring's, and leaves any other alone.
+func outOfService(payload json.RawMessage) (json.RawMessage, error) {
+	var fields map[string]any
+	decoder := json.NewDecoder(bytes.NewReader(payload))
+	decoder.UseNumber()
+	_ = decoder.Decode(&fields) // a payload of another shape has none
+	if fields[classKey] != springClass {
+		return payload, nil
+	}
+	metadata, _ := fields["metadata"].(map[string]any)
+	if metadata == nil {
+		metadata = make(map[string]any)
+	}
+	metadata[StatusKey], fields["metadata"] = statusOutOfService, metadata
+	return json.Marshal(fields)
 }
 
 // vetPayload refuses what would lose metadata, and what would make Curator's

@@ -317,3 +317,18 @@ func TestGroup(t *testing.T) {
 	require.NoError(t, membership.Close())
 	testkit.Eventually(t, func(c *assert.CollectT) { assert.Empty(c, roster.Members()) })
 }
+
+func TestDrainReachesSpringThroughAPayload(t *testing.T) {
+	t.Parallel()
+	ctx, r := testkit.Context(t), naming.New(zktest.Connect(t, zktest.Chroot(t)), base, naming.WithSpringCloud())
+	in := instance("a")
+	in.Metadata = map[string]string{"zone": "z"}
+	reg := register(t, r, in)
+	found, err := r.Lookup(ctx, in.Name)
+	require.NoError(t, err)
+	require.NoError(t, reg.Update(ctx, found[0]))
+	require.NoError(t, reg.Drain(ctx))
+	found, err = r.Lookup(ctx, in.Name)
+	require.NoError(t, err)
+	assert.Equal(t, map[string]string{"zone": "z", naming.StatusKey: "OUT_OF_SERVICE"}, found[0].Metadata)
+}
