@@ -107,7 +107,8 @@ type Candidate struct {
 	Token int64  // that its term has, or will have
 }
 
-// Candidates returns the leader and then its successors, in order.
+// Candidates returns the leader and then its successors, in order. An id that a
+// revocation has overwritten is empty.
 func (e *Election) Candidates(ctx context.Context) ([]Candidate, error) {
 	contenders, err := e.line.Contenders(ctx)
 	if err != nil {
@@ -115,7 +116,10 @@ func (e *Election) Candidates(ctx context.Context) ([]Candidate, error) {
 	}
 	candidates := make([]Candidate, len(contenders))
 	for i, c := range contenders {
-		candidates[i] = Candidate{ID: string(c.Data), Token: c.Token}
+		candidates[i] = Candidate{Token: c.Token}
+		if !c.Revoked {
+			candidates[i].ID = string(c.Data)
+		}
 	}
 	return candidates, nil
 }

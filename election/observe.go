@@ -13,10 +13,15 @@ import (
 	"github.com/zkdocent/docent/retry"
 )
 
+// revocation is what lock.Revoke and Curator's Revoker write over a selector's id.
+const revocation = "__REVOKE__"
+
+var errIDRevoked = errors.New("there is a leader, but a request to revoke its lock has overwritten its id")
+
 // A Status is what an observer knows of an election.
 type Status struct {
 	HasLeader bool
-	Leader    string // its id
+	Leader    string // its id; empty if a revocation overwrote that before it was seen
 	Token     int64  // of its term, so it tells two terms of one id apart
 
 	// Err is nil while the fields above are current. Otherwise they are the last
@@ -26,7 +31,8 @@ type Status struct {
 }
 
 // Leader returns the leader's id, or fails with [ErrNoLeader]. It writes nothing.
-// A leader that has crashed is named until its session expires.
+// A leader that has crashed is named until its session expires. If a revocation
+// has overwritten the id, Leader fails with another error.
 func (e *Election) Leader(ctx context.Context) (string, error) {
 	if err := e.client.Sync(ctx, e.path); err != nil {
 		return "", err
@@ -37,6 +43,9 @@ func (e *Election) Leader(ctx context.Context) (string, error) {
 			return "", err
 		}
 		id, _, err := e.client.Get(ctx, first)
+		if string(id) == revocation {
+			return "", e.fail("find the leader of", errIDRevoked)
+		}
 		if !errors.Is(err, client.ErrNoNode) { // else it has resigned since the listing
 			return string(id), err
 		}
@@ -127,9 +136,20 @@ func (o *observer) read(ctx context.Context) (Status, *client.Watch, error) {
 		}
 		id, stat, watch, err := o.client.GetW(ctx, first)
 		if !errors.Is(err, client.ErrNoNode) {
-			return Status{HasLeader: true, Leader: string(id), Token: stat.Czxid}, watch, err
+			return Status{HasLeader: true, Leader: o.idOf(id, stat.Czxid), Token: stat.Czxid}, watch, err
 		}
 	}
+}
+
+// idOf falls back on what it knew of a term whose id has been overwritten.
+func (o *observer) idOf(data []byte, token int64) string {
+	if string(data) != revocation {
+		return string(data)
+	}
+	if last := o.status.Get(); last.Token == token {
+		return last.Leader
+	}
+	return ""
 }
 
 // watchVacancy returns no watch if a candidate may have come meanwhile.

@@ -11,6 +11,7 @@ import (
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/election"
 	"github.com/zkdocent/docent/internal/testkit"
+	"github.com/zkdocent/docent/lock"
 	"github.com/zkdocent/docent/zktest"
 )
 
@@ -97,4 +98,27 @@ func TestObserverReportsErrorsAndRecovers(t *testing.T) {
 	require.ErrorIs(t, testkit.Receive(t, statuses).Err, election.ErrIncompatible)
 	require.NoError(t, other.Release())
 	assert.Zero(t, await(t, statuses, nil))
+}
+
+func TestRevocationIsNoID(t *testing.T) {
+	t.Parallel()
+	ctx, rig := testkit.Context(t), testkit.NewRig(t)
+	term := campaign(t, election.New(rig.Direct, race, "a", election.WithSelectorLayout())).Value(t)
+	e := election.New(rig.Client, race, "", election.WithSelectorLayout())
+	statuses := e.Observe(ctx)
+	assert.Equal(t, leading("a", term), testkit.Receive(t, statuses))
+	_, err := lock.Revoke(ctx, rig.Direct, race)
+	require.NoError(t, err)
+
+	_, err = e.Leader(ctx)
+	require.ErrorContains(t, err, "overwritten its id")
+	candidates, err := e.Candidates(ctx)
+	require.NoError(t, err)
+	assert.Equal(t, []election.Candidate{{Token: term.Token()}}, candidates)
+	assert.Equal(t, leading("", term), testkit.Receive(t, e.Observe(ctx)))
+
+	rig.Proxy.Refuse()
+	await(t, statuses, client.ErrConnectionLost)
+	rig.Proxy.Heal()
+	assert.Equal(t, leading("a", term), await(t, statuses, nil), "an observer keeps the id that it knew")
 }
