@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"sort"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -16,13 +15,13 @@ func (t *tree) decode(v any, strict bool) error {
 	if target.Kind() != reflect.Pointer || target.IsNil() {
 		return fmt.Errorf("cannot decode into a %T, which points to nothing", v)
 	}
-	err := t.syntax.decode(t.root, v, strict)
+	err := t.decodePart(t.root, v, strict)
 	if err == nil {
 		return nil
 	}
 	reason, known := t.describe(err)
 	culprit, key, value := blame(t.root, func(part *yaml.Node) bool {
-		err := t.syntax.decode(part, reflect.New(target.Type().Elem()).Interface(), strict)
+		err := t.decodePart(part, reflect.New(target.Type().Elem()).Interface(), strict)
 		if err == nil {
 			return false
 		}
@@ -37,6 +36,20 @@ func (t *tree) decode(v any, strict bool) error {
 	return &DocumentError{Path: t.origins[culprit], Line: culprit.Line, Key: key, Reason: reason, cause: err}
 }
 
+// decodePart passes over keys with no value, but if strict they must be known too.
+func (t *tree) decodePart(part *yaml.Node, v any, strict bool) error {
+	written := withoutNulls(part)
+	if err := t.syntax.decode(written, v, strict); err != nil || !strict || written == part {
+		return err
+	}
+	if err := t.syntax.decode(part, reflect.New(reflect.TypeOf(v).Elem()).Interface(), true); err != nil {
+		if reason, _ := t.describe(err); reason == unknownKey {
+			return err
+		}
+	}
+	return nil
+}
+
 func (t *tree) describe(err error) (reason string, known bool) {
 	if reason, ok := t.explain(err); ok {
 		return reason, true
@@ -44,39 +57,87 @@ func (t *tree) describe(err error) (reason string, known bool) {
 	return err.Error(), false
 }
 
+// blameBudget bounds the [effort] of all the decoding that one blame does.
+const blameBudget = 1 << 20
+
 // blame finds the place at which decoding fails, by cutting the tree down until
 // it no longer does. Decoders themselves give no line for many errors, and know
-// nothing of the documents that were merged.
+// nothing of the documents that were merged. If the budget runs out, it names a
+// place that encloses the fault.
 func blame(root *yaml.Node, fails func(*yaml.Node) bool) (culprit *yaml.Node, key string, value *yaml.Node) {
-	pruned := *root
+	pruned, budget := *root, blameBudget
 	culprit, value = root, root
-	for tip := &pruned; len(tip.Content) > 0; {
+	for tip := &pruned; len(tip.Content) > 0 && budget > 0; {
 		children, step := tip.Content, 1
 		if tip.Kind == yaml.MappingNode {
 			step = 2
 		}
-		failsWith := func(content []*yaml.Node) bool {
-			tip.Content = content
+		index, found := bisect(len(children)/step, func(from, to int) bool {
+			if budget <= 0 {
+				return false
+			}
+			tip.Content = children[from*step : to*step]
+			budget -= effort(&pruned)
 			return fails(&pruned)
-		}
-		count := sort.Search(len(children)/step, func(n int) bool { return failsWith(children[:n*step]) })
-		if count == 0 {
+		})
+		if !found {
 			break
 		}
-		item := slices.Clone(children[(count-1)*step : count*step])
-		if !failsWith(item) {
-			break
-		}
+		item := slices.Clone(children[index*step : (index+1)*step])
 		culprit, value = item[0], item[step-1]
 		if step == 2 {
-			key += "." + culprit.Value
+			key += "." + keyName(culprit)
 		} else {
-			key += fmt.Sprintf("[%d]", count-1)
+			key += fmt.Sprintf("[%d]", index)
 		}
 		next := *value
-		item[step-1], tip = &next, &next
+		tip.Content, item[step-1] = item, &next
+		tip = &next
 	}
 	return culprit, strings.TrimPrefix(key, "."), value
+}
+
+// bisect finds the first of n items that fails by itself, given that together they do.
+func bisect(n int, fail func(from, to int) bool) (index int, found bool) {
+	if fail(0, 0) {
+		return 0, false
+	}
+	for to := n; to-index > 1; {
+		switch middle := (index + to) / 2; {
+		case fail(index, middle):
+			to = middle
+		case fail(middle, to):
+			index = middle
+		default:
+			return 0, false
+		}
+	}
+	return index, true
+}
+
+// effort estimates the work of decoding n, in values. The YAML decoder compares
+// every two keys of a mapping.
+func effort(n *yaml.Node) int {
+	sum := 1 + len(n.Value)/64
+	if keys := len(n.Content) / 2; n.Kind == yaml.MappingNode {
+		sum += keys * keys / 128
+	}
+	for _, child := range n.Content {
+		sum += effort(child)
+	}
+	return sum
+}
+
+// keyName leaves out what a typo may have turned from a value into a key, as in
+// {password:secret} and {password: sec,ret}.
+func keyName(key *yaml.Node) string {
+	if i := strings.IndexAny(key.Value, ":="); i >= 0 && key.Style&^yaml.FlowStyle == 0 {
+		return key.Value[:i+1] + blank
+	}
+	if key.Style&yaml.FlowStyle != 0 { // it stands between braces with no value
+		return blank
+	}
+	return key.Value
 }
 
 func allText(n *yaml.Node) string {

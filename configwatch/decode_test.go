@@ -12,6 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/zkdocent/docent/client"
 )
 
 type pool struct {
@@ -137,6 +139,11 @@ func TestErrorsNameTheLineAndNoValue(t *testing.T) {
 		{"YAML", "list:\n- size: 1\n- host: h\n  size: !hunter2 x\n", `line 4, key "list[1].size"`},
 		{"YAML", "id: 1\nip: hunter2\n", `line 2, key "ip": invalid IP address: …`},
 		{"YAML", "id: 1\nmain:\n  typo:\n    a: hunter2\n", `line 3, key "main.typo": the key is unknown`},
+		{"YAML", "main: {size: 1, host:hunter2}", `line 1, key "main.host:…": the key is unknown`},
+		{"YAML", "main: {host: a,hunter2}", `line 1, key "main.…": the key is unknown`},
+		{"YAML", "main: {host:hunter2, host:hunter2}", `the key "host:…" is already`},
+		{"YAML", "id: 1\ntypo:\n", `line 2, key "typo": the key is unknown`},
+		{"JSON", `{"main": {"typo": null}}`, `line 1, key "main.typo": the key is unknown`},
 		{"YAML", "id: 1\n\nname: *hunter2\ndebug: true\n", "line 3: unknown anchor"},
 		{"YAML", "id: 1\nmain:\n  host: h\n  size: 1\n name: hunter2\ndebug: true\n", "line 5: did not find expected key"},
 		{"YAML", "main:\n\thost: hunter2\n", "line 2: found character that cannot start any token; there is a tab"},
@@ -186,4 +193,112 @@ func TestCheckRefusesWhatIsEmptyOrPastALimit(t *testing.T) {
 	require.ErrorIs(t, Check(JSON, []byte(nested)), errTooDeep)
 	require.ErrorIs(t, Check(JSON, []byte(strings.Repeat("[", 1<<20))), ErrInvalid)
 	require.NoError(t, Check(YAML, []byte("a: 1")))
+}
+
+func TestKeysWithNoValueLeaveNoEntry(t *testing.T) {
+	t.Parallel()
+	defaults := settings{Limits: map[string]int{"a": 5}}
+	want := settings{Limits: map[string]int{"a": 5}, Pools: map[string]pool{}, Extra: map[string]any{"l": []any{map[string]any{"k": nil}}}}
+	base := `{"limits": {"a": 7}, "pools": {"old": {"size": 1}}, "extra": {"l": [{"k": null}]}}`
+	for _, strict := range []bool{false, true} {
+		for _, format := range []Format{YAML, JSON} {
+			got, err := decodeTexts(format, defaults, strict, base, `{"limits": {"a": null}, "pools": {"old": null}}`)
+			require.NoError(t, err)
+			assert.Equal(t, want, got)
+		}
+		got, err := decodeTexts(YAML, defaults, strict, "limits: {b: 1}\npools: {}", "limits:\n  a:\n  b:\npools:\n  new:\n    # size: 1\n")
+		require.NoError(t, err)
+		assert.Equal(t, settings{Limits: map[string]int{"a": 5, "b": 1}, Pools: map[string]pool{}}, got)
+	}
+}
+
+// A set is written as a list, and an endpoint as its host alone.
+type (
+	set      map[string]bool
+	endpoint struct{ Host, Port string }
+)
+
+func (s *set) UnmarshalJSON(text []byte) error { return yaml.Unmarshal(text, s) }
+
+func (s *set) UnmarshalYAML(n *yaml.Node) error {
+	*s = set{}
+	for _, member := range n.Content {
+		(*s)[member.Value] = true
+	}
+	return nil
+}
+
+func (e *endpoint) UnmarshalJSON(text []byte) error  { return json.Unmarshal(text, &e.Host) }
+func (e *endpoint) UnmarshalYAML(n *yaml.Node) error { return n.Decode(&e.Host) }
+
+func TestTypesThatDecodeThemselvesAreReplacedWhole(t *testing.T) {
+	t.Parallel()
+	type custom struct {
+		Allow, Kept set
+		Main        endpoint
+		Spare       *endpoint
+		Named       map[string]endpoint
+	}
+	old := endpoint{"old", "1"}
+	defaults := custom{set{"guest": true}, set{"k": true}, old, &old, map[string]endpoint{"a": old, "b": old}}
+	want := custom{set{"admin": true}, set{"k": true}, endpoint{Host: "m"}, &endpoint{}, map[string]endpoint{"a": {}, "b": old}}
+	for name, format := range formats {
+		got, err := decodeTexts(format, defaults, false, `{"allow": ["admin"], "main": "m", "spare": "", "named": {"a": ""}}`)
+		require.NoError(t, err, name)
+		assert.Equal(t, want, got, name)
+		whole, err := decodeTexts(format, defaults.Allow, false, `["admin"]`)
+		require.NoError(t, err, name)
+		assert.Equal(t, want.Allow, whole, name)
+	}
+}
+
+func TestStrictTakesEveryStyleOfText(t *testing.T) {
+	t.Parallel()
+	for text, want := range map[string]string{
+		"|\n\n    text\n": "\ntext\n", "|2\n      a\n    b\n": "  a\nb\n", ">\n    a\n     b\n": "a\n b\n", "|-\n    1\n": "1", "a\n\n    b\n": "a\nb",
+	} {
+		got, err := decodeTexts(YAML, settings{}, true, "{id: 1}", "list:\n- host: "+text)
+		require.NoError(t, err, text)
+		assert.Equal(t, []pool{{Host: want}}, got.List)
+	}
+}
+
+func TestJSONOverlayIgnoresCaseWhereTheDecoderDoes(t *testing.T) {
+	t.Parallel()
+	got, err := decodeTexts(JSON, settings{Name: "default"}, true,
+		`{"id": 1, "Id": 2, "name": "n", "limits": {"a": 1}, "pools": {"x": {"host": "h", "size": 1}}}`,
+		`{"id": 3, "NAME": null, "Limits": {"A": 2}, "Pools": {"x": {"Size": 2}}}`)
+	require.NoError(t, err)
+	assert.Equal(t, settings{ID: 3, Name: "default", Limits: map[string]int{"a": 1, "A": 2}, Pools: map[string]pool{"x": {"h", 2, false}}}, got)
+}
+
+func TestBlameDoesBoundedWork(t *testing.T) {
+	t.Parallel()
+	var wide strings.Builder
+	for i := range 9000 {
+		fmt.Fprintf(&wide, "k%d: 1, ", i)
+	}
+	for level, exact := range map[string]bool{"{a: ": true, "{b: 1, a: ": false} {
+		text := strings.Repeat(level, 40) + "{" + wide.String() + "z: bad}" + strings.Repeat("}", 40)
+		merged, err := yamlSyntax.merge([]Document{{Data: []byte(text)}}, nil)
+		require.NoError(t, err)
+		work := 0
+		_, key, _ := blame(merged.root, func(part *yaml.Node) bool {
+			work += effort(part)
+			return strings.Contains(allText(part), "bad")
+		})
+		want := strings.Repeat("a.", 40) + "z"
+		assert.Less(t, work, 3*effort(merged.root))
+		assert.Equal(t, want[:len(key)], key)
+		assert.Equal(t, exact, key == want)
+	}
+}
+
+func TestCheckSurvivesABadFormat(t *testing.T) {
+	t.Parallel()
+	panicky := func([]byte, any) error { panic("oops") }
+	require.ErrorIs(t, Check(nil, []byte("a")), client.ErrBadArguments)
+	require.ErrorIs(t, Check(panicky, []byte("a")), ErrInvalid)
+	require.ErrorIs(t, Publish(t.Context(), nil, "/a", []byte("a"), WithCheck(nil)), client.ErrBadArguments)
+	require.ErrorIs(t, Publish(t.Context(), nil, "/a", []byte("a"), WithCheck(panicky)), ErrInvalid)
 }

@@ -62,9 +62,11 @@ var (
 	word      = regexp.MustCompile(`[\pL\pN]+`)
 )
 
+// blank stands for text that may be a secret.
+const blank = "…"
+
 // redact takes out of a foreign error's text whatever may come from source.
 func redact(message, source string) string {
-	const blank = "…"
 	secret := make(map[string]bool)
 	for _, w := range word.FindAllString(source, -1) {
 		secret[w] = true

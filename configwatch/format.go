@@ -12,17 +12,21 @@ import (
 // [YAML], [JSON], or any other such function, like a TOML library's Unmarshal.
 type Format func(data []byte, v any) error
 
-// YAML decodes one YAML document, by the rules of go.yaml.in/yaml/v3.
+// YAML decodes one YAML document, by the rules of go.yaml.in/yaml/v3. Outside
+// lists, a key whose value is null counts as absent, as it does for [JSON].
 func YAML(data []byte, v any) error { return decodeOne(yamlSyntax, data, v) }
 
 // JSON decodes by the rules of encoding/json. A number that goes into an
 // interface becomes a [encoding/json.Number], which loses no digits.
 func JSON(data []byte, v any) error { return decodeOne(jsonSyntax, data, v) }
 
-// Check reports whether data is a well-formed document that is not empty. The
-// error is a [*DocumentError].
+// Check reports whether data is a well-formed document that is not empty. If it
+// is not, or the format panics, the error is a [*DocumentError].
 func Check(format Format, data []byte) error {
-	_, err := decode[any](format, []Document{{Data: data}}, nil, false)
+	l, err := newLoader[any](format, options{})
+	if err == nil {
+		_, err = l.load([]Document{{Data: data}})
+	}
 	return err
 }
 
@@ -48,7 +52,7 @@ func (d Document) cleanText() ([]byte, error) {
 }
 
 func decodeOne(s syntax, data []byte, v any) error {
-	t, err := s.merge([]Document{{Data: data}})
+	t, err := s.merge([]Document{{Data: data}}, nil)
 	if err != nil {
 		return err
 	}
@@ -58,7 +62,7 @@ func decodeOne(s syntax, data []byte, v any) error {
 // decode lays the documents over the defaults, in order.
 func decode[T any](format Format, docs []Document, defaults T, strict bool) (value T, err error) {
 	if s := format.builtIn(); s != nil {
-		t, err := s.merge(docs)
+		t, err := s.merge(docs, reflect.TypeFor[T]())
 		if err != nil {
 			return value, err
 		}

@@ -2,8 +2,10 @@ package configwatch
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
+	"reflect"
 	"regexp"
 	"strconv"
 	"strings"
@@ -12,7 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-var jsonSyntax = syntax{tag: "json", parse: parseJSON, decode: decodeJSON, explain: explainJSON}
+var jsonSyntax = syntax{tag: "json", parse: parseJSON, decode: decodeJSON, explain: explainJSON, member: jsonMember}
 
 var jsonCharacter = regexp.MustCompile(`character '.+?'+`)
 
@@ -104,6 +106,33 @@ func appendJSON(text []byte, n *yaml.Node) []byte {
 		text = appendJSON(text, child)
 	}
 	return append(text, brackets[1])
+}
+
+// jsonMember ignores case for a struct's fields, as the decoder does, but not for
+// a map's keys.
+func jsonMember(t reflect.Type, key string) (name string, member reflect.Type) {
+	switch {
+	case t == nil:
+		return key, nil
+	case t.Kind() == reflect.Pointer:
+		return jsonMember(t.Elem(), key)
+	case t.Kind() == reflect.Map:
+		return key, t.Elem()
+	case t.Kind() != reflect.Struct:
+		return key, nil
+	}
+	name = key
+	for _, f := range reflect.VisibleFields(t) {
+		tag, _, _ := strings.Cut(f.Tag.Get("json"), ",")
+		switch field := cmp.Or(tag, f.Name); {
+		case !f.IsExported():
+		case field == key:
+			return key, f.Type
+		case member == nil && strings.EqualFold(field, key):
+			name, member = field, f.Type
+		}
+	}
+	return name, member
 }
 
 func explainJSON(err error) (string, bool) {

@@ -2,12 +2,15 @@ package configwatch
 
 import (
 	"encoding"
+	"encoding/json"
 	"fmt"
 	"reflect"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
+
+	"go.yaml.in/yaml/v3"
 )
 
 // layOver decodes a document over base, which it leaves untouched.
@@ -17,19 +20,34 @@ import (
 // copy of base without those, and what it has left out is filled in afterwards.
 // The tag is that of the format's struct fields, or empty if it is not known.
 func layOver[T any](base T, tag string, decode func(any) error) (T, error) {
+	var failure error
+	document := place{tag, sync.OnceValue(func() (content any) {
+		var mapping map[string]any
+		if decode(&mapping) == nil {
+			return mapping
+		}
+		failure = decode(&content)
+		return content
+	})}
 	value := base
-	detach(reflect.ValueOf(&value).Elem())
+	document.detach(reflect.ValueOf(&value).Elem())
 	if err := decode(&value); err != nil {
 		return value, err
 	}
-	var failure error
-	document := sync.OnceValue(func() any {
-		var content map[string]any
-		failure = decode(&content)
-		return content
-	})
-	place{tag, document}.fill(reflect.ValueOf(&value).Elem(), reflect.ValueOf(&base).Elem(), false)
+	document.fill(reflect.ValueOf(&value).Elem(), reflect.ValueOf(&base).Elem(), false)
 	return value, failure
+}
+
+// decodesItself reports whether a struct or a map may be written as something
+// other than a mapping, or a slice as something other than its elements.
+func decodesItself(t reflect.Type) bool {
+	switch reflect.Zero(reflect.PointerTo(t)).Interface().(type) {
+	case yaml.Unmarshaler, json.Unmarshaler, interface{ UnmarshalYAML(func(any) error) error }:
+		return t.Kind() == reflect.Struct || t.Kind() == reflect.Map || t.Kind() == reflect.Slice
+	case encoding.TextUnmarshaler:
+		return t.Kind() == reflect.Map
+	}
+	return false
 }
 
 // isAtom reports whether a struct is one value, as a time or a big.Int is.
@@ -39,39 +57,52 @@ func isAtom(t reflect.Type) bool {
 }
 
 // detach makes v share no memory that a decoder could write to.
-func detach(v reflect.Value) {
+func (p place) detach(v reflect.Value) {
 	switch kind := v.Kind(); {
+	case v.IsZero():
+	case v.CanSet() && p.replaces(v.Type()):
+		v.SetZero()
 	case kind == reflect.Struct && !isAtom(v.Type()):
 		for i := range v.NumField() {
-			detach(v.Field(i))
+			p.field(v.Type().Field(i)).detach(v.Field(i))
 		}
 	case !v.CanSet():
 	case kind == reflect.Array:
 		for i := range v.Len() {
-			detach(v.Index(i))
+			p.detach(v.Index(i))
 		}
 	case kind == reflect.Pointer && !v.IsNil() && !isAtom(v.Type().Elem()):
 		clone := reflect.New(v.Type().Elem())
 		clone.Elem().Set(v.Elem())
-		detach(clone.Elem())
+		p.detach(clone.Elem())
 		v.Set(clone)
 	case kind == reflect.Pointer, kind == reflect.Struct, kind == reflect.Map, kind == reflect.Slice, kind == reflect.Interface:
 		v.SetZero()
 	}
 }
 
-// A place is a part of a document. It is looked at only to tell a zero that was
-// written from one that was left out, which few configurations call for.
+// A place is a part of a document. It is looked at only where the decoded value
+// does not show what was written, which few configurations call for.
 type place struct {
 	tag     string
 	content func() any // nil if the document has nothing there
+}
+
+// replaces reports whether a list or a plain value is written here for a type
+// that decodes itself. Nothing of the earlier value is then kept.
+func (p place) replaces(t reflect.Type) bool {
+	if !decodesItself(t) {
+		return false
+	}
+	content := p.content()
+	return content != nil && reflect.TypeOf(content).Kind() != reflect.Map
 }
 
 // fill gives v what base has and the document lacks. If fromZero, the decoder
 // did not have base's plain values before it.
 func (p place) fill(v, base reflect.Value, fromZero bool) {
 	switch kind := v.Kind(); {
-	case base.IsZero():
+	case base.IsZero(), p.replaces(v.Type()):
 	case kind == reflect.Struct && !isAtom(v.Type()):
 		for i := range v.NumField() {
 			p.field(v.Type().Field(i)).fill(v.Field(i), base.Field(i), fromZero)

@@ -31,7 +31,7 @@ type PublishOption func(*publication)
 type publication struct {
 	version    *int32
 	createOnly bool
-	format     Format
+	check      func([]byte) error
 }
 
 // WithVersion publishes only over that version of the document. Otherwise the
@@ -47,7 +47,7 @@ func WithCreateOnly() PublishOption {
 
 // WithCheck publishes only a document that passes [Check].
 func WithCheck(format Format) PublishOption {
-	return func(p *publication) { p.format = format }
+	return func(p *publication) { p.check = func(data []byte) error { return Check(format, data) } }
 }
 
 // Publish creates or replaces the document at path in one write, so no reader
@@ -78,8 +78,8 @@ func (p publication) vet(data []byte) error {
 		return fmt.Errorf("%w: WithVersion and WithCreateOnly exclude each other", client.ErrBadArguments)
 	case p.version != nil && *p.version == client.AnyVersion:
 		return fmt.Errorf("%w: the version -1 would match any other", client.ErrBadArguments)
-	case p.format != nil:
-		return Check(p.format, data)
+	case p.check != nil:
+		return p.check(data)
 	}
 	_, err := Document{Data: data}.cleanText()
 	return err

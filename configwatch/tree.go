@@ -3,6 +3,7 @@ package configwatch
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -31,6 +32,9 @@ type syntax struct {
 	decode func(root *yaml.Node, v any, strict bool) error
 	// explain words an error of decode that it knows, without any value in it.
 	explain func(error) (reason string, ok bool)
+	// member says what a key stands for in a value of type t, and of what type that
+	// is. A nil type is one that is not known.
+	member func(t reflect.Type, key string) (name string, _ reflect.Type)
 }
 
 // A tree is several documents merged into one.
@@ -40,7 +44,8 @@ type tree struct {
 	origins map[*yaml.Node]string // the path of each node's document
 }
 
-func (s syntax) merge(docs []Document) (*tree, error) {
+// merge prepares the documents for a value of the type target.
+func (s syntax) merge(docs []Document, target reflect.Type) (*tree, error) {
 	t := &tree{syntax: s, origins: make(map[*yaml.Node]string)}
 	for i, doc := range docs {
 		text, err := doc.cleanText()
@@ -63,35 +68,58 @@ func (s syntax) merge(docs []Document) (*tree, error) {
 		if t.root != nil && t.root.Kind == yaml.MappingNode && root.Kind != yaml.MappingNode {
 			return nil, refuse(doc.Path, root.Line, errors.New("an overlay on a mapping must be a mapping"))
 		}
-		t.root = mergeNodes(t.root, root)
+		t.root = s.mergeNodes(t.root, root, target)
 	}
 	return t, nil
 }
 
 // mergeNodes merges mappings key by key, in place. Anything else is replaced.
-func mergeNodes(base, over *yaml.Node) *yaml.Node {
+func (s syntax) mergeNodes(base, over *yaml.Node, target reflect.Type) *yaml.Node {
 	switch {
 	case base == nil:
 		return over
-	case over.Tag == "!!null" && over.Value == "": // a section whose keys are all commented out
+	case isBlank(over): // a section whose keys are all commented out
 		return base
 	case base.Kind != yaml.MappingNode || over.Kind != yaml.MappingNode:
 		return over
 	}
 	pairs := make(map[string][]*yaml.Node)
 	for pair := range slices.Chunk(base.Content, 2) {
-		pairs[pair[0].Value] = pair
+		name, _ := s.member(target, pair[0].Value)
+		pairs[name] = pair
 	}
 	var added []*yaml.Node
 	for pair := range slices.Chunk(over.Content, 2) {
-		if old := pairs[pair[0].Value]; old == nil {
+		name, inner := s.member(target, pair[0].Value)
+		if old := pairs[name]; old == nil {
 			added = append(added, pair...)
-		} else if mergeNodes(old[1], pair[1]) == pair[1] {
+		} else if s.mergeNodes(old[1], pair[1], inner) == pair[1] {
 			copy(old, pair)
 		}
 	}
 	base.Content = append(base.Content, added...)
 	return base
+}
+
+func isBlank(n *yaml.Node) bool { return n.Tag == "!!null" && n.Value == "" }
+
+// withoutNulls leaves out the keys that have no value, for which a decoder would
+// put a zero into a map. Lists stay as written. It returns n itself if it can.
+func withoutNulls(n *yaml.Node) *yaml.Node {
+	if n.Kind != yaml.MappingNode {
+		return n
+	}
+	out := *n
+	out.Content = nil
+	for pair := range slices.Chunk(n.Content, 2) {
+		if pair[1].Tag != "!!null" {
+			out.Content = append(out.Content, pair[0], withoutNulls(pair[1]))
+		}
+	}
+	if slices.Equal(out.Content, n.Content) {
+		return n
+	}
+	return &out
 }
 
 // An expansion copies one document without aliases and merge keys, so that an
@@ -135,13 +163,16 @@ func (e *expansion) settleKeys(mapping *yaml.Node) error {
 	lines := make(map[string]int)
 	for pair := range slices.Chunk(mapping.Content, 2) {
 		key, value := pair[0], pair[1]
+		if isBlank(value) {
+			key.Style |= mapping.Style & yaml.FlowStyle // for keyName, wherever the pair is merged to
+		}
 		switch first, repeated := lines[key.Value]; {
 		case key.Kind != yaml.ScalarNode:
 			return refuse(e.path, key.Line, errors.New("a key must be a plain value"))
 		case strings.HasPrefix(key.Value, "\u00a0"): // it would pass for an unknown key of the outer mapping
 			return refuse(e.path, key.Line, errors.New("the key is indented with a no-break space"))
 		case repeated:
-			return refuse(e.path, key.Line, fmt.Errorf("the key %q is already on line %d", key.Value, first))
+			return refuse(e.path, key.Line, fmt.Errorf("the key %q is already on line %d", keyName(key), first))
 		case key.Tag != "!!merge":
 			content = append(content, pair...)
 		case value.Kind == yaml.SequenceNode:

@@ -13,7 +13,9 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-var yamlSyntax = syntax{tag: "yaml", parse: parseYAML, decode: decodeYAML, explain: explainYAML}
+var yamlSyntax = syntax{tag: "yaml", parse: parseYAML, decode: decodeYAML, explain: explainYAML, member: yamlMember}
+
+func yamlMember(_ reflect.Type, key string) (string, reflect.Type) { return key, nil }
 
 var (
 	yamlPrefix     = regexp.MustCompile(`^yaml: (line \d+: )?`)
@@ -94,13 +96,26 @@ func decodeYAML(root *yaml.Node, v any, strict bool) error {
 	if !strict {
 		return nil
 	}
-	text, err := yaml.Marshal(root) // only a decoder of text can be strict
+	text, err := yaml.Marshal(restyled(root)) // only a decoder of text can be strict
 	if err != nil {
 		return err
 	}
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	decoder.KnownFields(true)
 	return decoder.Decode(scratch())
+}
+
+// restyled copies n in styles that read back the same. The encoder breaks some
+// block scalars, and inside braces it quotes what is blank or has a colon.
+func restyled(n *yaml.Node) *yaml.Node {
+	out := &yaml.Node{Kind: n.Kind, Style: n.Style &^ yaml.FlowStyle, Tag: n.Tag, Value: n.Value}
+	if n.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 || strings.Contains(n.Value, "\n") {
+		out.Style = n.Style&yaml.TaggedStyle | yaml.DoubleQuotedStyle
+	}
+	for _, child := range n.Content {
+		out.Content = append(out.Content, restyled(child))
+	}
+	return out
 }
 
 // withFractionsAsNaN returns n itself if it has no fractions.
