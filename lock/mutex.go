@@ -8,10 +8,13 @@ import (
 )
 
 // kazoo's tickets count too, since kazoo can be told to count ours.
-var mutexRivals = []recipes.Kind{recipes.KindKazooLock}
+var (
+	mutexRivals       = []recipes.Kind{recipes.KindKazooLock}
+	mutexSharedRivals = []recipes.Kind{recipes.KindSharedLock}
+)
 
 func mutexRule(recipe client.Recipe) recipes.Rule {
-	return recipes.Rule{Recipe: recipe, Takes: recipes.KindLock, Exclusive: mutexRivals}
+	return recipes.Rule{Recipe: recipe, Takes: recipes.KindLock, Exclusive: mutexRivals, Shared: mutexSharedRivals}
 }
 
 // A Mutex is a fair, reentrant lock. It is safe for concurrent use.

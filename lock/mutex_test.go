@@ -274,3 +274,18 @@ func TestWithoutContainers(t *testing.T) {
 	acquire(testkit.Context(t), t, lock.New(rig.Client, lockPath))
 	assert.NotContains(t, testkit.Ops(rig.Proxy), zktest.OpCreateContainer)
 }
+
+func TestSharedTicketsOfTheCommandLineHoldTogether(t *testing.T) {
+	t.Parallel()
+	ctx, c := testkit.Context(t), zktest.Connect(t, zktest.Chroot(t))
+	for range 2 {
+		_, err := c.Create(ctx, lockPath+"/x-shared-lock-", nil, client.WithMode(client.EphemeralSequential), client.WithParents())
+		require.NoError(t, err)
+	}
+	enqueue(ctx, t, c, 3)
+	all := contenders(t, c)
+	assert.Equal(t, []bool{true, true, false}, []bool{all[0].Holds, all[1].Holds, all[2].Holds})
+	asked, err := lock.Revoke(ctx, c, lockPath)
+	require.NoError(t, err)
+	assert.Len(t, asked, 2)
+}

@@ -9,23 +9,16 @@ import (
 	"github.com/zkdocent/docent/recipes"
 )
 
-// anyLockRule reads the line of a mutex or of a read-write lock.
-var anyLockRule = recipes.Rule{
-	Takes:     recipes.KindLock,
-	Exclusive: []recipes.Kind{recipes.KindWrite, recipes.KindKazooLock},
-	Shared:    []recipes.Kind{recipes.KindRead, recipes.KindKazooRead},
-}
-
 // Revoke asks everyone who holds the mutex, read-write lock or semaphore at path
 // to let go, and returns those whom it has asked, also beside an error. It does
 // not wait, and forces no one: a holder learns of it from [Hold.Revoked], or in
 // Curator from makeRevocable, and decides for itself.
 func Revoke(ctx context.Context, c *client.Client, path string) (asked []Contender, _ error) {
-	holders, err := holdersOf(ctx, c, path)
+	contenders, err := Contenders(ctx, c, path)
 	if err != nil {
 		return nil, &client.Error{Op: "revoke", Path: path, Err: err}
 	}
-	for _, holder := range holders {
+	for _, holder := range slices.DeleteFunc(contenders, func(c Contender) bool { return !c.Holds }) {
 		if err := RevokeContender(ctx, c, holder.Path); err == nil {
 			holder.Revoked = true
 			asked = append(asked, holder)
@@ -40,23 +33,4 @@ func Revoke(ctx context.Context, c *client.Client, path string) (asked []Contend
 // If it has left, the error matches [client.ErrNoNode].
 func RevokeContender(ctx context.Context, c *client.Client, path string) error {
 	return recipes.Revoke(ctx, c, path)
-}
-
-func holdersOf(ctx context.Context, c *client.Client, path string) ([]Contender, error) {
-	contenders, err := recipes.NewLine(c, path, anyLockRule).Contenders(ctx)
-	if err != nil || len(contenders) > 0 {
-		return slices.DeleteFunc(contenders, func(c Contender) bool { return !c.Holds }), err
-	}
-	// Curator's leases state no limit, so they all count as held.
-	leases, err := leasesOf(c, path).Contenders(ctx)
-	for _, lease := range leases {
-		if limit := statedLimit(lease.Path); limit != 0 {
-			leases = leases[:min(limit, len(leases))]
-			break
-		}
-	}
-	for i := range leases {
-		leases[i].Holds = true
-	}
-	return leases, err
 }

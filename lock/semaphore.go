@@ -88,11 +88,11 @@ func (s *Semaphore) Contenders(ctx context.Context) ([]Contender, error) {
 	if err := s.checkAlone(ctx); err != nil {
 		return fail(err)
 	}
-	if len(waiters) > 0 {
-		waiters[0].Holds = false
-		if len(leases) > s.limit { // the last of which is the first waiter's
-			waiters = waiters[1:]
-		}
+	for i := range waiters {
+		waiters[i].Kind, waiters[i].Holds = recipes.KindLease, false
+	}
+	if len(waiters) > 0 && len(leases) > s.limit { // the last of which is the first waiter's
+		waiters = waiters[1:]
 	}
 	return append(leases, waiters...), nil
 }

@@ -24,6 +24,10 @@ const (
 	KindKazooRead Kind = "__rlock__"
 )
 
+// KindSharedLock is the ticket of "docent lock run --shared". It ends as a
+// mutex's does, so any mutex, in Go or Java, waits for it as for one of its own.
+const KindSharedLock = "shared-" + KindLock
+
 var wellKnownKinds = []Kind{KindLock, KindLatch, KindRead, KindWrite, KindLease, KindKazooLock, KindKazooRead}
 
 // A Ticket is a sequential child that stands in a line.
@@ -89,7 +93,7 @@ func (r Rule) waits(waiter, earlier Kind) bool { return !r.shared(waiter) || !r.
 
 // tickets yields the children that are tickets, of this rule or of another.
 func (r Rule) tickets(names []string) iter.Seq[Ticket] {
-	kinds := slices.Concat([]Kind{r.Takes}, r.Exclusive, r.Shared, wellKnownKinds)
+	kinds := slices.Concat(r.Shared, []Kind{r.Takes}, r.Exclusive, wellKnownKinds) // KindSharedLock before KindLock
 	return func(yield func(Ticket) bool) {
 		for _, name := range names {
 			if t, ok := parseTicket(name, kinds); ok && !yield(t) {

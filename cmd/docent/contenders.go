@@ -1,11 +1,8 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,25 +13,15 @@ import (
 	"github.com/zkdocent/docent/recipes"
 )
 
-// kindShared ends as a mutex's ticket does. So every mutex, in Go or Java, waits
-// for it as for one of its own, while its own kind can tell it apart.
-const kindShared = "shared-" + recipes.KindLock
-
 var (
 	sharedRule = recipes.Rule{
-		Takes:     kindShared,
-		Shared:    []recipes.Kind{kindShared},
+		Takes:     recipes.KindSharedLock,
+		Shared:    []recipes.Kind{recipes.KindSharedLock},
 		Exclusive: []recipes.Kind{recipes.KindLock, recipes.KindKazooLock},
 	}
-	// anyLockRule is for reading. Takes is matched first, as kindShared must be.
-	anyLockRule = recipes.Rule{
-		Takes:     kindShared,
-		Shared:    []recipes.Kind{kindShared, recipes.KindRead, recipes.KindKazooRead},
-		Exclusive: []recipes.Kind{recipes.KindLock, recipes.KindKazooLock, recipes.KindWrite},
-	}
 	modes = map[recipes.Kind]string{
-		kindShared: "shared", recipes.KindRead: "read", recipes.KindKazooRead: "read", recipes.KindWrite: "write",
-		recipes.KindLock: "exclusive", recipes.KindKazooLock: "exclusive",
+		recipes.KindLock: "exclusive", recipes.KindKazooLock: "exclusive", recipes.KindSharedLock: "shared",
+		recipes.KindRead: "read", recipes.KindKazooRead: "read", recipes.KindWrite: "write", recipes.KindLease: "lease",
 	}
 )
 
@@ -75,43 +62,15 @@ func unlessZero(n int) string {
 
 // contendersOf reads whichever kind of lock is at the path.
 func contendersOf(ctx context.Context, c *client.Client, path string) ([]contender, error) {
-	found, err := recipes.NewLine(c, path, anyLockRule).Contenders(ctx)
-	var mode string
-	if err == nil && len(found) == 0 {
-		mode = "lease"
-		found, err = semaphoreContenders(ctx, c, path)
-	}
+	found, err := lock.Contenders(ctx, c, path)
 	contenders := make([]contender, len(found))
 	for i, f := range found {
 		contenders[i] = contender{
-			Holds: f.Holds, Revoked: f.Revoked, Mode: cmp.Or(mode, modes[f.Kind]), Token: f.Token,
+			Holds: f.Holds, Revoked: f.Revoked, Mode: modes[f.Kind], Token: f.Token,
 			Age: f.Age.Round(time.Millisecond).Seconds(), Host: f.Host, PID: f.PID, Label: f.Label, Node: f.Path,
 		}
 	}
 	return contenders, err
-}
-
-var limitInName = regexp.MustCompile(`-max(\d+)-lease-\d+$`)
-
-// semaphoreContenders works out the limit, which the person on call need not know.
-func semaphoreContenders(ctx context.Context, c *client.Client, dir string) ([]lock.Contender, error) {
-	leases, err := recipes.NewLine(c, path.Join(dir, "leases"), recipes.Rule{Takes: recipes.KindLease}).Contenders(ctx)
-	if err != nil || len(leases) == 0 {
-		return nil, err
-	}
-	for _, lease := range leases {
-		if stated := limitInName.FindStringSubmatch(lease.Path); stated != nil {
-			limit, _ := strconv.Atoi(stated[1]) // the semaphore refuses a senseless one
-			return lock.NewSemaphore(c, dir, limit).Contenders(ctx)
-		}
-	}
-	// Curator states none. But while someone has the inner mutex, the newest lease
-	// is that waiter's.
-	waiters, err := lock.New(c, path.Join(dir, "locks")).Contenders(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return lock.NewSemaphore(c, dir, max(len(leases)-min(len(waiters), 1), 1)).Contenders(ctx)
 }
 
 // holdersOf returns at least one holder. A token other than 0 selects one.
