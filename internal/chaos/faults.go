@@ -67,9 +67,11 @@ func harmServers(harm func(server, context.Context) (remedy, error)) func(contex
 		if f.kind.aim == everyServer {
 			victims = r.servers
 		}
-		ambush(ctx, f.lasts, slices.DeleteFunc(slices.Clone(r.members), func(m *member) bool {
+		spared := func(m *member) bool {
 			return !slices.ContainsFunc(victims, func(s server) bool { return s.Addr() == m.proxy.Server() })
-		})...)
+		}
+		ambush(ctx, f.lasts, slices.DeleteFunc(slices.Clone(r.hermits), spared)...)
+		ambush(ctx, f.lasts, slices.DeleteFunc(r.everyone(), spared)...)
 		errs := make([]error, len(victims))
 		var all sync.WaitGroup
 		for i, s := range victims {

@@ -84,7 +84,7 @@ const (
 func (r *run) strayGoroutines(idle map[string]int) error {
 	var strays []string
 	for function, n := range libraryGoroutines() {
-		if n > idle[function] && (function != sweeper || n > len(r.members)) {
+		if n > idle[function] && (function != sweeper || n > len(r.everyone())) {
 			strays = append(strays, fmt.Sprintf("%d in %s, from %d", n, function, idle[function]))
 		}
 	}

@@ -77,9 +77,9 @@ func reenter(l locker, outer *recipes.Hold) error {
 	return ignore(err, outer.Err())
 }
 
-func (r *run) addExclusive(name string, newLocker func(*member) locker) {
+func (r *run) addExclusive(name string, members []*member, newLocker func(*member) locker) {
 	book := r.newLedger(name, 0)
-	for _, m := range r.sheltered() {
+	for _, m := range members {
 		l := newLocker(m)
 		r.addWorker(name, m, lockPause, func(ctx context.Context) (bool, error) {
 			return holding(ctx, l, func(hold *recipes.Hold) error {
@@ -91,12 +91,19 @@ func (r *run) addExclusive(name string, newLocker func(*member) locker) {
 }
 
 func mutexWorkload(_ context.Context, r *run) error {
-	r.addExclusive("mutex", func(m *member) locker { return lock.New(m.Client, "/mutex") })
+	r.addExclusive("mutex", r.sheltered(), func(m *member) locker { return lock.New(m.Client, "/mutex") })
+	return nil
+}
+
+// A busy client notices a server that is cut off, because its writes hang, and moves.
+// A hermit does nothing but hold, and cannot move, so only its lease can tell it.
+func quietMutexWorkload(_ context.Context, r *run) error {
+	r.addExclusive("quiet mutex", r.hermits, func(m *member) locker { return lock.New(m.Client, "/quiet") })
 	return nil
 }
 
 func electionWorkload(_ context.Context, r *run) error {
-	r.addExclusive("election", func(m *member) locker { return ballot{election.New(m.Client, "/election", m.String())} })
+	r.addExclusive("election", r.sheltered(), func(m *member) locker { return ballot{election.New(m.Client, "/election", m.String())} })
 	return nil
 }
 

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -17,6 +18,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/syntax"
 	"github.com/zkdocent/docent/zktest"
 )
 
@@ -38,7 +40,7 @@ type plan struct {
 type workload func(ctx context.Context, r *run) error
 
 var recipeWorkloads = []workload{
-	mutexWorkload, rwlockWorkload, semaphoreWorkload, multiWorkload, electionWorkload, fencedWorkload,
+	mutexWorkload, quietMutexWorkload, rwlockWorkload, semaphoreWorkload, multiWorkload, electionWorkload, fencedWorkload,
 	barrierWorkload, doubleBarrierWorkload, counterWorkload, queueWorkload,
 	configWorkload, mirrorWorkload, presenceWorkload, namingWorkload, counterObserverWorkload, electionObserverWorkload,
 }
@@ -54,6 +56,7 @@ type run struct {
 	log      *slog.Logger
 	operator *client.Client // behind no proxy
 	members  []*member
+	hermits  []*member   // one for each server, and knowing no other
 	servers  []server    // by their roles when the wave began
 	healed   atomic.Bool // the last wave is over
 
@@ -69,6 +72,7 @@ type run struct {
 
 func (r *run) sheltered() []*member { return r.members[:shelteredMembers] }
 func (r *run) exposed() []*member   { return r.members[shelteredMembers:patientMember] }
+func (r *run) everyone() []*member  { return slices.Concat(r.members, r.hermits) }
 
 // run returns nil if every check has passed.
 func (p plan) run(ctx context.Context) error {
@@ -129,23 +133,41 @@ func (r *run) connect(ctx context.Context) (err error) {
 		return err
 	}
 	for id := range patientMember + 1 {
-		m := &member{id: id, calls: make(map[context.Context]context.CancelFunc)}
-		if m.proxy, err = zktest.StartProxy(connect); err != nil {
-			return err
-		}
-		m.Client, err = client.Connect(ctx, m.proxy.ConnectString(),
-			client.WithSessionTimeout(memberTimeout(id, r.timeout)), client.WithLogger(r.log.With("client", id)))
+		m, err := r.join(ctx, id, connect, memberTimeout(id, r.timeout))
 		if err != nil {
-			m.proxy.Close()
 			return err
 		}
 		r.members = append(r.members, m)
 	}
+	addrs, chroot, err := syntax.ParseConnectString(connect)
+	if err != nil {
+		return err
+	}
+	for i, addr := range addrs {
+		m, err := r.join(ctx, len(r.members)+i, addr+chroot, r.timeout)
+		if err != nil {
+			return err
+		}
+		r.hermits = append(r.hermits, m)
+	}
 	return nil
 }
 
+func (r *run) join(ctx context.Context, id int, connect string, timeout time.Duration) (*member, error) {
+	proxy, err := zktest.StartProxy(connect)
+	if err != nil {
+		return nil, err
+	}
+	c, err := client.Connect(ctx, proxy.ConnectString(), client.WithSessionTimeout(timeout), client.WithLogger(r.log.With("client", id)))
+	if err != nil {
+		proxy.Close()
+		return nil, err
+	}
+	return &member{Client: c, id: id, proxy: proxy, calls: make(map[context.Context]context.CancelFunc)}, nil
+}
+
 func (r *run) disconnect() {
-	for _, m := range r.members {
+	for _, m := range r.everyone() {
 		m.Close()
 		m.proxy.Close()
 	}
@@ -202,7 +224,7 @@ func (r *run) weather(ctx context.Context) error {
 			all.Go(func() { r.inflict(ctx, f) })
 		}
 		all.Wait()
-		for _, m := range r.members {
+		for _, m := range r.everyone() {
 			m.proxy.Reset() // nobody reads its record of requests
 		}
 	}
