@@ -4,7 +4,8 @@
 //
 // A [Hold] is a grant that ends before anyone else can have it. A [Line] hands
 // out holds in ticket order, and [Lines] on several paths at once.
-// [Until] waits for any other condition.
+// [Until] waits for any other condition. A [Mirror] is a local copy of nodes,
+// and a [Presence] keeps one node in being.
 package recipes
 
 import (
