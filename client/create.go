@@ -73,7 +73,7 @@ func (o operations) Create(ctx context.Context, path string, data []byte, opts .
 	req, parents, err := o.client.createRequest(path, data, opts)
 	if err == nil {
 		err = o.retry(ctx, func(l *link) error {
-			reply, err = o.client.createWithParents(ctx, l.conn, req, parents, nil)
+			reply, _, err = o.client.createWithParents(ctx, l.conn, req, parents)
 			return err
 		})
 	}
@@ -112,47 +112,43 @@ func (c *Client) createRequest(path string, data []byte, opts []CreateOption) (r
 	return req, options.parents, req.CheckSize(c.config.maxRequestSize)
 }
 
-// createWithParents sends req, and then calls behind, if set, to pipeline more.
+// createWithParents sends req with any others behind it, whose calls it returns.
 // A parent can be reaped at any moment, so it is never assumed or probed for.
 // If it is missing, it goes out again right ahead of req: first alone, then
 // with all its ancestors. So no cancellation leaves a container that never had
 // a child, which the server would not reap.
-func (c *Client) createWithParents(ctx context.Context, conn *wire.Conn, req wire.Request, mode *Mode, behind func()) (wire.Reply, error) {
+func (c *Client) createWithParents(ctx context.Context, conn *wire.Conn, req wire.Request, mode *Mode, behind ...wire.Request) (wire.Reply, []*wire.Call, error) {
 	var parents []wire.Request
 	for {
-		calls := sendAll(conn, parents)
-		call := conn.Send(req)
-		if behind != nil {
-			behind()
-		}
-		reply, err := call.Wait(ctx)
+		calls := conn.SendAll(slices.Concat(parents, []wire.Request{req}, behind)...)
+		reply, err := calls[len(parents)].Wait(ctx)
 		if err == nil {
-			return reply, nil
+			return reply, calls[len(parents)+1:], nil
 		}
 
 		// The deepest parent that had a parent itself is to blame.
 		suspect := errors.Is(err, ErrNoNode)
-		for i, call := range slices.Backward(calls) {
+		for i, call := range slices.Backward(calls[:len(parents)]) {
 			switch _, refusal := call.Wait(ctx); {
 			case errors.Is(refusal, ErrUnsupported): // whereupon the server hangs up
-				return reply, fmt.Errorf("parent %q: %w (see WithoutContainers)", parents[i].Path, refusal)
+				return reply, nil, fmt.Errorf("parent %q: %w (see WithoutContainers)", parents[i].Path, refusal)
 			case !suspect, errors.Is(refusal, ErrNoNode):
 			case ignore(refusal, ErrNodeExists) != nil:
-				return reply, fmt.Errorf("parent %q: %w", parents[i].Path, repeatable(refusal))
+				return reply, nil, fmt.Errorf("parent %q: %w", parents[i].Path, repeatable(refusal))
 			default:
 				suspect = false
 			}
 		}
 		if !errors.Is(err, ErrNoNode) {
-			return reply, err
+			return reply, nil, err
 		}
 		if err := wire.ContextError(ctx); err != nil {
-			return reply, err
+			return reply, nil, err
 		}
 		all := c.parentRequests(req.Path, mode)
 		switch {
 		case len(all) == 0:
-			return reply, err
+			return reply, nil, err
 		case parents == nil:
 			parents = all[len(all)-1:]
 		default:

@@ -33,12 +33,12 @@ type treeDeletion struct{ begun bool }
 func (t *treeDeletion) delete(ctx context.Context, conn *wire.Conn, paths []string) error {
 	const window = 256
 	for batch := range slices.Chunk(paths, window) {
-		calls := make([]*wire.Call, len(batch))
+		requests := make([]wire.Request, len(batch))
 		for i, path := range batch {
-			calls[i] = conn.Send(deleteRequest(path, AnyVersion))
+			requests[i] = deleteRequest(path, AnyVersion)
 		}
 		var failure error
-		for i, call := range calls {
+		for i, call := range conn.SendAll(requests...) {
 			_, err := call.Wait(ctx)
 			t.begun = t.begun || err == nil || errors.Is(err, ErrOutcomeUnknown)
 			if failure != nil {

@@ -29,6 +29,7 @@ type Node struct {
 
 	// Guarded by session.mu.
 	err        error
+	streak     *streak
 	released   bool
 	leaving    int           // transactions in flight that would release it
 	missed     bool          // it was found deleted during one

@@ -59,7 +59,7 @@ func (o operations) GetMany(ctx context.Context, paths ...string) ([]Entry, erro
 	}
 	entries := make([]Entry, len(paths))
 	err = o.retry(ctx, func(l *link) error {
-		for i, call := range sendAll(l.conn, requests) {
+		for i, call := range l.conn.SendAll(requests...) {
 			reply, err := call.Wait(ctx)
 			if transient(err) || err != nil && ctx.Err() != nil {
 				return opError("get", paths[i], err)
@@ -84,14 +84,6 @@ func (o operations) getRequests(op string, paths []string, watch bool) ([]wire.R
 		requests[i] = wire.Request{Op: wire.Get, Path: resolved, Watch: watch}
 	}
 	return requests, nil
-}
-
-func sendAll(conn *wire.Conn, requests []wire.Request) []*wire.Call {
-	calls := make([]*wire.Call, len(requests))
-	for i, req := range requests {
-		calls[i] = conn.Send(req)
-	}
-	return calls
 }
 
 // Exists reports whether a node exists.

@@ -24,7 +24,7 @@ func (s *Session) CreateNode(ctx context.Context, path string, data []byte) (*No
 // "_c_<UUID>-<marker><number>". The lease is kept up while it waits its turn.
 //
 // It also returns the children of dir as they were just after the creation, for
-// no extra round trip; or nil, if that listing failed.
+// no extra round trip; or nil, if it does not know them.
 func (s *Session) CreateTicket(ctx context.Context, dir, marker string, data []byte) (*Node, []string, error) {
 	if err := ValidatePath(dir); err != nil {
 		return nil, nil, opError("create a ticket in", dir, err)
@@ -98,23 +98,26 @@ func (cr *creation) attempt(l *link) error {
 		}
 	}
 
-	var listing *wire.Call
-	list := func() {
-		if cr.sequential() {
-			listing = l.conn.Send(cr.listRequest())
+	var (
+		streak *streak
+		list   []wire.Request
+	)
+	if cr.sequential() {
+		if streak = s.takeStreak(cr.listRequest().Path); !streak.trusted() {
+			list = append(list, cr.listRequest())
 		}
 	}
-	reply, err := s.client.createWithParents(s.life, l.conn, cr.request, cr.parents, list)
+	reply, listing, err := s.client.createWithParents(s.life, l.conn, cr.request, cr.parents, list...)
 	if errors.Is(err, ErrOutcomeUnknown) {
 		cr.doubts++
 	}
 	if err != nil {
+		streak.end()
 		return repeatable(err)
 	}
 	s.settle(cr.node, reply.Path, reply.Zxid)
-	if listing != nil {
-		listed, _ := listing.Wait(s.life)
-		cr.siblings = listed.Children
+	if cr.sequential() {
+		cr.siblings = s.survey(l.conn, cr.node, streak, listing)
 	}
 	return nil
 }

@@ -110,16 +110,18 @@ func (n *Node) startDelete(conn *wire.Conn) func() error {
 // remove does not give up while the session lasts.
 func (n *Node) remove(first func() error, verdict chan<- error) {
 	s := n.session
-	defer s.forget(n)
 	err := repeatable(first())
-	if transient(err) || s.ended() != nil {
-		verdict <- nil
-	} else {
-		verdict <- err
+	gone := ignore(err, ErrNoNode) == nil
+	if gone {
+		s.forget(n)
 	}
-	if ignore(err, ErrNoNode) == nil {
+	if transient(err) || s.ended() != nil {
+		err = nil
+	}
+	if verdict <- err; gone {
 		return
 	}
+	defer s.forget(n)
 	schedule := s.client.config.retry.Start(s.life)
 	for warned := false; ; warned = true {
 		err := s.retry(s.life, func(l *link) error { return repeatable(n.startDelete(l.conn)()) })

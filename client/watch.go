@@ -94,7 +94,7 @@ func (o operations) WatchNodes(ctx context.Context, paths ...string) ([]*Watch, 
 	}
 	watches := make([]*Watch, len(paths))
 	err = o.retry(ctx, func(l *link) (failure error) {
-		for i, call := range sendAll(l.conn, requests) {
+		for i, call := range l.conn.SendAll(requests...) {
 			reply, err := call.Wait(ctx)
 			watches[i] = &Watch{reply.Watch}
 			if failure == nil && !errors.Is(err, ErrNoNode) {

@@ -3,6 +3,7 @@ package lock_test
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -100,4 +101,47 @@ func TestHandOffCostsTheSameInAnyLine(t *testing.T) {
 			assert.Equal(t, handOffs, rig.Proxy.Notifications(), "waiters of one client share a watch")
 		})
 	}
+}
+
+// streakRig has taken the lock so often in a row that it no longer lists.
+func streakRig(t *testing.T) *testkit.Rig {
+	t.Helper()
+	rig := leasedRig(t)
+	testkit.Eventually(t, func(collect *assert.CollectT) {
+		rig.Proxy.Reset()
+		require.NoError(collect, acquire(t.Context(), t, lock.New(rig.Client, lockPath)).Release())
+		assert.Equal(collect, []zktest.Op{zktest.OpCreate, zktest.OpDelete}, testkit.Ops(rig.Proxy))
+	})
+	return rig
+}
+
+func TestClientThatNoLongerListsStillSeesANewcomer(t *testing.T) {
+	t.Parallel()
+	ctx, rig := testkit.Context(t), streakRig(t)
+	acquire(ctx, t, lock.New(rig.Direct, lockPath))
+	_, err := lock.New(rig.Client, lockPath).TryAcquire(ctx)
+	require.ErrorIs(t, err, lock.ErrHeld)
+}
+
+func TestClientThatNoLongerListsIsNotFooledByNumbersThatRestart(t *testing.T) {
+	t.Parallel()
+	ctx, rig := testkit.Context(t), streakRig(t)
+	_, stat, err := rig.Direct.Get(ctx, lockPath)
+	require.NoError(t, err)
+
+	// The path comes back with as many tickets as it has had.
+	ticket := client.CreateOp(lockPath+"/x-lock-", nil, client.WithMode(client.EphemeralSequential))
+	ops := []client.Op{client.DeleteOp(lockPath, client.AnyVersion), client.CreateOp(lockPath, nil)}
+	_, err = rig.Direct.Multi(ctx, append(ops, slices.Repeat([]client.Op{ticket}, int(stat.ChildVersion/2))...)...)
+	require.NoError(t, err)
+	_, err = lock.New(rig.Client, lockPath).TryAcquire(ctx)
+	require.ErrorIs(t, err, lock.ErrHeld)
+}
+
+func TestIdleClientGivesUpItsWatchOnThePath(t *testing.T) {
+	t.Parallel()
+	rig := streakRig(t)
+	testkit.Eventually(t, func(collect *assert.CollectT) {
+		assert.Contains(collect, testkit.Ops(rig.Proxy), zktest.OpRemoveWatches)
+	})
 }

@@ -16,9 +16,10 @@ const (
 	runLength  = 32
 	readBudget = 4 << 20
 
-	// A consumer that has lost a race starts its next run in one of lanes places
-	// behind the head, and for raceMemory keeps to a run once it has begun it.
+	// A consumer that has lost a race starts its next few runs, a stint, in one of
+	// lanes places behind the head. For raceMemory it keeps to a run once begun.
 	lanes      = 8
+	stint      = 6
 	raceMemory = time.Second
 )
 
@@ -36,7 +37,8 @@ type backlog struct {
 	passedRetries bool // and some were
 
 	raced time.Time // when it last lost a race
-	lane  int       // of the next run
+	lane  int
+	runs  int // that are left of its stint there
 
 	wakeUp
 }
@@ -113,8 +115,10 @@ func (b *backlog) fill(ctx context.Context, want int) (stale bool, err error) {
 	if b.crowded && !b.racing() { // the run will serve once
 		length = want
 	}
-	skip := min(b.lane*length, (len(b.entries)-len(claimed))/2)
-	b.lane = 0
+	skip := 0
+	if b.runs > 0 && b.racing() {
+		skip, b.runs = min(b.lane*length, (len(b.entries)-len(claimed))/2), b.runs-1
+	}
 	if skip > 0 { // so if the lane is empty, try the head at once
 		b.crowded = true
 		b.wakeAt(time.Now())
@@ -232,7 +236,7 @@ func (b *backlog) next(limit int) []candidate {
 // was free a moment ago; otherwise the run was merely out of date.
 func (b *backlog) beaten(fresh bool) {
 	if b.run = nil; fresh {
-		b.raced, b.lane = time.Now(), 1+rand.IntN(lanes)
+		b.raced, b.lane, b.runs = time.Now(), 1+rand.IntN(lanes), stint
 	}
 }
 

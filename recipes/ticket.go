@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"iter"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/zkdocent/docent/client"
@@ -43,16 +42,22 @@ func ParseTicket(name string) (Ticket, bool) { return parseTicket(name, wellKnow
 
 func parseTicket(name string, kinds []Kind) (Ticket, bool) {
 	const width = 10 // the server pads to it, counting a minus sign
-	prefix := strings.TrimRightFunc(name, func(r rune) bool { return '0' <= r && r <= '9' })
-	digits := name[len(prefix):]
-	if len(digits) != width && len(digits) != width-1 {
+	var number int64
+	prefix, digits := name, 0
+	for unit := int64(1); digits <= width && prefix != ""; unit *= 10 { // a long line is parsed often
+		digit := prefix[len(prefix)-1] - '0'
+		if digit > 9 {
+			break
+		}
+		prefix, digits, number = prefix[:len(prefix)-1], digits+1, number+unit*int64(digit)
+	}
+	if digits != width && digits != width-1 {
 		return Ticket{}, false
 	}
-	number, _ := strconv.ParseInt(digits, 10, 64) // ten digits always fit
 	unsigned, negative := strings.CutSuffix(prefix, "-")
 	for _, kind := range kinds {
 		switch {
-		case len(digits) == width && strings.HasSuffix(prefix, string(kind)):
+		case digits == width && strings.HasSuffix(prefix, string(kind)):
 			return Ticket{name, kind, number}, true
 		case negative && strings.HasSuffix(unsigned, string(kind)):
 			return Ticket{name, kind, -number}, true

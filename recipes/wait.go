@@ -40,13 +40,13 @@ func (r Rule) look(names []string, own string) (view, error) {
 	}
 	v := view{semaphore: slices.Contains(names, leasesDir)}
 	for t := range r.tickets(names) {
-		earlier := t.compare(mine) < 0
-		switch {
-		case !r.knows(t.Kind) && earlier:
+		switch earlier, known := t.compare(mine) < 0, r.knows(t.Kind); {
+		case !known && earlier:
 			return view{}, fmt.Errorf("%w: found %q", ErrIncompatible, t.Name)
-		case !r.knows(t.Kind):
+		case !known:
 			v.stranger = t.Name
-		case earlier && r.waits(r.Takes, t.Kind):
+		case !earlier, len(v.ahead) == 2 && t.Number < v.ahead[1].Number:
+		case r.waits(r.Takes, t.Kind):
 			v.ahead = append(v.ahead, t)
 			for i := len(v.ahead) - 1; i > 0 && v.ahead[i].compare(v.ahead[i-1]) > 0; i-- {
 				v.ahead[i], v.ahead[i-1] = v.ahead[i-1], v.ahead[i]

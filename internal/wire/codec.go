@@ -56,7 +56,7 @@ func startCodec(c *Conn) (err error) {
 
 // submit returns once the driver has encoded req. Calls to it do not overlap,
 // which is how Write knows whose frame it is given.
-func (d *codec) submit(req *Request, call *Call) {
+func (d *codec) submit(req Request, call *Call) {
 	d.encoding = call
 	d.conn.workers.Go(func() {
 		err := req.invoke(d.driver, &call.reply)
@@ -83,7 +83,7 @@ func (d *codec) Write(frame []byte) (int, error) {
 	case !d.greeted: // its handshake, which has been made for it
 		d.greeted = true
 	case int32At(frame, 4) == xidPing, d.encoding == nil:
-		d.conn.enqueue(&Call{}, frame)
+		d.conn.post(&Call{}, frame)
 	default:
 		d.encoding.framed = true
 		d.conn.enqueue(d.encoding, frame)

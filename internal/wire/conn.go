@@ -32,14 +32,14 @@ type Conn struct {
 	codec   *codec
 	watches watchTable
 	done    chan struct{}
-	flush   chan struct{}  // wakes the write loop
+	backlog chan struct{}  // wakes the write loop
 	workers sync.WaitGroup // the write loop, and a goroutine for each call in the driver
 
 	sendMu sync.Mutex // admits one call at a time to the driver
 
 	mu        sync.Mutex
 	err       error
-	outbox    []byte
+	outbox    outbox
 	pending   []*Call // unanswered, oldest first
 	lastZxid  int64
 	lastReply time.Time
@@ -60,7 +60,7 @@ func Open(ctx context.Context, socket net.Conn, config Config) (*Conn, error) {
 		config:    config,
 		socket:    socket,
 		done:      make(chan struct{}),
-		flush:     make(chan struct{}, 1),
+		backlog:   make(chan struct{}, 1),
 		lastZxid:  granted.LastZxid,
 		lastReply: time.Now(),
 		proof:     proof{timeout: granted.Timeout, ripe: started},
@@ -100,26 +100,6 @@ func (c *Conn) Err() error {
 	return c.err
 }
 
-// Send puts req on the wire behind every request sent before it. It waits for
-// no I/O, and does not use req's slices after it has returned.
-func (c *Conn) Send(req Request) *Call {
-	call := &Call{op: req.Op, write: req.writes(), quorum: req.needsQuorum(), done: make(chan struct{})}
-	if err := req.CheckSize(c.config.MaxRequestSize); err != nil {
-		return call.fail(err)
-	}
-	if req.Watch {
-		call.watch = c.watches.newWatch(watchKey{req.Path, req.Op == Children})
-	}
-
-	c.sendMu.Lock()
-	defer c.sendMu.Unlock()
-	if err := c.Err(); err != nil {
-		return call.fail(err)
-	}
-	c.codec.submit(&req, call)
-	return call
-}
-
 // Authenticate sends digest credentials, in the form "user:password".
 func (c *Conn) Authenticate(credentials string) *Call {
 	return c.Send(Request{Op: auth, Data: []byte(credentials)})
@@ -127,7 +107,7 @@ func (c *Conn) Authenticate(credentials string) *Call {
 
 // CloseSession asks the server to end the session, and waits for the answer.
 func (c *Conn) CloseSession(ctx context.Context) error {
-	c.enqueue(&Call{}, encodeFrame(int32(xidCloseSession), int32(opcodeCloseSession)))
+	c.post(&Call{}, encodeFrame(int32(xidCloseSession), int32(opcodeCloseSession)))
 	select {
 	case <-c.done:
 	case <-ctx.Done():
@@ -145,7 +125,7 @@ func (c *Conn) removeWatch(key watchKey) {
 	if key.children {
 		kind = children
 	}
-	c.enqueue(&Call{removes: key}, encodeFrame(int32(xidRemoveWatch), int32(opcodeRemoveWatch), []byte(key.path), kind))
+	c.post(&Call{removes: key}, encodeFrame(int32(xidRemoveWatch), int32(opcodeRemoveWatch), []byte(key.path), kind))
 }
 
 // Abort ends the connection and leaves the session alive. It does not wait.
@@ -174,50 +154,6 @@ func (c *Conn) Close() {
 	defer c.sendMu.Unlock()
 	c.workers.Wait()
 	c.codec.stop()
-}
-
-// enqueue records call as unanswered and hands its frame to the write loop.
-func (c *Conn) enqueue(call *Call, frame []byte) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	call.xid = int32At(frame, 4)
-	c.pending = append(c.pending, call)
-	if c.err != nil {
-		call.err = c.err // never sent, so its outcome is known
-		signal(c.codec.orphaned)
-		return
-	}
-	call.evidence = c.proof.send(time.Now())
-	c.outbox = append(c.outbox, frame...)
-	if call.watch != nil {
-		// The driver could never forget a watch, so it is not told of any. The
-		// flag is the last byte of each request that has one.
-		c.outbox[len(c.outbox)-1] = 1
-	}
-	signal(c.flush)
-}
-
-// writeLoop keeps a full socket from blocking callers, and sends whatever has
-// gathered meanwhile in one write.
-func (c *Conn) writeLoop() {
-	var batch []byte
-	for {
-		select {
-		case <-c.flush:
-		case <-c.done:
-			return
-		}
-		c.mu.Lock()
-		batch, c.outbox = c.outbox, batch[:0]
-		c.mu.Unlock()
-		if len(batch) == 0 {
-			continue
-		}
-		if _, err := c.socket.Write(batch); err != nil {
-			c.Abort(err)
-			return
-		}
-	}
 }
 
 func signal(ch chan<- struct{}) {
