@@ -1,0 +1,116 @@
+// Package docs checks the manual: its Go compiles, and its links lead somewhere.
+package docs
+
+import (
+	"go/ast"
+	"go/importer"
+	"go/parser"
+	"go/token"
+	"go/types"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+var (
+	goBlock     = regexp.MustCompile("(?ms)^```go\n(.*?)^```")
+	anyBlock    = regexp.MustCompile("(?ms)^```.*?^```|`[^`]*`")
+	declaration = regexp.MustCompile(`\A(//.*\n)*(func|type) `)
+	link        = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
+	heading     = regexp.MustCompile(`(?m)^#+ (.*)`)
+	notInAnchor = regexp.MustCompile(`[^\w -]`)
+)
+
+func read(t *testing.T, name string) string {
+	text, err := os.ReadFile(name)
+	require.NoError(t, err)
+	return string(text)
+}
+
+func pages(t *testing.T) []string {
+	names, err := filepath.Glob("*.md")
+	require.NoError(t, err)
+	return append(names, "../README.md")
+}
+
+func TestLinksLeadSomewhere(t *testing.T) {
+	for _, page := range pages(t) {
+		for _, match := range link.FindAllStringSubmatch(anyBlock.ReplaceAllString(read(t, page), ""), -1) {
+			target, anchor := page, match[2]
+			if match[1] != "" {
+				target = filepath.Join(filepath.Dir(page), match[1])
+			}
+			if _, err := os.Stat(target); !assert.NoError(t, err, page) || anchor == "" {
+				continue
+			}
+			var anchors []string
+			for _, h := range heading.FindAllStringSubmatch(read(t, target), -1) {
+				anchors = append(anchors, strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(h[1]), ""), " ", "-"))
+			}
+			assert.Contains(t, anchors, anchor, "%s links to %s", page, target)
+		}
+	}
+}
+
+// Each block is checked as the body of a function, or as declarations, behind
+// the imports and names of testdata/prelude.go. It may leave variables unused.
+func TestGoBlocksCompile(t *testing.T) {
+	files, prelude := token.NewFileSet(), read(t, "testdata/prelude.go")
+	packages := importer.ForCompiler(files, "gc", compiledImports(t, prelude))
+	check := func(page string, line int, block string) (errs []error) {
+		source := "\n//line " + page + ":" + strconv.Itoa(line) + "\n" + block
+		if !declaration.MatchString(block) {
+			source = "func _() error {" + source + "return nil }"
+		}
+		file, err := parser.ParseFile(files, "prelude.go", prelude+source, 0)
+		if err != nil {
+			return []error{err}
+		}
+		config := types.Config{Importer: packages, Error: func(err error) {
+			if !strings.Contains(err.Error(), "and not used") {
+				errs = append(errs, err)
+			}
+		}}
+		_, _ = config.Check("docs", files, []*ast.File{file}, nil) // which reports to Error
+		return errs
+	}
+
+	require.NotEmpty(t, check("control", 1, "lock.New(c)\n"))
+	for _, page := range pages(t) {
+		text := read(t, page)
+		for _, at := range goBlock.FindAllStringSubmatchIndex(text, -1) {
+			for _, err := range check(page, 1+strings.Count(text[:at[2]], "\n"), text[at[2]:at[3]]) {
+				t.Error(err)
+			}
+		}
+	}
+}
+
+// compiledImports builds the prelude's imports in contrib, which sees them all.
+// With -race they are the builds that the other tests need anyway.
+func compiledImports(t *testing.T, prelude string) importer.Lookup {
+	file, err := parser.ParseFile(token.NewFileSet(), "", prelude, parser.ImportsOnly)
+	require.NoError(t, err)
+	list := exec.Command("go", "list", "-race", "-export", "-f", "{{.ImportPath}}={{.Export}}")
+	for _, spec := range file.Imports {
+		list.Args = append(list.Args, strings.Trim(spec.Path.Value, `"`))
+	}
+	list.Dir, list.Stderr = "../contrib", t.Output()
+	out, err := list.Output()
+	require.NoError(t, err)
+
+	archives := make(map[string]string)
+	for line := range strings.Lines(string(out)) {
+		path, archive, _ := strings.Cut(strings.TrimSpace(line), "=")
+		archives[path] = archive
+	}
+	return func(path string) (io.ReadCloser, error) { return os.Open(archives[path]) }
+}
