@@ -9,12 +9,10 @@ import (
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/latest"
+	"github.com/zkdocent/docent/internal/revocation"
 	"github.com/zkdocent/docent/recipes"
 	"github.com/zkdocent/docent/retry"
 )
-
-// revocation is what lock.Revoke and Curator's Revoker write over a selector's id.
-const revocation = "__REVOKE__"
 
 var errIDRevoked = errors.New("there is a leader, but a request to revoke its lock has overwritten its id")
 
@@ -43,7 +41,7 @@ func (e *Election) Leader(ctx context.Context) (string, error) {
 			return "", err
 		}
 		id, _, err := e.client.Get(ctx, first)
-		if string(id) == revocation {
+		if revocation.Is(id) {
 			return "", e.fail("find the leader of", errIDRevoked)
 		}
 		if !errors.Is(err, client.ErrNoNode) { // else it has resigned since the listing
@@ -143,7 +141,7 @@ func (o *observer) read(ctx context.Context) (Status, *client.Watch, error) {
 
 // idOf falls back on what it knew of a term whose id has been overwritten.
 func (o *observer) idOf(data []byte, token int64) string {
-	if string(data) != revocation {
+	if !revocation.Is(data) {
 		return string(data)
 	}
 	if last := o.status.Get(); last.Token == token {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/revocation"
 )
 
 // A Contender is a ticket that holds or waits.
@@ -87,12 +88,12 @@ func (l *Line) describe(ctx context.Context, t Ticket) (Contender, error) {
 	node := path.Join(l.path, t.Name)
 	data, stat, err := l.client.Get(ctx, node)
 	var who identity
-	if !isRevocation(data) {
+	if !revocation.Is(data) {
 		who = decodeIdentity(data)
 	}
 	return Contender{
 		Path: node, Kind: t.Kind, Token: stat.Czxid, Age: max(time.Since(stat.Created), 0),
-		Revoked: isRevocation(data), Host: who.Host, PID: who.PID, Label: who.Label, Data: data, number: t.Number,
+		Revoked: revocation.Is(data), Host: who.Host, PID: who.PID, Label: who.Label, Data: data, number: t.Number,
 	}, err
 }
 

@@ -7,13 +7,9 @@ import (
 	"path"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/revocation"
 	"github.com/zkdocent/docent/retry"
 )
-
-// revocation is what Curator's Revoker writes. Its holders match it exactly.
-const revocation = "__REVOKE__"
-
-func isRevocation(data []byte) bool { return string(data) == revocation }
 
 // Revoke asks the owner of a ticket, named by its [Contender.Path], to let go.
 // It does not wait, and the owner may refuse. If there is no such ticket, the
@@ -25,7 +21,7 @@ func Revoke(ctx context.Context, c *client.Client, ticket string) error {
 	}
 	var doubt error // asking twice is harmless, so a lost reply only means asking again
 	for {
-		_, err := c.Set(ctx, ticket, []byte(revocation), client.AnyVersion)
+		_, err := c.Set(ctx, ticket, []byte(revocation.Request), client.AnyVersion)
 		switch {
 		case errors.Is(err, client.ErrOutcomeUnknown):
 			doubt = err
@@ -61,7 +57,7 @@ func (h *Hold) awaitRevocation() {
 			if err != nil {
 				return watches, err
 			}
-			if watches = append(watches, watch); isRevocation(data) {
+			if watches = append(watches, watch); revocation.Is(data) {
 				return watches, errRevoked
 			}
 		}
