@@ -12,6 +12,7 @@ import (
 	"path"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/recipes"
 	"github.com/zkdocent/docent/retry"
 )
@@ -29,7 +30,7 @@ func New(c *client.Client, path string) *Barrier { return &Barrier{c, path} }
 // Set closes the barrier, unless it is closed. It never undoes a later Remove,
 // even if a reply is lost.
 func (b *Barrier) Set(ctx context.Context) error {
-	return fail("set barrier", b.path, ignore(b.change(ctx, true, client.CreateOp(b.path, nil)), client.ErrNodeExists))
+	return fail("set barrier", b.path, errs.Ignore(b.change(ctx, true, client.CreateOp(b.path, nil)), client.ErrNodeExists))
 }
 
 // Remove opens the barrier, unless it is open. It never undoes a later Set, even
@@ -51,7 +52,7 @@ func (b *Barrier) Wait(ctx context.Context) (err error) {
 		_, stat, watch, err := b.client.GetW(ctx, b.path)
 		if err != nil || closing != 0 && closing != stat.Czxid {
 			watch.Stop()
-			return nil, ignore(err, client.ErrNoNode)
+			return nil, errs.Ignore(err, client.ErrNoNode)
 		}
 		closing = stat.Czxid
 		return []*client.Watch{watch}, nil
@@ -65,7 +66,7 @@ func (b *Barrier) catchUp(ctx context.Context) error {
 		return fmt.Errorf("%w: the root cannot be a barrier", client.ErrInvalidPath)
 	}
 	_, err := b.client.Multi(ctx, client.CheckOp(b.path, client.AnyVersion))
-	return ignore(ignore(err, client.ErrNoNode), client.ErrNoAuth)
+	return errs.Ignore(err, client.ErrNoNode, client.ErrNoAuth)
 }
 
 // change applies op once, unless the barrier is in the wanted state.
@@ -113,5 +114,5 @@ func (b *Barrier) applyOnce(ctx context.Context, op client.Op) error {
 	if refusal := new(client.MultiError); attempts == 1 && errors.As(err, &refusal) && refusal.Index == 0 {
 		return err // someone else has deleted the token
 	}
-	return ignore(err, client.ErrNoNode) // the token is spent, or the barrier is already gone
+	return errs.Ignore(err, client.ErrNoNode) // the token is spent, or the barrier is already gone
 }

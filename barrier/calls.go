@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"slices"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/recipes"
 	"github.com/zkdocent/docent/retry"
 )
@@ -24,7 +24,7 @@ func insist(ctx context.Context, c *client.Client, write func(context.Context) e
 		}
 		return err
 	})
-	if doubt && !unknown(err) && isAny(err, context.Canceled, context.DeadlineExceeded, client.ErrSessionExpired, client.ErrClosed) {
+	if doubt && !unknown(err) && errs.IsAny(err, context.Canceled, context.DeadlineExceeded, client.ErrSessionExpired, client.ErrClosed) {
 		return fmt.Errorf("%w: %w", client.ErrOutcomeUnknown, err)
 	}
 	return err
@@ -42,18 +42,18 @@ func (s site) child(name string) string { return path.Join(s.path, name) }
 // list takes a path that has been reaped for an empty one.
 func (s site) list(ctx context.Context) ([]string, error) {
 	names, _, err := s.client.Children(ctx, s.path)
-	return names, ignore(err, client.ErrNoNode)
+	return names, errs.Ignore(err, client.ErrNoNode)
 }
 
 func (s site) remove(ctx context.Context, name string, version int32) error {
-	return ignore(insist(ctx, s.client, func(ctx context.Context) error {
+	return errs.Ignore(insist(ctx, s.client, func(ctx context.Context) error {
 		return s.client.Delete(ctx, s.child(name), version)
 	}), client.ErrNoNode)
 }
 
 // commit applies ops, unless someone else has made them out of date.
 func (s site) commit(ctx context.Context, ops []client.Op) error {
-	return ignore(insist(ctx, s.client, func(ctx context.Context) error {
+	return errs.Ignore(insist(ctx, s.client, func(ctx context.Context) error {
 		_, err := s.client.Multi(ctx, ops...)
 		return err
 	}), client.ErrNoNode, client.ErrNodeExists, client.ErrBadVersion)
@@ -72,17 +72,6 @@ func (s site) awaitDepartures(ctx context.Context, next func(names []string) str
 		}
 		return nil, nil
 	})
-}
-
-func isAny(err error, targets ...error) bool {
-	return slices.ContainsFunc(targets, func(target error) bool { return errors.Is(err, target) })
-}
-
-func ignore(err error, harmless ...error) error {
-	if isAny(err, harmless...) {
-		return nil
-	}
-	return err
 }
 
 func fail(op, path string, err error) error {

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/internal/wire"
 	"github.com/zkdocent/docent/recipes"
 	"github.com/zkdocent/docent/retry"
@@ -160,4 +161,6 @@ func abandon(node *client.Node) {
 }
 
 // displaced reports whether a waiter has lost its node, and should join again.
-func displaced(err error) bool { return isAny(err, client.ErrSessionExpired, client.ErrNodeDeleted) }
+func displaced(err error) bool {
+	return errs.IsAny(err, client.ErrSessionExpired, client.ErrNodeDeleted)
+}

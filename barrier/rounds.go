@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/internal/wire"
 	"github.com/zkdocent/docent/recipes"
 	"github.com/zkdocent/docent/retry"
@@ -80,7 +81,7 @@ func (m *ticketMember) enter(ctx context.Context) error {
 		}
 		switch {
 		case unsettled != nil && (ctx.Err() != nil || errors.Is(unsettled, client.ErrClosed)):
-			return errors.Join(err, fmt.Errorf("withdraw: %w", client.ErrOutcomeUnknown), ignore(unsettled, context.Canceled))
+			return errors.Join(err, fmt.Errorf("withdraw: %w", client.ErrOutcomeUnknown), errs.Ignore(unsettled, context.Canceled))
 		case unsettled != nil:
 			return errors.Join(err, unsettled)
 		case err != nil && !displaced(err):
@@ -124,7 +125,7 @@ func (m *ticketMember) check(ctx context.Context) (watches []*client.Watch, err 
 
 	names, _, children, err := session.ChildrenW(ctx, m.path)
 	if watches = append(watches, children); err != nil {
-		return watches, ignore(err, client.ErrNoNode) // then its own watch has fired
+		return watches, errs.Ignore(err, client.ErrNoNode) // then its own watch has fired
 	}
 	if line, _, err = m.lineUp(names); err == nil && len(line) >= m.count {
 		err = m.open(ctx, line[:m.count], names)
@@ -189,7 +190,7 @@ func (m *ticketMember) settle(ctx context.Context, withdraw bool) error {
 	}
 	notice, _, err := m.client.Get(ctx, m.child(noticeName(m.id)))
 	if err != nil {
-		return ignore(err, client.ErrNoNode)
+		return errs.Ignore(err, client.ErrNoNode)
 	}
 	last, err := strconv.ParseInt(string(notice), 10, 64)
 	if err != nil {
@@ -211,7 +212,7 @@ func (m *ticketMember) withdraw(ctx context.Context) error {
 	names, err := m.list(ctx)
 	for _, t := range parseTickets(names) {
 		if t.id == m.id && err == nil {
-			err = ignore(m.remove(ctx, t.name, waiting), client.ErrBadVersion)
+			err = errs.Ignore(m.remove(ctx, t.name, waiting), client.ErrBadVersion)
 		}
 	}
 	return err

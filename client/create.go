@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/internal/wire"
 )
 
@@ -133,7 +134,7 @@ func (c *Client) createWithParents(ctx context.Context, conn *wire.Conn, req wir
 			case errors.Is(refusal, ErrUnsupported): // whereupon the server hangs up
 				return reply, nil, fmt.Errorf("parent %q: %w (see WithoutContainers)", parents[i].Path, refusal)
 			case !suspect, errors.Is(refusal, ErrNoNode):
-			case ignore(refusal, ErrNodeExists) != nil:
+			case errs.Ignore(refusal, ErrNodeExists) != nil:
 				return reply, nil, fmt.Errorf("parent %q: %w", parents[i].Path, repeatable(refusal))
 			default:
 				suspect = false

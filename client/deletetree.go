@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/internal/wire"
 )
 
@@ -47,7 +48,7 @@ func (t *treeDeletion) delete(ctx context.Context, conn *wire.Conn, paths []stri
 			if errors.Is(err, ErrNotEmpty) {
 				err = t.descend(ctx, conn, batch[i])
 			}
-			failure = ignore(err, ErrNoNode)
+			failure = errs.Ignore(err, ErrNoNode)
 		}
 		if failure != nil {
 			return failure

@@ -2,9 +2,9 @@ package client
 
 import (
 	"context"
-	"errors"
 	"time"
 
+	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/internal/wire"
 )
 
@@ -89,7 +89,7 @@ func (o operations) getRequests(op string, paths []string, watch bool) ([]wire.R
 // Exists reports whether a node exists.
 func (o operations) Exists(ctx context.Context, path string) (bool, Stat, error) {
 	reply, err := o.do(ctx, "exists", wire.Request{Op: wire.Exists, Path: path})
-	return err == nil, toStat(reply.Stat), ignore(err, ErrNoNode)
+	return err == nil, toStat(reply.Stat), errs.Ignore(err, ErrNoNode)
 }
 
 // Children returns the names of a node's children, in no order.
@@ -133,11 +133,4 @@ func orEmpty(data []byte) []byte {
 		return []byte{}
 	}
 	return data
-}
-
-func ignore(err, harmless error) error {
-	if errors.Is(err, harmless) {
-		return nil
-	}
-	return err
 }

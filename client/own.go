@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/internal/wire"
 )
 
@@ -137,13 +138,13 @@ func (cr *creation) adopt(conn *wire.Conn) (found bool, err error) {
 		siblings = listed.Children
 		i := slices.IndexFunc(siblings, func(name string) bool { return strings.HasPrefix(name, prefix) })
 		if i < 0 {
-			return false, ignore(err, ErrNoNode)
+			return false, errs.Ignore(err, ErrNoNode)
 		}
 		path = child(dir, siblings[i])
 	}
 	reply, err := conn.Send(wire.Request{Op: wire.Exists, Path: path}).Wait(s.life)
 	if err != nil || reply.Stat.EphemeralOwner != s.id {
-		return false, ignore(err, ErrNoNode)
+		return false, errs.Ignore(err, ErrNoNode)
 	}
 	s.settle(cr.node, path, reply.Stat.Czxid)
 	cr.siblings = siblings

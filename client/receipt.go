@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/internal/wire"
 	"github.com/zkdocent/docent/retry"
 )
@@ -237,7 +238,7 @@ func (r *Receipt) inquire(ctx context.Context) (zxid int64, err error) {
 	err = s.retry(ctx, func(l *link) error {
 		void, look := l.conn.Send(r.raise(voided)), l.conn.Send(wire.Request{Op: wire.Get, Path: r.node.path})
 		_, err := void.Wait(ctx)
-		if ignore(err, ErrBadVersion) == nil {
+		if errs.Ignore(err, ErrBadVersion) == nil {
 			found, err = look.Wait(ctx)
 		}
 		return repeatable(err)

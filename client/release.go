@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/internal/wire"
 )
 
@@ -111,7 +112,7 @@ func (n *Node) startDelete(conn *wire.Conn) func() error {
 func (n *Node) remove(first func() error, verdict chan<- error) {
 	s := n.session
 	err := repeatable(first())
-	gone := ignore(err, ErrNoNode) == nil
+	gone := errs.Ignore(err, ErrNoNode) == nil
 	if gone {
 		s.forget(n)
 	}
@@ -125,7 +126,7 @@ func (n *Node) remove(first func() error, verdict chan<- error) {
 	schedule := s.client.config.retry.Start(s.life)
 	for warned := false; ; warned = true {
 		err := s.retry(s.life, func(l *link) error { return repeatable(n.startDelete(l.conn)()) })
-		if ignore(err, ErrNoNode) == nil || s.ended() != nil {
+		if errs.Ignore(err, ErrNoNode) == nil || s.ended() != nil {
 			return
 		}
 		if !warned {

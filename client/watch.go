@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/internal/wire"
 )
 
@@ -75,7 +76,7 @@ func (o operations) GetW(ctx context.Context, path string) ([]byte, Stat, *Watch
 // ExistsW is Exists, and watches for the node to come, change or go.
 func (o operations) ExistsW(ctx context.Context, path string) (bool, Stat, *Watch, error) {
 	reply, err := o.do(ctx, "exists", wire.Request{Op: wire.Exists, Path: path, Watch: true})
-	return err == nil, toStat(reply.Stat), toWatch(reply.Watch), ignore(err, ErrNoNode)
+	return err == nil, toStat(reply.Stat), toWatch(reply.Watch), errs.Ignore(err, ErrNoNode)
 }
 
 // ChildrenW is Children, and watches for a child to come or go, or the node to

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/internal/wire"
 	"github.com/zkdocent/docent/recipes"
 	"github.com/zkdocent/docent/retry"
@@ -92,7 +93,7 @@ func (s *Semaphore) watchLeases(ctx context.Context) ([]string, *client.Watch, e
 func (s *Semaphore) checkRoom(ctx context.Context, wait bool) error {
 	names, _, err := s.client.Children(ctx, s.leases.Path())
 	if err != nil {
-		return unlessMissing(err)
+		return errs.Ignore(err, client.ErrNoNode)
 	}
 	return s.judgeRoom(names, wait)
 }

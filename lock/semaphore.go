@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/recipes"
 	"github.com/zkdocent/docent/retry"
 )
@@ -196,7 +197,7 @@ func (s *Semaphore) awaitRoom(ctx context.Context, lease *client.Node, names []s
 	}
 	return recipes.Until(ctx, func(ctx context.Context) ([]*client.Watch, error) {
 		names, _, watch, err := lease.Session().ChildrenW(ctx, s.leases.Path())
-		if unlessMissing(err) != nil {
+		if errs.Ignore(err, client.ErrNoNode) != nil {
 			return nil, err
 		}
 		if admitted, err := admits(names); admitted || err != nil {
@@ -216,12 +217,5 @@ func (s *Semaphore) checkAlone(ctx context.Context) error {
 			return fmt.Errorf("%w: found %q", ErrIncompatible, name)
 		}
 	}
-	return unlessMissing(err)
-}
-
-func unlessMissing(err error) error {
-	if errors.Is(err, client.ErrNoNode) {
-		return nil
-	}
-	return err
+	return errs.Ignore(err, client.ErrNoNode)
 }
