@@ -14,6 +14,7 @@ import (
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/election"
+	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/lock"
 	"github.com/zkdocent/docent/recipes"
 )
@@ -91,7 +92,7 @@ func (f *fence) serve(r *run, m *member, hold *recipes.Hold) (wrote bool, _ erro
 		err := guardedWrite(r.life, m.Client, f.path, hold)
 		if wrote = wrote || err == nil; errors.Is(err, recipes.ErrLost) {
 			r.note("guarded writes refused")
-		} else if ignore(err, client.ErrOutcomeUnknown) != nil {
+		} else if errs.Ignore(err, client.ErrOutcomeUnknown) != nil {
 			return wrote, err
 		}
 		sleep(r.life, rand.N(40*time.Millisecond))
@@ -197,7 +198,7 @@ type znode struct {
 func readChildren(ctx context.Context, c *client.Client, dir string) (nodes []znode, _ error) {
 	paths, _, err := c.Children(ctx, dir)
 	if err != nil || len(paths) == 0 {
-		return nil, ignore(err, client.ErrNoNode)
+		return nil, errs.Ignore(err, client.ErrNoNode)
 	}
 	for i, name := range paths {
 		paths[i] = path.Join(dir, name)

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/errs"
 )
 
 // keep says that a node, and so its ancestors, may stay when the workloads have ended.
@@ -49,7 +50,7 @@ func (r *run) strayNodes(ctx context.Context) error {
 func (r *run) walk(ctx context.Context, node string, visit func(string, client.Stat)) error {
 	names, stat, err := r.operator.Children(ctx, node)
 	if err != nil {
-		return ignore(err, client.ErrNoNode)
+		return errs.Ignore(err, client.ErrNoNode)
 	}
 	visit(node, stat)
 	for _, name := range names {
@@ -132,11 +133,4 @@ func (r *run) writeState(ctx context.Context) error {
 		fmt.Fprintf(file, "%s czxid=%#x version=%d children=%d/%d owner=%#x\n", node, stat.Czxid, stat.Version, stat.NumChildren, stat.ChildVersion, stat.EphemeralOwner)
 	})
 	return errors.Join(err, pprof.Lookup("goroutine").WriteTo(file, 1), file.Close())
-}
-
-func ignore(err, target error) error {
-	if errors.Is(err, target) {
-		return nil
-	}
-	return err
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/zkdocent/docent/election"
+	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/lock"
 	"github.com/zkdocent/docent/recipes"
 	"github.com/zkdocent/docent/rwlock"
@@ -51,7 +52,7 @@ func holding(ctx context.Context, l locker, body func(*recipes.Hold) error) (hel
 	if err != nil {
 		return false, unexcused(ctx, err, excuses...)
 	}
-	return true, errors.Join(body(hold), ignore(hold.Release(), recipes.ErrLost))
+	return true, errors.Join(body(hold), errs.Ignore(hold.Release(), recipes.ErrLost))
 }
 
 // occupy works under a hold, which it enters in the ledger of each of its paths.
@@ -74,7 +75,7 @@ func reenter(l locker, outer *recipes.Hold) error {
 	if err == nil {
 		err = inner.Release()
 	}
-	return ignore(err, outer.Err())
+	return errs.Ignore(err, outer.Err())
 }
 
 func (r *run) addExclusive(name string, members []*member, newLocker func(*member) locker) {

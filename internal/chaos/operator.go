@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/errs"
 )
 
 // These faults come from outside the network: from someone with a ZooKeeper shell.
@@ -98,7 +99,7 @@ func deleteNodes(ctx context.Context, r *run, _ fault) error {
 				outcome = nil
 			}
 		}
-		if ignore(ignore(err, client.ErrNoNode), client.ErrOutcomeUnknown) != nil {
+		if errs.Ignore(err, client.ErrNoNode, client.ErrOutcomeUnknown) != nil {
 			return err
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/queue"
 )
 
@@ -58,7 +59,7 @@ func (r *run) take(ctx context.Context, m *member, q *queue.Queue, books *manife
 			r.note("queue writes in doubt")
 		}
 	}
-	return outcome == applied, errors.Join(err, books.acknowledge(outcome, items...), ignore(q.Nack(items...), queue.ErrLost))
+	return outcome == applied, errors.Join(err, books.acknowledge(outcome, items...), errs.Ignore(q.Nack(items...), queue.ErrLost))
 }
 
 // consume runs Consume until it has handled an item. It does not say how its
