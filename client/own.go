@@ -24,8 +24,8 @@ func (s *Session) CreateNode(ctx context.Context, path string, data []byte) (*No
 // CreateTicket is CreateNode for a sequential node, named as Curator names them:
 // "_c_<UUID>-<marker><number>". The lease is kept up while it waits its turn.
 //
-// It also returns the children of dir as they were just after the creation, for
-// no extra round trip; or nil, if it does not know them.
+// It also returns the children of dir as they were just after the creation, as a
+// rule for no extra round trip; or nil, if it does not know them.
 func (s *Session) CreateTicket(ctx context.Context, dir, marker string, data []byte) (*Node, []string, error) {
 	if err := ValidatePath(dir); err != nil {
 		return nil, nil, opError("create a ticket in", dir, err)

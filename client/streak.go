@@ -1,6 +1,7 @@
 package client
 
 import (
+	"math"
 	"strconv"
 	"time"
 
@@ -33,6 +34,11 @@ type streak struct {
 
 func (st *streak) trusted() bool {
 	return st != nil && st.watch != nil && st.watch.Fired().Err() == nil
+}
+
+// leadsTo is false at the last number, which the server gives out repeatedly.
+func (st *streak) leadsTo(number int64) bool {
+	return st != nil && number == st.number+1 && number < math.MaxInt32
 }
 
 func (st *streak) end() {
@@ -72,7 +78,7 @@ func (s *Session) survey(conn *wire.Conn, n *Node, st *streak, listing []*wire.C
 	const digits = 10
 	dir, name := split(n.path)
 	number, _ := strconv.ParseInt(name[len(name)-digits:], 10, 64)
-	if st == nil || number != st.number+1 {
+	if !st.leadsTo(number) {
 		st.end()
 		st = &streak{dir: dir}
 	}
