@@ -181,3 +181,10 @@ func TestZeroMaxWaitWaitsForNoOne(t *testing.T) {
 		})
 	}))
 }
+
+func TestReentryNeverRunsOutOfTime(t *testing.T) {
+	t.Parallel()
+	m := lock.New(zktest.Connect(t, zktest.Chroot(t)), lockPath)
+	hold := acquire(testkit.Context(t), t, m)
+	require.NoError(t, m.Do(hold.Context(), func(context.Context) error { return nil }, lock.WithMaxWait(time.Nanosecond)))
+}

@@ -41,7 +41,8 @@ func (l *Line) TryAcquire(ctx context.Context) (*Hold, error) { return l.acquire
 // Do acquires, and calls [Hold.Run]. Its options override the line's.
 func (l *Line) Do(ctx context.Context, fn func(context.Context) error, opts ...Option) error {
 	opts = slices.Concat(l.opts, opts)
-	return Do(ctx, func(ctx context.Context) (*Hold, error) { return l.acquire(ctx, opts, true) }, fn, opts...)
+	// acquire bounds its own wait, and only if it has to wait: a re-entry cannot time out.
+	return Do(ctx, func(context.Context) (*Hold, error) { return l.acquire(ctx, opts, true) }, fn, opts...)
 }
 
 func (l *Line) acquire(ctx context.Context, opts []Option, wait bool) (*Hold, error) {
