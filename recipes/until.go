@@ -11,6 +11,7 @@ import (
 // Until waits for a condition. It calls check, which reads what it needs and
 // returns the watches that it set if the condition does not hold yet, or none if
 // it does. When one of them fires, Until stops the rest and calls check again.
+// A nil watch, which a read of a node that has just gone leaves, counts as fired.
 //
 // A limit in the retry policy applies to the first check. After that the caller
 // is a waiter, and carries on through any outage.
@@ -33,6 +34,9 @@ func awaitAny(ctx context.Context, watches []*client.Watch) error {
 	fired, fire := context.WithCancel(ctx)
 	defer fire()
 	for _, w := range watches {
+		if w == nil {
+			return wire.ContextError(ctx)
+		}
 		w.AfterFunc(fire)
 	}
 	<-fired.Done()

@@ -39,3 +39,15 @@ func TestUntilChecksAgainThroughAnExpiry(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, waiter.Err(t))
 }
+
+func TestUntilChecksAgainAfterAReadThatLeftNoWatch(t *testing.T) {
+	t.Parallel()
+	checks := 0
+	require.NoError(t, recipes.Until(t.Context(), func(context.Context) ([]*client.Watch, error) {
+		if checks++; checks == 1 {
+			return []*client.Watch{nil}, nil
+		}
+		return nil, nil
+	}))
+	require.Equal(t, 2, checks)
+}
