@@ -1,7 +1,7 @@
 GOLANGCI_LINT = github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
 # Most tests wait for timeouts and not for the processor, so many run at once. The lint target runs vet.
-TEST = GORACE=atexit_sleep_ms=0 go test -race -vet=off -p 3 -parallel 16
+TEST = GORACE=atexit_sleep_ms=0 go test -race -vet=off -p 2 -parallel 16
 
 # contrib is a module of its own, so a zip of this one comes without it.
 IN_CONTRIB = $(if $(wildcard contrib/go.mod),cd contrib &&,@echo "contrib is not in this copy, so it is left out." ||)

@@ -101,7 +101,7 @@ func Connect(ctx context.Context, connect string, opts ...Option) (*Client, erro
 }
 
 // Close ends every hold, then the session, and wakes every call with
-// [ErrClosed]. If no server answers within a second, the session's nodes stay
+// [ErrClosed]. If no server answers within three seconds, the session's nodes stay
 // until it expires. Close can be called again, and always returns nil.
 func (c *Client) Close() error {
 	c.close(ErrClosed)

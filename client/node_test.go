@@ -156,8 +156,7 @@ func TestSessionRefusesMoreNodesThanAServerCouldClose(t *testing.T) {
 	require.NoError(t, err)
 }
 
-func TestOnlyAClientWithTicketsRenewsAndOnceForAll(t *testing.T) {
-	t.Parallel()
+func TestOnlyAClientWithTicketsRenewsAndOnceForAll(t *testing.T) { // alone, as starting JVMs would starve its lease
 	const timeout = 4 * time.Second
 	ctx := testkit.Context(t)
 	idle, busy := testkit.NewRig(t, client.WithSessionTimeout(timeout)), testkit.NewRig(t, client.WithSessionTimeout(timeout))
@@ -177,5 +176,5 @@ func TestOnlyAClientWithTicketsRenewsAndOnceForAll(t *testing.T) {
 	renewals := testkit.Count(busy.Proxy, zktest.Is(zktest.OpCheck))
 	assert.Positive(t, renewals)
 	assert.LessOrEqual(t, renewals, 2*int(time.Since(start)/(timeout/8)))
-	assert.Empty(t, idle.Proxy.Requests())
+	assert.Zero(t, testkit.Count(idle.Proxy, func(r zktest.Request) bool { return r.Op != zktest.OpSync }), "a reconnect syncs")
 }

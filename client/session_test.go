@@ -126,8 +126,7 @@ func TestCloseWakesEveryCall(t *testing.T) {
 	require.NoError(t, rig.Client.Close())
 }
 
-func TestCloseEndsTheSessionEvenBetweenConnections(t *testing.T) {
-	t.Parallel()
+func TestCloseEndsTheSessionEvenBetweenConnections(t *testing.T) { // alone, as Close gives up on a starved server
 	for range 10 {
 		rig := testkit.NewRig(t, client.WithSessionTimeout(10*time.Minute))
 		create(t, rig.Client, "/a", client.WithMode(client.Ephemeral))
@@ -188,8 +187,7 @@ func TestCauseOfAContextIsNotTakenForTheServersAnswer(t *testing.T) {
 	}
 }
 
-func TestCloseTriesAgainIfItsRequestIsLost(t *testing.T) {
-	t.Parallel()
+func TestCloseTriesAgainIfItsRequestIsLost(t *testing.T) { // alone, as Close gives up on a starved server
 	rig := testkit.NewRig(t, client.WithSessionTimeout(10*time.Minute))
 	create(t, rig.Client, "/a", client.WithMode(client.Ephemeral))
 	dropped := rig.Proxy.DropRequest(zktest.Is(zktest.OpClose))

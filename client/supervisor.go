@@ -12,7 +12,7 @@ import (
 
 const (
 	// closeTimeout bounds the attempt to end the session on the server.
-	closeTimeout = time.Second
+	closeTimeout = 3 * time.Second
 
 	// shortestConnection paces a client whose connections die as they open.
 	shortestConnection = 20 * time.Millisecond
@@ -144,7 +144,7 @@ func (v *supervisor) closeSession(s *Session, conn *wire.Conn, resume wire.Sessi
 	// from the closing connection, so one try is not enough.
 	for {
 		if conn == nil && resume.ID != 0 {
-			conn, _, _ = v.dialer.round(ctx, s, resume, 0, func(error) {})
+			conn, _, _ = v.dialer.round(ctx, s, resume, 1, func(error) {})
 		}
 		if conn == nil {
 			return

@@ -68,8 +68,7 @@ func TestHandOffNeedsNoRequestFromTheSuccessor(t *testing.T) {
 	require.NoError(t, third.Value(t).Err())
 }
 
-func TestHandOffCostsTheSameInAnyLine(t *testing.T) {
-	t.Parallel()
+func TestHandOffCostsTheSameInAnyLine(t *testing.T) { // alone, as it would starve the tests of leases
 	for _, waiters := range []int{10, 1000} {
 		t.Run(fmt.Sprint(waiters), func(t *testing.T) {
 			t.Parallel()
