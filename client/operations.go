@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/zkdocent/docent/internal/errs"
@@ -61,7 +62,7 @@ func (o operations) GetMany(ctx context.Context, paths ...string) ([]Entry, erro
 	err = o.retry(ctx, func(l *link) error {
 		for i, call := range l.conn.SendAll(requests...) {
 			reply, err := call.Wait(ctx)
-			if transient(err) || err != nil && ctx.Err() != nil {
+			if transient(err) || ctx.Err() != nil && errors.Is(err, ctx.Err()) { // anything else is that node's answer
 				return opError("get", paths[i], err)
 			}
 			entries[i] = Entry{reply.Data, toStat(reply.Stat), opError("get", paths[i], err)}
