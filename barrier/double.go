@@ -8,7 +8,6 @@ import (
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/errs"
-	"github.com/zkdocent/docent/internal/wire"
 	"github.com/zkdocent/docent/recipes"
 	"github.com/zkdocent/docent/retry"
 )
@@ -111,7 +110,7 @@ func (d *Double) enter(ctx context.Context) error {
 	if d.member != nil && !d.done {
 		return ErrEntered
 	}
-	if err := errors.Join(client.ValidatePath(d.site.path), wire.ContextError(ctx)); err != nil {
+	if err := errors.Join(client.ValidatePath(d.site.path), errs.FromContext(ctx)); err != nil {
 		return err
 	}
 	d.member, d.done, d.lost = nil, false, nil

@@ -13,7 +13,6 @@ import (
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/errs"
-	"github.com/zkdocent/docent/internal/wire"
 	"github.com/zkdocent/docent/recipes"
 	"github.com/zkdocent/docent/retry"
 )
@@ -76,7 +75,7 @@ func (m *ticketMember) enter(ctx context.Context) error {
 			return nil
 		}
 		abandon(m.node)
-		if ended := wire.ContextError(ctx); ended != nil {
+		if ended := errs.FromContext(ctx); ended != nil {
 			err = ended
 		}
 		switch {

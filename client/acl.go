@@ -50,7 +50,7 @@ func toWireACL(acl []ACL) []wire.ACL {
 }
 
 // GetACL returns a node's access control list.
-func (o operations) GetACL(ctx context.Context, path string) ([]ACL, Stat, error) {
+func (o *operations) GetACL(ctx context.Context, path string) ([]ACL, Stat, error) {
 	reply, err := o.do(ctx, "get ACL", wire.Request{Op: wire.GetACL, Path: path})
 	var acl []ACL
 	for _, entry := range reply.ACL {
@@ -61,7 +61,7 @@ func (o operations) GetACL(ctx context.Context, path string) ([]ACL, Stat, error
 
 // SetACL replaces a node's access control list, if version is its
 // [Stat.ACLVersion] or [AnyVersion].
-func (o operations) SetACL(ctx context.Context, path string, acl []ACL, version int32) (Stat, error) {
+func (o *operations) SetACL(ctx context.Context, path string, acl []ACL, version int32) (Stat, error) {
 	reply, err := o.do(ctx, "set ACL", wire.Request{Op: wire.SetACL, Path: path, ACL: toWireACL(acl), Version: version})
 	return toStat(reply.Stat), err
 }

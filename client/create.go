@@ -69,7 +69,7 @@ func withParents(mode Mode) CreateOption {
 // in its number. For an ephemeral node that must not be left behind when a
 // reply is lost, use [Session.CreateNode], which also keeps a session from
 // owning more nodes than a server can delete at its end.
-func (o operations) Create(ctx context.Context, path string, data []byte, opts ...CreateOption) (string, error) {
+func (o *operations) Create(ctx context.Context, path string, data []byte, opts ...CreateOption) (string, error) {
 	var reply wire.Reply
 	req, parents, err := o.client.createRequest(path, data, opts)
 	if err == nil {
@@ -143,7 +143,7 @@ func (c *Client) createWithParents(ctx context.Context, conn *wire.Conn, req wir
 		if !errors.Is(err, ErrNoNode) {
 			return reply, nil, err
 		}
-		if err := wire.ContextError(ctx); err != nil {
+		if err := errs.FromContext(ctx); err != nil {
 			return reply, nil, err
 		}
 		all := c.parentRequests(req.Path, mode)

@@ -13,7 +13,7 @@ import (
 // DeleteTree deletes a node and everything under it, and succeeds if there is
 // no such node. It is not atomic: an error after the first deletion matches
 // [ErrOutcomeUnknown].
-func (o operations) DeleteTree(ctx context.Context, path string) error {
+func (o *operations) DeleteTree(ctx context.Context, path string) error {
 	top, err := o.client.root.resolve(path)
 	if top == "/" {
 		err = fmt.Errorf("%w: the root cannot be deleted", ErrInvalidPath)

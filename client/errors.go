@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/internal/syntax"
 	"github.com/zkdocent/docent/internal/wire"
 )
@@ -50,11 +51,11 @@ var (
 // How a [Node], and a hold that stands on it, can end.
 var (
 	// ErrReleased means that its owner let it go.
-	ErrReleased = wire.ErrReleased
+	ErrReleased = errs.ErrReleased
 	// ErrLost means that it ended without its owner's consent. The error also
 	// matches the reason, such as ErrLeaseLapsed, ErrNodeDeleted,
 	// ErrSessionExpired or ErrClosed.
-	ErrLost = wire.ErrLost
+	ErrLost = errs.ErrLost
 	// ErrLeaseLapsed means that the session could have expired by now.
 	ErrLeaseLapsed = errors.New("no quorum has confirmed the session in time")
 	// ErrNodeDeleted means that someone else deleted the node.

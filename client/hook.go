@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/zkdocent/docent/retry"
+	"github.com/zkdocent/docent/internal/limits"
 )
 
 // maxPendingEvents bounds the memory that a slow hook can cost.
@@ -145,7 +145,7 @@ func (r *reporter) deliver() {
 			r.logger.Warn("a ZooKeeper client's hook is too slow, so events were dropped", "count", dropped)
 		}
 		for _, next := range batch {
-			ctx := retry.WithLimits(context.WithoutCancel(next.ctx))
+			ctx := limits.Restore(context.WithoutCancel(next.ctx))
 			for _, hook := range r.hooks {
 				hook(ctx, next.event)
 			}

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/limits"
 	"github.com/zkdocent/docent/internal/testkit"
 	"github.com/zkdocent/docent/lock"
 	"github.com/zkdocent/docent/recipes"
@@ -95,7 +96,7 @@ func TestAHookGetsTheCallersValuesAlone(t *testing.T) {
 	got := testkit.Receive(t, contexts)
 	assert.Equal(t, "value", got.Value(key{}))
 	assert.NoError(t, got.Err())
-	assert.False(t, retry.Unlimited(got))
+	assert.False(t, limits.Lifted(got))
 }
 
 // Not parallel: it counts the whole process's allocations.

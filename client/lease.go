@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/zkdocent/docent/internal/chans"
 	"github.com/zkdocent/docent/internal/wire"
 )
 
@@ -19,16 +20,15 @@ type lease struct {
 
 	// The nodes for which it is renewed; true for those that end with it.
 	nodes  map[*Node]bool
-	wanted chan struct{} // there is a node to renew it for
+	wanted chans.Bell // there is a node to renew it for
 }
 
 func newLease() lease {
-	return lease{extended: make(chan struct{}), nodes: make(map[*Node]bool), wanted: make(chan struct{}, 1)}
+	return lease{extended: make(chan struct{}), nodes: make(map[*Node]bool), wanted: chans.NewBell()}
 }
 
-// left keeps a margin for clocks that run apart and timers that fire late.
 func (l *lease) left() time.Duration {
-	return time.Until(l.heard.Add(l.timeout - l.timeout/20))
+	return time.Until(l.heard.Add(l.timeout - wire.LeaseMargin(l.timeout)))
 }
 
 // due is when to renew. A renewal proves a request from T/4 before, so this
@@ -40,7 +40,7 @@ func (l *lease) due() time.Time {
 
 func (l *lease) add(n *Node, secured bool) {
 	l.nodes[n] = secured || l.nodes[n]
-	signal(l.wanted)
+	l.wanted.Ring()
 }
 
 // secures reports whether any node would end with the lease.

@@ -71,8 +71,8 @@ func (e *MultiError) Unwrap() error { return e.Err }
 
 // Multi applies all of ops or none, and returns a result for each. If one of
 // them is at fault, the error is a [*MultiError].
-func (o operations) Multi(ctx context.Context, ops ...Op) ([]Result, error) {
-	tx := transaction{on: o, ops: ops}
+func (o *operations) Multi(ctx context.Context, ops ...Op) ([]Result, error) {
+	tx := transaction{on: *o, ops: ops}
 	// A receipt goes first. If it is gone, so may be what the rest needs, and the
 	// server names only the first failure.
 	for _, receipts := range []bool{true, false} {

@@ -40,7 +40,7 @@ func toStat(s wire.Stat) Stat {
 }
 
 // Get returns a node's data.
-func (o operations) Get(ctx context.Context, path string) ([]byte, Stat, error) {
+func (o *operations) Get(ctx context.Context, path string) ([]byte, Stat, error) {
 	reply, err := o.do(ctx, "get", wire.Request{Op: wire.Get, Path: path})
 	return reply.Data, toStat(reply.Stat), err
 }
@@ -53,7 +53,7 @@ type Entry struct {
 }
 
 // GetMany reads each node as Get does, in order and in one round trip.
-func (o operations) GetMany(ctx context.Context, paths ...string) ([]Entry, error) {
+func (o *operations) GetMany(ctx context.Context, paths ...string) ([]Entry, error) {
 	requests, err := o.getRequests("get", paths, false)
 	if err != nil {
 		return nil, err
@@ -75,7 +75,7 @@ func (o operations) GetMany(ctx context.Context, paths ...string) ([]Entry, erro
 	return entries, nil
 }
 
-func (o operations) getRequests(op string, paths []string, watch bool) ([]wire.Request, error) {
+func (o *operations) getRequests(op string, paths []string, watch bool) ([]wire.Request, error) {
 	requests := make([]wire.Request, len(paths))
 	for i, path := range paths {
 		resolved, err := o.client.root.resolve(path)
@@ -88,19 +88,19 @@ func (o operations) getRequests(op string, paths []string, watch bool) ([]wire.R
 }
 
 // Exists reports whether a node exists.
-func (o operations) Exists(ctx context.Context, path string) (bool, Stat, error) {
+func (o *operations) Exists(ctx context.Context, path string) (bool, Stat, error) {
 	reply, err := o.do(ctx, "exists", wire.Request{Op: wire.Exists, Path: path})
 	return err == nil, toStat(reply.Stat), errs.Ignore(err, ErrNoNode)
 }
 
 // Children returns the names of a node's children, in no order.
-func (o operations) Children(ctx context.Context, path string) ([]string, Stat, error) {
+func (o *operations) Children(ctx context.Context, path string) ([]string, Stat, error) {
 	reply, err := o.do(ctx, "list", wire.Request{Op: wire.Children, Path: path})
 	return reply.Children, toStat(reply.Stat), err
 }
 
 // Set replaces a node's data, if version is its [Stat.Version] or [AnyVersion].
-func (o operations) Set(ctx context.Context, path string, data []byte, version int32) (Stat, error) {
+func (o *operations) Set(ctx context.Context, path string, data []byte, version int32) (Stat, error) {
 	reply, err := o.do(ctx, "set", setRequest(path, data, version))
 	return toStat(reply.Stat), err
 }
@@ -111,7 +111,7 @@ func setRequest(path string, data []byte, version int32) wire.Request {
 
 // Delete deletes a node that has no children, if version is its [Stat.Version]
 // or [AnyVersion].
-func (o operations) Delete(ctx context.Context, path string, version int32) error {
+func (o *operations) Delete(ctx context.Context, path string, version int32) error {
 	_, err := o.do(ctx, "delete", deleteRequest(path, version))
 	return err
 }
@@ -123,7 +123,7 @@ func deleteRequest(path string, version int32) wire.Request {
 // Sync makes the client's server catch up with its leader, so that the next
 // read sees what other clients had written before. A leader that has just been
 // deposed answers it too; a Multi of one [CheckOp] needs a quorum.
-func (o operations) Sync(ctx context.Context, path string) error {
+func (o *operations) Sync(ctx context.Context, path string) error {
 	_, err := o.do(ctx, "sync", wire.Request{Op: wire.Sync, Path: path})
 	return err
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/zkdocent/docent/internal/errs"
+	"github.com/zkdocent/docent/internal/limits"
 	"github.com/zkdocent/docent/internal/wire"
 	"github.com/zkdocent/docent/retry"
 )
@@ -17,7 +19,7 @@ type operations struct {
 }
 
 // do sends one request that names a user's path.
-func (o operations) do(ctx context.Context, op string, req wire.Request) (reply wire.Reply, err error) {
+func (o *operations) do(ctx context.Context, op string, req wire.Request) (reply wire.Reply, err error) {
 	path := req.Path
 	if req.Path, err = o.client.root.resolve(path); err == nil {
 		reply, err = o.roundTrip(ctx, req)
@@ -25,7 +27,7 @@ func (o operations) do(ctx context.Context, op string, req wire.Request) (reply 
 	return reply, opError(op, path, err)
 }
 
-func (o operations) roundTrip(ctx context.Context, req wire.Request) (reply wire.Reply, err error) {
+func (o *operations) roundTrip(ctx context.Context, req wire.Request) (reply wire.Reply, err error) {
 	if err := req.CheckSize(o.client.config.maxRequestSize); err != nil { // with no wait for a connection
 		return reply, err
 	}
@@ -38,7 +40,7 @@ func (o operations) roundTrip(ctx context.Context, req wire.Request) (reply wire
 
 // retry runs attempt on a connection, and again whenever it fails in a way that
 // has surely changed nothing. It is the only place where a call waits.
-func (o operations) retry(ctx context.Context, attempt func(*link) error) error {
+func (o *operations) retry(ctx context.Context, attempt func(*link) error) error {
 	var schedule *retry.Schedule
 	for {
 		l := o.client.link.Load() // first, so that a pinned call never sees the next session's
@@ -60,7 +62,7 @@ func (o operations) retry(ctx context.Context, attempt func(*link) error) error 
 		}
 		var ready <-chan time.Time
 		switch {
-		case l.futile && !retry.Unlimited(ctx):
+		case l.futile && !limits.Lifted(ctx):
 			return err
 		case !l.untried:
 			delay, ok := schedule.Next()
@@ -75,7 +77,7 @@ func (o operations) retry(ctx context.Context, attempt func(*link) error) error 
 }
 
 // pause waits until ready, or until there is news that matters to a call.
-func (o operations) pause(ctx context.Context, since *link, ready <-chan time.Time) {
+func (o *operations) pause(ctx context.Context, since *link, ready <-chan time.Time) {
 	for l := since; o.ended() == nil; {
 		select {
 		case <-l.replaced:
@@ -104,7 +106,7 @@ func repeatable(err error) error {
 }
 
 // ended says why no further call can succeed.
-func (o operations) ended() error {
+func (o *operations) ended() error {
 	if err := context.Cause(o.client.life); err != nil || o.session == nil {
 		return err
 	}
@@ -113,8 +115,8 @@ func (o operations) ended() error {
 
 // interruption says why a call must stop, with the state of the connection if
 // that is what it was waiting for.
-func (o operations) interruption(ctx context.Context) error {
-	err := wire.ContextError(ctx)
+func (o *operations) interruption(ctx context.Context) error {
+	err := errs.FromContext(ctx)
 	if err == nil {
 		return o.ended()
 	}

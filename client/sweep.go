@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/zkdocent/docent/internal/chans"
 	"github.com/zkdocent/docent/internal/wire"
 )
 
@@ -33,11 +34,11 @@ type suspicion struct {
 type sweeper struct {
 	strays  map[stray]suspicion
 	running bool
-	added   chan struct{}
+	added   chans.Bell
 }
 
 func newSweeper() sweeper {
-	return sweeper{strays: make(map[stray]suspicion), added: make(chan struct{}, 1)}
+	return sweeper{strays: make(map[stray]suspicion), added: chans.NewBell()}
 }
 
 func (s *Session) suspect(node stray, count int) {
@@ -48,7 +49,7 @@ func (s *Session) suspect(node stray, count int) {
 	w.running = true
 	s.mu.Unlock()
 	if running {
-		signal(w.added)
+		w.added.Ring()
 	} else {
 		s.spawn(s.sweep)
 	}
@@ -119,11 +120,4 @@ func (s *Session) collect(node stray, path string) {
 	s.sweeper.strays[node] = suspicion
 	s.mu.Unlock()
 	n.Abandon()
-}
-
-func signal(ch chan<- struct{}) {
-	select {
-	case ch <- struct{}{}:
-	default:
-	}
 }

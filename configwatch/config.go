@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/internal/latest"
-	"github.com/zkdocent/docent/internal/wire"
 	"github.com/zkdocent/docent/recipes"
 )
 
@@ -141,7 +141,7 @@ func (cfg *Config[T]) awaitVerdict(ctx context.Context, wait bool) error {
 			return status.Err
 		}
 	}
-	err := cmp.Or(wire.ContextError(ctx), client.ErrClosed)
+	err := cmp.Or(errs.FromContext(ctx), client.ErrClosed)
 	return errors.Join(&client.Error{Op: "watch", Path: cfg.paths[0], Err: err}, status.Err)
 }
 

@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/wire"
+	"github.com/zkdocent/docent/internal/chans"
 )
 
 // ErrRewound means that the counter behind an [IDs] was deleted or lowered, so
@@ -19,24 +19,22 @@ type IDs struct {
 	counter *Counter
 	block   int64
 
-	turn      chan struct{} // guards the rest, and can be waited for with a context
-	last, end int64         // the last ID handed out, and the last reserved
+	turn      chans.Slots // guards the rest
+	last, end int64       // the last ID handed out, and the last reserved
 }
 
 // NewIDs returns a source that reserves block IDs with each write to the counter
 // at path. It does no I/O.
 func NewIDs(c *client.Client, path string, block int64, opts ...Option) *IDs {
-	return &IDs{counter: New(c, path, opts...), block: block, turn: make(chan struct{}, 1)}
+	return &IDs{counter: New(c, path, opts...), block: block, turn: make(chans.Slots, 1)}
 }
 
 // Next returns a new ID.
 func (s *IDs) Next(ctx context.Context) (int64, error) {
-	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
-	case <-ctx.Done():
-		return 0, s.counter.fail("take an ID from", wire.ContextError(ctx))
+	if err := s.turn.Take(ctx); err != nil {
+		return 0, s.counter.fail("take an ID from", err)
 	}
+	defer s.turn.Give(1)
 	if s.last == s.end {
 		if err := s.reserve(ctx); err != nil {
 			return 0, s.counter.fail("take an ID from", err)

@@ -10,7 +10,8 @@ import (
 	"weak"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/wire"
+	"github.com/zkdocent/docent/internal/errs"
+	"github.com/zkdocent/docent/internal/limits"
 	"github.com/zkdocent/docent/retry"
 )
 
@@ -61,7 +62,7 @@ func writerFor(p place) *writer {
 
 // do returns the value that apply gave in the write that took effect.
 func (w *writer) do(ctx context.Context, apply func(int64) (int64, error)) (int64, error) {
-	if err := wire.ContextError(ctx); err != nil {
+	if err := errs.FromContext(ctx); err != nil {
 		return 0, err
 	}
 	c := &change{apply: apply, ctx: ctx, done: make(chan struct{})}
@@ -87,7 +88,7 @@ func (w *writer) withdraw(c *change) {
 	if i < 0 { // it has just finished
 		return
 	}
-	c.outcome.err = wire.ContextError(c.ctx)
+	c.outcome.err = errs.FromContext(c.ctx)
 	if c.sent {
 		c.outcome.err = fmt.Errorf("%w: %w", ErrOutcomeUnknown, c.outcome.err)
 	} else if state := w.store.client.State(); state != client.Connected {
@@ -159,7 +160,7 @@ func (w *writer) finish(round context.Context, outcomes map[*change]outcome, err
 			c.outcome.err = err
 		case err == nil, round.Err() != nil, errors.Is(err, ErrOutcomeUnknown): // not its write
 			return false
-		case errors.Is(err, client.ErrConnectionLost) && retry.Unlimited(c.ctx):
+		case errors.Is(err, client.ErrConnectionLost) && limits.Lifted(c.ctx):
 			patient = true
 			return false
 		default:

@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/wire"
+	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/recipes"
 	"github.com/zkdocent/docent/retry"
 )
@@ -37,7 +37,7 @@ func (e *Election) Run(ctx context.Context, lead func(context.Context) error) er
 			deposed = errors.Is(term.Err(), ErrLost)
 			return err
 		})
-		switch ended := wire.ContextError(ctx); {
+		switch ended := errs.FromContext(ctx); {
 		case ended != nil && errors.Is(err, ctx.Err()):
 			return err
 		case ended != nil:
@@ -65,7 +65,7 @@ func (e *Election) campaignThroughOutages(ctx context.Context) (term *Hold, err 
 
 // passing reports whether err comes from an outage.
 func passing(err error) bool {
-	return errors.Is(err, client.ErrConnectionLost) || errors.Is(err, client.ErrThrottled) || errors.Is(err, ErrLost)
+	return errs.IsAny(err, client.ErrConnectionLost, client.ErrThrottled, ErrLost)
 }
 
 func (e *Election) fail(op string, err error) error {

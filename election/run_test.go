@@ -10,8 +10,8 @@ import (
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/election"
+	"github.com/zkdocent/docent/internal/limits"
 	"github.com/zkdocent/docent/internal/testkit"
-	"github.com/zkdocent/docent/retry"
 	"github.com/zkdocent/docent/zktest"
 )
 
@@ -50,7 +50,7 @@ func TestRunReturnsWithItsFunction(t *testing.T) {
 	for _, result := range []error{nil, errWork, context.Canceled, election.ErrLost} {
 		assert.Equal(t, result, e.Run(ctx, func(ctx context.Context) error {
 			assert.True(t, e.IsLeader())
-			assert.False(t, retry.Unlimited(ctx) || retry.Unlimited(e.HoldFrom(ctx).Context()))
+			assert.False(t, limits.Lifted(ctx) || limits.Lifted(e.HoldFrom(ctx).Context()))
 			return result
 		}))
 		assert.False(t, e.IsLeader())

@@ -9,7 +9,6 @@ import (
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/errs"
-	"github.com/zkdocent/docent/internal/wire"
 	"github.com/zkdocent/docent/recipes"
 	"github.com/zkdocent/docent/retry"
 )
@@ -65,7 +64,7 @@ func (s *Semaphore) lookOut(ctx context.Context, wait bool) error {
 			case <-time.After(gatePatience):
 				err = fmt.Errorf("%w: the inner mutex has not moved for %v", ErrHeld, gatePatience)
 			case <-ctx.Done():
-				err = wire.ContextError(ctx)
+				err = errs.FromContext(ctx)
 			}
 		}
 		if watch.Stop(); err != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/limits"
 	"github.com/zkdocent/docent/internal/testkit"
 	"github.com/zkdocent/docent/lock"
 	"github.com/zkdocent/docent/retry"
@@ -199,7 +200,7 @@ func TestMultiStartsAgainWhenItLosesAnEarlierLock(t *testing.T) {
 			require.NoError(t, b.Release())
 
 			hold := waiter.Value(t)
-			assert.False(t, retry.Unlimited(hold.Context()))
+			assert.False(t, limits.Lifted(hold.Context()))
 			_, err := rig.Client.Multi(ctx, hold.Guard())
 			require.NoError(t, err)
 		})

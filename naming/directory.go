@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/wire"
+	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/recipes"
 )
 
@@ -56,7 +56,7 @@ func (d *directory[T]) awaitLoad(ctx context.Context) error {
 	case <-d.loaded:
 		return nil
 	case <-ctx.Done():
-		return &client.Error{Op: "load", Path: d.path, Err: wire.ContextError(ctx)}
+		return &client.Error{Op: "load", Path: d.path, Err: errs.FromContext(ctx)}
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/wire"
+	"github.com/zkdocent/docent/internal/chans"
 	"github.com/zkdocent/docent/recipes"
 )
 
@@ -34,18 +34,18 @@ func list(ctx context.Context, c *client.Client, path string, data []byte, o opt
 }
 
 // Wait waits until others can see the newest state.
-func (l listing) Wait(ctx context.Context) error { return l.presence.Wait(ctx) }
+func (l *listing) Wait(ctx context.Context) error { return l.presence.Wait(ctx) }
 
 // Status says whether others can see the newest state, and if not, why.
-func (l listing) Status() Status { return l.presence.Status() }
+func (l *listing) Status() Status { return l.presence.Status() }
 
 // Observe returns a channel that starts with the current status, and keeps only
 // the newest for a slow reader. It closes when ctx ends, or on Close.
-func (l listing) Observe(ctx context.Context) <-chan Status { return l.presence.Observe(ctx) }
+func (l *listing) Observe(ctx context.Context) <-chan Status { return l.presence.Observe(ctx) }
 
 // Close withdraws for good. It waits half a second at most, and finishes in the
 // background if it must. It fails only if the server refuses the deletion.
-func (l listing) Close() error { return l.presence.Close() }
+func (l *listing) Close() error { return l.presence.Close() }
 
 // A Registration keeps an instance listed, through new sessions and when others
 // delete it, until it or the client is closed. It is safe for concurrent use.
@@ -53,7 +53,7 @@ type Registration struct {
 	listing
 	path     string
 	spring   bool
-	turn     chan struct{} // admits one update at a time
+	turn     chans.Slots // admits one update at a time
 	instance atomic.Pointer[Instance]
 }
 
@@ -74,7 +74,7 @@ func (r *Registry) Register(ctx context.Context, in Instance, opts ...Option) (*
 	if err = cmp.Or(pathErr, err); err != nil {
 		return nil, &client.Error{Op: "register in", Path: dir, Err: err}
 	}
-	reg := &Registration{path: path, spring: o.spring, turn: make(chan struct{}, 1)}
+	reg := &Registration{path: path, spring: o.spring, turn: make(chans.Slots, 1)}
 	reg.instance.Store(&in)
 	if reg.listing, err = list(ctx, r.client, path, data, o); err != nil {
 		return nil, err
@@ -110,12 +110,10 @@ func (reg *Registration) Drain(ctx context.Context) error {
 }
 
 func (reg *Registration) update(ctx context.Context, change func(Instance) Instance) error {
-	select {
-	case reg.turn <- struct{}{}:
-		defer func() { <-reg.turn }()
-	case <-ctx.Done():
-		return &client.Error{Op: "update", Path: reg.path, Err: wire.ContextError(ctx)}
+	if err := reg.turn.Take(ctx); err != nil {
+		return &client.Error{Op: "update", Path: reg.path, Err: err}
 	}
+	defer reg.turn.Give(1)
 	current := reg.Instance()
 	next := change(current)
 	data, err := encodeInstance(next, reg.spring)

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/internal/latest"
-	"github.com/zkdocent/docent/internal/wire"
 	"github.com/zkdocent/docent/recipes"
 )
 
@@ -82,7 +82,7 @@ func (s *Service) Wait(ctx context.Context) (Instance, error) {
 			return in, nil
 		}
 	}
-	err := fmt.Errorf("%w: %w", ErrNoInstance, cmp.Or(wire.ContextError(ctx), ErrStopped))
+	err := fmt.Errorf("%w: %w", ErrNoInstance, cmp.Or(errs.FromContext(ctx), ErrStopped))
 	return Instance{}, errors.Join(&client.Error{Op: "wait for", Path: s.directory.path, Err: err}, cmp.Or(last.Problems...))
 }
 

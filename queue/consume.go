@@ -10,7 +10,8 @@ import (
 	"time"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/wire"
+	"github.com/zkdocent/docent/internal/chans"
+	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/retry"
 )
 
@@ -57,8 +58,8 @@ func (q *Queue) Consume(ctx context.Context, handle func(context.Context, *Item)
 	if err := p.validate(); err != nil {
 		return q.fail("consume", err)
 	}
-	p.intake, p.workers = make(slots, p.concurrency), make(slots, p.concurrency)
-	p.retries.room = make(chan struct{}, 1)
+	p.intake, p.workers = make(chans.Slots, p.concurrency), make(chans.Slots, p.concurrency)
+	p.retries.room = chans.NewBell()
 	return q.fail("consume", p.run(ctx))
 }
 
@@ -70,38 +71,9 @@ type pool struct {
 	firstDelay, longestDelay time.Duration
 	deadLetter               *deadLetter
 
-	intake  slots // taken from before a claim until the item is done or backs off
-	workers slots // taken for an attempt
+	intake  chans.Slots // taken from before a claim until the item is done or backs off
+	workers chans.Slots // taken for an attempt
 	retries waitingRoom
-}
-
-// slots is a semaphore.
-type slots chan struct{}
-
-func (s slots) take(ctx context.Context) bool {
-	select {
-	case s <- struct{}{}:
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
-
-// takeSpare takes all that are free, and returns their number.
-func (s slots) takeSpare() int {
-	for n := 0; ; n++ {
-		select {
-		case s <- struct{}{}:
-		default:
-			return n
-		}
-	}
-}
-
-func (s slots) give(n int) {
-	for range n {
-		<-s
-	}
 }
 
 func (p *pool) validate() error {
@@ -131,10 +103,13 @@ func (p *pool) run(ctx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 
-	for p.intake.take(ctx) {
-		room := 1 + p.intake.takeSpare()
+	for p.intake.Take(ctx) == nil {
+		room := 1
+		for p.intake.TryTake() {
+			room++
+		}
 		items, err := p.queue.take(ctx, &taker{queue: p.queue, calls: retry.WithoutLimits(ctx), limit: room, retries: &p.retries})
-		p.intake.give(room - len(items))
+		p.intake.Give(room - len(items))
 		if errors.Is(err, ErrMalformed) {
 			p.warn("a queue item is kept and passed over", "error", err)
 		} else if err != nil {
@@ -146,38 +121,38 @@ func (p *pool) run(ctx context.Context) error {
 				continue
 			}
 			p.retries.add(1, 0)
-			p.intake.give(1)
+			p.intake.Give(1)
 			deliveries.Go(func() { p.redeliver(ctx, it) })
 		}
 	}
-	return wire.ContextError(ctx)
+	return errs.FromContext(ctx)
 }
 
 // deliver sees a new item through, and gives its intake slot back.
 func (p *pool) deliver(ctx context.Context, it *Item) {
-	defer p.intake.give(1)
-	p.attemptAfter(ctx, it, p.workers.take)
+	defer p.intake.Give(1)
+	p.attemptAfter(ctx, it, p.workers.Take)
 }
 
 // redeliver keeps an item in the waiting room until it has a worker.
 func (p *pool) redeliver(ctx context.Context, it *Item) {
 	leave := sync.OnceFunc(func() { p.retries.add(-1, 0) })
 	defer leave()
-	p.attemptAfter(ctx, it, func(ctx context.Context) bool {
+	p.attemptAfter(ctx, it, func(ctx context.Context) error {
 		defer leave()
-		if !p.backOff(ctx, it) {
-			return false
+		if err := p.backOff(ctx, it); err != nil {
+			return err
 		}
 		p.retries.add(0, 1)
 		defer p.retries.add(0, -1)
-		return p.workers.take(ctx)
+		return p.workers.Take(ctx)
 	})
 }
 
 // attemptAfter releases the claim in any case. What went wrong has been logged.
-func (p *pool) attemptAfter(ctx context.Context, it *Item, awaitWorker func(context.Context) bool) {
+func (p *pool) attemptAfter(ctx context.Context, it *Item, awaitWorker func(context.Context) error) {
 	_ = it.hold.Run(ctx, func(ctx context.Context) error {
-		if awaitWorker(ctx) {
+		if awaitWorker(ctx) == nil {
 			p.attempt(ctx, it)
 		}
 		return nil
@@ -186,22 +161,22 @@ func (p *pool) attemptAfter(ctx context.Context, it *Item, awaitWorker func(cont
 
 // backOff waits before an attempt, not after one, so that it follows a crash
 // too. The claim keeps other consumers off the item meanwhile.
-func (p *pool) backOff(ctx context.Context, it *Item) bool {
+func (p *pool) backOff(ctx context.Context, it *Item) error {
 	delay := p.firstDelay
 	for n := 2; n < it.Attempts && delay < p.longestDelay; n++ {
 		delay += min(delay, p.longestDelay-delay)
 	}
 	select {
 	case <-time.After(delay):
-		return true
+		return nil
 	case <-ctx.Done():
-		return false
+		return ctx.Err()
 	}
 }
 
 // attempt needs a worker's slot, and gives it back.
 func (p *pool) attempt(ctx context.Context, it *Item) {
-	defer p.workers.give(1)
+	defer p.workers.Give(1)
 	data := it.Data
 	if p.deadLetter != nil {
 		if data = bytes.Clone(data); it.Attempts > p.deadLetter.attempts { // handle may change it.Data
@@ -231,7 +206,7 @@ func (p *pool) call(ctx context.Context, it *Item) (err error) {
 			err = fmt.Errorf("panic: %v\n%s", value, debug.Stack())
 		}
 	}()
-	if err := wire.ContextError(ctx); err != nil {
+	if err := errs.FromContext(ctx); err != nil {
 		return err
 	}
 	return p.handle(ctx, it)

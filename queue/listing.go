@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/wire"
+	"github.com/zkdocent/docent/internal/errs"
 )
 
 // While more than smallListing entries are left, the next listing waits
@@ -171,7 +171,7 @@ func (w *wakeUp) await(ctx context.Context, room <-chan struct{}) error {
 	case <-room:
 	case <-ctx.Done():
 	}
-	return wire.ContextError(ctx)
+	return errs.FromContext(ctx)
 }
 
 func fired(w *client.Watch) <-chan struct{} {

@@ -19,6 +19,7 @@ import (
 	"path"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/chans"
 	"github.com/zkdocent/docent/recipes"
 )
 
@@ -72,14 +73,14 @@ type Queue struct {
 	maxBacklog int
 	invalid    error // what is wrong with the arguments of New
 
-	turn    chan struct{} // taken by whoever uses backlog
+	turn    chans.Slots // taken by whoever uses backlog
 	backlog backlog
 }
 
 // New does no I/O. A bad path or option shows in the first call.
 func New(c *client.Client, path string, opts ...Option) *Queue {
 	const unset = -1 << 31
-	q := &Queue{layout: layout{dir: path}, client: c, maxBacklog: unset, turn: make(chan struct{}, 1)}
+	q := &Queue{layout: layout{dir: path}, client: c, maxBacklog: unset, turn: make(chans.Slots, 1)}
 	for _, opt := range opts {
 		opt(q)
 	}

@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/wire"
+	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/recipes"
 	"github.com/zkdocent/docent/retry"
 )
@@ -62,12 +62,10 @@ func (q *Queue) awaitClaims(ctx context.Context, t *taker) ([]*Item, error) {
 	case t.limit < 1:
 		return nil, fmt.Errorf("%w: a batch of at most %d items", client.ErrBadArguments, t.limit)
 	}
-	select {
-	case q.turn <- struct{}{}:
-		defer func() { <-q.turn }()
-	case <-ctx.Done():
-		return nil, wire.ContextError(ctx)
+	if err := q.turn.Take(ctx); err != nil {
+		return nil, err
 	}
+	defer q.turn.Give(1)
 	defer q.backlog.stopWatches()
 	t.limit = min(t.limit, maxBatch)
 	for {
@@ -78,7 +76,7 @@ func (q *Queue) awaitClaims(ctx context.Context, t *taker) ([]*Item, error) {
 		case errors.Is(err, ErrMalformed): // which is said only once
 			return nil, err
 		case ctx.Err() != nil:
-			return nil, wire.ContextError(ctx) // a claim in doubt is given back
+			return nil, errs.FromContext(ctx) // a claim in doubt is given back
 		case errors.Is(err, client.ErrClosed):
 			return nil, client.ErrClosed
 		case err == nil, errors.Is(err, errReplaced):
@@ -135,7 +133,7 @@ func (t *taker) try(ctx context.Context) ([]*Item, error) {
 
 // contested reports whether a transaction found things changed since the read.
 func contested(err error) bool {
-	return errors.Is(err, client.ErrNodeExists) || errors.Is(err, client.ErrNoNode) || errors.Is(err, client.ErrBadVersion)
+	return errs.IsAny(err, client.ErrNodeExists, client.ErrNoNode, client.ErrBadVersion)
 }
 
 // claim also rewrites each item, so that its version counts the attempts. That

@@ -1,6 +1,10 @@
 package queue
 
-import "sync"
+import (
+	"sync"
+
+	"github.com/zkdocent/docent/internal/chans"
+)
 
 // maxWaiting bounds the claims that one Consume keeps on items that wait for
 // their next attempt. Further ones stay in the queue, and new items go past.
@@ -9,7 +13,7 @@ const maxWaiting = 1000
 // A waitingRoom counts the items that have had an attempt, from their claim
 // until they have a worker.
 type waitingRoom struct {
-	room chan struct{} // has a value when the crowd has gone
+	room chans.Bell // rings when the crowd has gone
 
 	mu      sync.Mutex
 	waiting int
@@ -33,9 +37,6 @@ func (w *waitingRoom) add(waiting, due int) {
 	wasFull := w.full()
 	w.waiting, w.due = w.waiting+waiting, w.due+due
 	if wasFull && !w.full() {
-		select {
-		case w.room <- struct{}{}:
-		default:
-		}
+		w.room.Ring()
 	}
 }

@@ -4,28 +4,8 @@ import (
 	"context"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/chans"
 )
-
-// A bell wakes one goroutine. Rings that it has not yet heard count as one.
-type bell chan struct{}
-
-func newBell() bell { return make(bell, 1) }
-
-func (b bell) ring() {
-	select {
-	case b <- struct{}{}:
-	default:
-	}
-}
-
-func isDone(ch <-chan struct{}) bool {
-	select {
-	case <-ch:
-		return true
-	default:
-		return false
-	}
-}
 
 // awaitConnection lets a caller who waits for background work, which lasts as
 // long as life, fail as any call would: by the retry policy, and with the reason
@@ -43,7 +23,7 @@ func awaitConnection(ctx, life context.Context, c *client.Client) error {
 
 // whyStopped says what has ended background work.
 func whyStopped(c *client.Client) error {
-	if isDone(c.Done()) {
+	if chans.Closed(c.Done()) {
 		return client.ErrClosed
 	}
 	return ErrStopped

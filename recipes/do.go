@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/wire"
+	"github.com/zkdocent/docent/internal/errs"
 )
 
 // A LostError says that a function ran, but that its hold did not last until it
@@ -107,7 +107,7 @@ func (h *Hold) awaitTurn(ctx context.Context, turn chan<- struct{}, wait bool) e
 	case turn <- struct{}{}:
 		return nil
 	case <-ctx.Done():
-		return wire.ContextError(ctx)
+		return errs.FromContext(ctx)
 	case <-h.ctx.Done():
 		return h.Err()
 	}

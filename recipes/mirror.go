@@ -10,7 +10,8 @@ import (
 	"sync"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/wire"
+	"github.com/zkdocent/docent/internal/chans"
+	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/retry"
 )
 
@@ -84,7 +85,7 @@ func isBelow(path, dir string) bool { return strings.HasPrefix(path, strings.Tri
 
 // Wait waits until the mirror has been loaded for the first time.
 func (m *Mirror) Wait(ctx context.Context) error {
-	if isDone(m.loaded) {
+	if chans.Closed(m.loaded) {
 		return nil
 	}
 	err := awaitConnection(ctx, m.life, m.client)
@@ -95,7 +96,7 @@ func (m *Mirror) Wait(ctx context.Context) error {
 		case <-m.done:
 			err = whyStopped(m.client)
 		case <-ctx.Done():
-			err = wire.ContextError(ctx)
+			err = errs.FromContext(ctx)
 		}
 	}
 	return &client.Error{Op: "load", Path: m.paths[0], Err: err}
@@ -153,9 +154,9 @@ func (m *Mirror) commit(changes map[string]*Entry, stale bool) {
 		}
 	}
 	for f := range m.feeds {
-		f.news.ring()
+		f.news.Ring()
 	}
-	if !stale && !isDone(m.loaded) {
+	if !stale && !chans.Closed(m.loaded) {
 		close(m.loaded)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/chans"
 )
 
 // A ChangeKind says what has happened to a node.
@@ -52,13 +53,13 @@ func (m *Mirror) Updates(ctx context.Context) iter.Seq[Update] {
 		case <-m.done:
 		case <-ctx.Done():
 		}
-		if !isDone(m.loaded) {
+		if !chans.Closed(m.loaded) {
 			return
 		}
 		f := m.subscribe()
 		defer m.unsubscribe(f)
 		for first, stale := true, false; ctx.Err() == nil; first = false {
-			last := isDone(m.done)
+			last := chans.Closed(m.done)
 			update := m.drain(f)
 			if (first || len(update.Changes) > 0 || update.Stale != stale) && !yield(update) || last {
 				return
@@ -77,7 +78,7 @@ func (m *Mirror) Updates(ctx context.Context) iter.Seq[Update] {
 // the nodes that the reader knows plus those that exist.
 type feed struct {
 	seen map[string]*Entry // of each node that has changed since; nil if it is new
-	news bell
+	news chans.Bell
 }
 
 func (f *feed) note(path string, old, current *Entry) {
@@ -94,7 +95,7 @@ func (f *feed) note(path string, old, current *Entry) {
 func (m *Mirror) subscribe() *feed {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	f := &feed{seen: make(map[string]*Entry, len(m.entries)), news: newBell()}
+	f := &feed{seen: make(map[string]*Entry, len(m.entries)), news: chans.NewBell()}
 	for path := range m.entries {
 		f.seen[path] = nil
 	}

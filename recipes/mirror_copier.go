@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/chans"
 	"github.com/zkdocent/docent/retry"
 )
 
@@ -52,12 +53,12 @@ type copier struct {
 
 	mu    sync.Mutex
 	dirty map[*trackedNode]struct{}
-	fired bell
+	fired chans.Bell
 }
 
 func newCopier(m *Mirror, scope Scope) *copier {
 	cp := &copier{
-		mirror: m, scope: scope, states: m.client.Observe(m.life), fired: newBell(),
+		mirror: m, scope: scope, states: m.client.Observe(m.life), fired: chans.NewBell(),
 		changes:    make(map[string]*Entry),
 		unreadable: make(map[*trackedNode]struct{}),
 		dirty:      make(map[*trackedNode]struct{}),
@@ -93,7 +94,7 @@ func (cp *copier) run() {
 }
 
 func (cp *copier) stopped() bool {
-	return cp.mirror.life.Err() != nil || isDone(cp.mirror.client.Done())
+	return cp.mirror.life.Err() != nil || chans.Closed(cp.mirror.client.Done())
 }
 
 // noteState takes any state for a disruption: one Connected after another
@@ -101,14 +102,14 @@ func (cp *copier) stopped() bool {
 func (cp *copier) noteState(state client.State) {
 	cp.connected, cp.disrupted = state == client.Connected, true
 	cp.mirror.commit(nil, true)
-	cp.fired.ring()
+	cp.fired.Ring()
 }
 
 func (cp *copier) mark(n *trackedNode) {
 	cp.mu.Lock()
 	defer cp.mu.Unlock()
 	cp.dirty[n] = struct{}{}
-	cp.fired.ring()
+	cp.fired.Ring()
 }
 
 // markTree does not wait for the callbacks of watches that died with their

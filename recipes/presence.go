@@ -8,8 +8,9 @@ import (
 	"sync"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/chans"
+	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/internal/latest"
-	"github.com/zkdocent/docent/internal/wire"
 	"github.com/zkdocent/docent/retry"
 )
 
@@ -35,7 +36,7 @@ type Presence struct {
 	life    context.Context
 	stop    context.CancelFunc
 	workers sync.WaitGroup
-	wake    bell
+	wake    chans.Bell
 	status  latest.Value[PresenceStatus]
 	refusal error // of the node's deletion; set when the workers have ended
 
@@ -47,7 +48,7 @@ type Presence struct {
 // NewPresence starts to keep a node at path, under container parents. It does
 // not wait; see [Presence.Wait]. It runs until it or the client is closed.
 func NewPresence(c *client.Client, path string, data []byte) (*Presence, error) {
-	p := &Presence{client: c, path: path, data: bytes.Clone(data), wake: newBell()}
+	p := &Presence{client: c, path: path, data: bytes.Clone(data), wake: chans.NewBell()}
 	if err := p.vet(data); err != nil {
 		return nil, err
 	}
@@ -92,9 +93,9 @@ func (p *Presence) wait(ctx context.Context) error {
 		}
 	}
 	if status.Err != nil {
-		return fmt.Errorf("%w: %w", wire.ContextError(ctx), status.Err)
+		return fmt.Errorf("%w: %w", errs.FromContext(ctx), status.Err)
 	}
-	return wire.ContextError(ctx)
+	return errs.FromContext(ctx)
 }
 
 // Set replaces the data, and waits as Wait does. After an error that matches
@@ -103,7 +104,7 @@ func (p *Presence) Set(ctx context.Context, data []byte) error {
 	if err := p.vet(data); err != nil {
 		return err
 	}
-	err := wire.ContextError(ctx)
+	err := errs.FromContext(ctx)
 	if p.life.Err() != nil {
 		err = whyStopped(p.client)
 	}
@@ -155,7 +156,7 @@ func (p *Presence) restart(obstacle error) {
 	if p.life.Err() == nil {
 		p.epoch++
 		p.status.Set(PresenceStatus{Err: obstacle})
-		p.wake.ring()
+		p.wake.Ring()
 	}
 }
 

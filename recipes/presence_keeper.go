@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/chans"
+	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/retry"
 )
 
@@ -32,7 +34,7 @@ func (k *keeper) run() {
 	for k.life.Err() == nil {
 		data, epoch := k.goal()
 		watch, err := k.reconcile(data, epoch)
-		if k.life.Err() != nil || isDone(k.client.Done()) {
+		if k.life.Err() != nil || chans.Closed(k.client.Done()) {
 			watch.Stop()
 			break
 		}
@@ -66,9 +68,7 @@ var (
 
 // isSetback reports whether another look is all that err calls for.
 func isSetback(err error) bool {
-	return slices.ContainsFunc([]error{
-		errOvertaken, client.ErrNoNode, client.ErrBadVersion, client.ErrOutcomeUnknown, client.ErrSessionExpired,
-	}, func(target error) bool { return errors.Is(err, target) })
+	return errs.IsAny(err, errOvertaken, client.ErrNoNode, client.ErrBadVersion, client.ErrOutcomeUnknown, client.ErrSessionExpired)
 }
 
 func (k *keeper) pause(watch *client.Watch, again <-chan time.Time) {

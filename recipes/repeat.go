@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/wire"
+	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/retry"
 )
 
@@ -24,7 +24,7 @@ func Repeat(ctx context.Context, c *client.Client, again func(error) bool, attem
 		select {
 		case <-time.After(delay):
 		case <-ctx.Done():
-			return fmt.Errorf("%w, after: %w", wire.ContextError(ctx), err)
+			return fmt.Errorf("%w, after: %w", errs.FromContext(ctx), err)
 		case <-c.Done():
 			return fmt.Errorf("%w, after: %w", client.ErrClosed, err)
 		}

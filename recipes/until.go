@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/wire"
+	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/retry"
 )
 
@@ -35,10 +35,10 @@ func awaitAny(ctx context.Context, watches []*client.Watch) error {
 	defer fire()
 	for _, w := range watches {
 		if w == nil {
-			return wire.ContextError(ctx)
+			return errs.FromContext(ctx)
 		}
 		w.AfterFunc(fire)
 	}
 	<-fired.Done()
-	return wire.ContextError(ctx)
+	return errs.FromContext(ctx)
 }

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/wire"
+	"github.com/zkdocent/docent/internal/errs"
 )
 
 const (
@@ -123,7 +123,7 @@ func (w *waiter) waitBehind(ctx context.Context, v view) (front bool, err error)
 	case <-predecessor.Done():
 	case <-w.watches[names[len(names)-1]].Done():
 	case <-ctx.Done():
-		return false, fmt.Errorf("waiting behind %q: %w", nearest.Name, wire.ContextError(ctx))
+		return false, fmt.Errorf("waiting behind %q: %w", nearest.Name, errs.FromContext(ctx))
 	}
 	return lookAhead && len(v.ahead) == 1 && predecessor.Deleted() && !own.Fired(), nil
 }
@@ -185,6 +185,6 @@ func (w *waiter) checkNeighbours(ctx context.Context, v view) (alone bool, err e
 	case <-time.After(strangerGrace):
 		return false, fmt.Errorf("%w: found %q", ErrIncompatible, v.stranger)
 	case <-ctx.Done():
-		return false, wire.ContextError(ctx)
+		return false, errs.FromContext(ctx)
 	}
 }

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
+
+	"github.com/zkdocent/docent/internal/limits"
 )
 
 const (
@@ -69,23 +71,9 @@ func WithMaxElapsed(d time.Duration) Option {
 	return func(p *Policy) { p.maxElapsed = &d }
 }
 
-type unlimitedKey struct{}
-
 // WithoutLimits marks work that must outlast any outage. A schedule started
 // with the returned context takes its policy's delays and ignores its limits.
-func WithoutLimits(ctx context.Context) context.Context {
-	return context.WithValue(ctx, unlimitedKey{}, true)
-}
-
-// WithLimits undoes [WithoutLimits], for a context that goes on to other code.
-func WithLimits(ctx context.Context) context.Context {
-	return context.WithValue(ctx, unlimitedKey{}, nil)
-}
-
-// Unlimited reports whether ctx descends from [WithoutLimits].
-func Unlimited(ctx context.Context) bool {
-	return ctx.Value(unlimitedKey{}) != nil
-}
+func WithoutLimits(ctx context.Context) context.Context { return limits.Lift(ctx) }
 
 // A Schedule is one run of a Policy. It belongs to one goroutine.
 type Schedule struct {
@@ -100,7 +88,7 @@ func (p Policy) Start(ctx context.Context) *Schedule {
 	if p.base == 0 {
 		p = Exponential(defaultBase, WithMaxDelay(defaultMaxDelay))
 	}
-	if Unlimited(ctx) {
+	if limits.Lifted(ctx) {
 		p.maxRetries, p.maxElapsed = nil, nil
 	}
 	return &Schedule{policy: p, delays: p.backOff(), started: time.Now()}

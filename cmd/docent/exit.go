@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"io/fs"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/configwatch"
 	"github.com/zkdocent/docent/counter"
 	"github.com/zkdocent/docent/election"
+	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/lock"
 	"github.com/zkdocent/docent/naming"
 	"github.com/zkdocent/docent/queue"
@@ -87,7 +87,7 @@ func report(err error) int {
 		return chosen.status
 	}
 	for _, cause := range causes {
-		if slices.ContainsFunc(cause.errs, func(target error) bool { return errors.Is(err, target) }) {
+		if errs.IsAny(err, cause.errs...) {
 			return cause.status
 		}
 	}

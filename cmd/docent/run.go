@@ -17,6 +17,7 @@ import (
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/cmd/docent/internal/procgroup"
+	"github.com/zkdocent/docent/internal/wire"
 	"github.com/zkdocent/docent/lock"
 )
 
@@ -131,9 +132,8 @@ func runHolding(ctx context.Context, c *client.Client, path string, hold *lock.H
 	if err != nil {
 		return err
 	}
-	// A hold ends a twentieth of the timeout before another can begin. Half of that
-	// is for the command to stop by itself, and half for SIGKILL to take effect.
-	job.Grace = func() time.Duration { return session.Timeout() / 40 }
+	// Half is for the command to stop by itself, and half for SIGKILL to take effect.
+	job.Grace = func() time.Duration { return wire.LeaseMargin(session.Timeout()) / 2 }
 
 	status, err := job.Run(hold.Context())
 	if err != nil {

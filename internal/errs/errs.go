@@ -1,4 +1,5 @@
-// Package errs matches an error against several others.
+// Package errs matches an error against several others, and makes one of a
+// context that has ended.
 package errs
 
 import (

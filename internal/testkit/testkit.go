@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/chans"
 	"github.com/zkdocent/docent/zktest"
 )
 
@@ -84,14 +85,7 @@ func Go[T any](call func() (T, error)) *Future[T] {
 }
 
 // Returned reports whether the call has returned.
-func (f *Future[T]) Returned() bool {
-	select {
-	case <-f.done:
-		return true
-	default:
-		return false
-	}
-}
+func (f *Future[T]) Returned() bool { return chans.Closed(f.done) }
 
 // Value waits for the call, which must succeed.
 func (f *Future[T]) Value(t testing.TB) T {

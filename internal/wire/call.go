@@ -3,6 +3,8 @@ package wire
 import (
 	"context"
 	"fmt"
+
+	"github.com/zkdocent/docent/internal/errs"
 )
 
 // A Call is a request in flight.
@@ -53,6 +55,6 @@ func (call *Call) Wait(ctx context.Context) (Reply, error) {
 		return call.reply, call.err
 	default:
 		call.watch.Stop()
-		return Reply{}, unanswered(call.write, ContextError(ctx))
+		return Reply{}, unanswered(call.write, errs.FromContext(ctx))
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/go-zookeeper/zk"
+
+	"github.com/zkdocent/docent/internal/chans"
 )
 
 // A codec is the socket that the driver sees. The driver's faults lie in how
@@ -18,7 +20,7 @@ type codec struct {
 	conn     *Conn
 	driver   *zk.Conn
 	stopped  <-chan zk.Event // closed when the driver's goroutines have ended
-	orphaned chan struct{}   // a call was queued on the ended connection
+	orphaned chans.Bell      // a call was queued on the ended connection
 
 	// Used by submit and by the driver's send loop, in turn.
 	greeted  bool
@@ -39,7 +41,7 @@ func startCodec(c *Conn) (err error) {
 	c.codec = &codec{
 		Conn:     c.socket,
 		conn:     c,
-		orphaned: make(chan struct{}, 1),
+		orphaned: chans.NewBell(),
 		encoded:  make(chan struct{}, 1),
 		reader:   bufio.NewReaderSize(newWatchdog(c, timeout/3), 64<<10),
 		unread:   encodeFrame(int32(0), milliseconds(told), c.config.Session.ID, []byte{}),

@@ -13,6 +13,8 @@ import (
 	"net"
 	"sync"
 	"time"
+
+	"github.com/zkdocent/docent/internal/chans"
 )
 
 // Config describes the connection to open.
@@ -32,7 +34,7 @@ type Conn struct {
 	codec   *codec
 	watches watchTable
 	done    chan struct{}
-	backlog chan struct{}  // wakes the write loop
+	backlog chans.Bell     // wakes the write loop
 	workers sync.WaitGroup // the write loop, and a goroutine for each call in the driver
 
 	sendMu sync.Mutex // admits one call at a time to the driver
@@ -60,7 +62,7 @@ func Open(ctx context.Context, socket net.Conn, config Config) (*Conn, error) {
 		config:    config,
 		socket:    socket,
 		done:      make(chan struct{}),
-		backlog:   make(chan struct{}, 1),
+		backlog:   chans.NewBell(),
 		lastZxid:  granted.LastZxid,
 		lastReply: time.Now(),
 		proof:     proof{timeout: granted.Timeout, ripe: started},
@@ -154,11 +156,4 @@ func (c *Conn) Close() {
 	defer c.sendMu.Unlock()
 	c.workers.Wait()
 	c.codec.stop()
-}
-
-func signal(ch chan<- struct{}) {
-	select {
-	case ch <- struct{}{}:
-	default:
-	}
 }

@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"context"
 	"errors"
 	"fmt"
 )
@@ -25,8 +24,6 @@ var (
 	ErrSessionExpired  = errors.New("session expired")
 	ErrConnectionLost  = errors.New("no connection to ZooKeeper")
 	ErrOutcomeUnknown  = errors.New("the write may or may not have been applied")
-	ErrReleased        = errors.New("released")
-	ErrLost            = errors.New("lost")
 )
 
 // A code is the result that a reply carries.
@@ -90,28 +87,3 @@ type MultiError struct {
 
 func (e *MultiError) Error() string { return fmt.Sprintf("operation %d: %v", e.Index, e.Err) }
 func (e *MultiError) Unwrap() error { return e.Err }
-
-// ContextError is ctx.Err, with the text of its cause. The cause is not wrapped:
-// it may be any other call's error, as in an errgroup, and would be taken for
-// the server's answer to this one. Only the end of a hold is passed on.
-func ContextError(ctx context.Context) error {
-	err, cause := ctx.Err(), context.Cause(ctx)
-	if err == nil || errors.Is(err, cause) {
-		return err
-	}
-	e := &contextError{text: fmt.Sprintf("%v: %v", err, cause), matches: []error{err}}
-	for _, end := range []error{ErrLost, ErrReleased} {
-		if errors.Is(cause, end) {
-			e.matches = append(e.matches, end)
-		}
-	}
-	return e
-}
-
-type contextError struct {
-	text    string
-	matches []error
-}
-
-func (e *contextError) Error() string   { return e.text }
-func (e *contextError) Unwrap() []error { return e.matches }

@@ -2,6 +2,10 @@ package wire
 
 import "time"
 
+// LeaseMargin is how long before the server can expire a session its holds end.
+// It is for clocks that run apart, timers that fire late and work that must stop.
+func LeaseMargin(timeout time.Duration) time.Duration { return timeout / 20 }
+
 // A proof works out the latest time at which the leader, who alone expires
 // sessions, has surely heard of this one. An answer does not show that: a
 // server that is cut off goes on answering. Nor does one write, because a

@@ -57,7 +57,7 @@ func (c *Conn) submit(req *Request) *Call {
 // post sends a frame for which no caller waits.
 func (c *Conn) post(call *Call, frame []byte) {
 	c.enqueue(call, frame)
-	signal(c.backlog)
+	c.backlog.Ring()
 }
 
 // enqueue records call as unanswered, and puts its frame in the outbox.
@@ -68,7 +68,7 @@ func (c *Conn) enqueue(call *Call, frame []byte) {
 	c.pending = append(c.pending, call)
 	if c.err != nil {
 		call.err = c.err // never sent, so its outcome is known
-		signal(c.codec.orphaned)
+		c.codec.orphaned.Ring()
 		return
 	}
 	call.evidence = c.proof.send(time.Now())
@@ -86,7 +86,7 @@ func (c *Conn) enqueue(call *Call, frame []byte) {
 func (c *Conn) flush() {
 	_, tcp := c.socket.(*net.TCPConn)
 	if !tcp || !c.write(func() bool { return len(c.pending) == c.outbox.frames && len(c.outbox.data) <= smallWrite }) {
-		signal(c.backlog)
+		c.backlog.Ring()
 	}
 }
 
@@ -127,7 +127,7 @@ func (c *Conn) write(allowed func() bool) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if out.spare, out.writing = batch, false; out.frames > 0 {
-		signal(c.backlog)
+		c.backlog.Ring()
 	}
 	return true
 }
