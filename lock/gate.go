@@ -24,16 +24,16 @@ func (s *Semaphore) gate(opts ...Option) *recipes.Line {
 
 // enterGate queues at the gate, and looks out meanwhile for a reason to leave:
 // the caller that is inside may stay for as long as all leases are taken.
-func (s *Semaphore) enterGate(ctx context.Context, data []byte, wait bool) (*Hold, error) {
+func (s *Semaphore) enterGate(ctx context.Context, bid recipes.Bid) (*Hold, error) {
 	queuing, leave := context.WithCancel(WithoutHold(ctx))
 	reason := make(chan error, 1)
 	go func() {
-		err := s.lookOut(queuing, wait)
+		err := s.lookOut(queuing, bid.Wait)
 		if reason <- err; err != nil {
 			leave()
 		}
 	}()
-	gate, err := s.gate(recipes.WithData(data)).Acquire(queuing)
+	gate, err := s.gate(recipes.WithData(bid.Data)).Acquire(queuing)
 	leave()
 	if why := <-reason; errors.Is(err, context.Canceled) && ctx.Err() == nil {
 		return nil, why

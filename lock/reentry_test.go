@@ -184,7 +184,12 @@ func TestZeroMaxWaitWaitsForNoOne(t *testing.T) {
 
 func TestReentryNeverRunsOutOfTime(t *testing.T) {
 	t.Parallel()
-	m := lock.New(zktest.Connect(t, zktest.Chroot(t)), lockPath)
-	hold := acquire(testkit.Context(t), t, m)
-	require.NoError(t, m.Do(hold.Context(), func(context.Context) error { return nil }, lock.WithMaxWait(time.Nanosecond)))
+	c, instant := zktest.Connect(t, zktest.Chroot(t)), lock.WithMaxWait(time.Nanosecond)
+	owner := acquire(testkit.Context(t), t, lock.NewMulti(c, bothPaths)).Context()
+	nothing := func(context.Context) error { return nil }
+	mutex, multi := lock.New(c, "/a", instant), lock.NewMulti(c, bothPaths, instant)
+	require.NoError(t, mutex.Do(owner, nothing))
+	require.NoError(t, multi.Do(owner, nothing))
+	require.NoError(t, acquire(owner, t, mutex).Release())
+	require.NoError(t, acquire(owner, t, multi).Release())
 }

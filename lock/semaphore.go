@@ -20,18 +20,20 @@ import (
 // the gate. The one that has it adds its lease, waits until there are at most n,
 // and leaves the gate to the next.
 type Semaphore struct {
-	client *client.Client
-	path   string
-	limit  int
-	opts   []Option
-	leases *recipes.Line
+	client  *client.Client
+	path    string
+	limit   int
+	leases  *recipes.Line // only ever listed
+	contest *recipes.Contest
 }
 
 // NewSemaphore returns the semaphore at path, with n leases. It is cheap and
 // does no I/O. If n is below one, every call fails with [client.ErrBadArguments];
 // while the path is in use with another n, with [ErrLimitMismatch].
 func NewSemaphore(c *client.Client, path string, n int, opts ...Option) *Semaphore {
-	return &Semaphore{client: c, path: path, limit: n, opts: slices.Clone(opts), leases: leasesOf(c, path)}
+	s := &Semaphore{client: c, path: path, limit: n, leases: leasesOf(c, path)}
+	s.contest = recipes.NewContest(c, client.RecipeSemaphore, path, s.attempt, opts...)
+	return s
 }
 
 func leasesOf(c *client.Client, semaphore string) *recipes.Line {
@@ -43,24 +45,21 @@ func (s *Semaphore) Path() string { return s.path }
 
 // Acquire waits for a lease, through any outage once it has a place in line.
 // The context bounds the wait, not the hold. An error leaves nothing to release.
-func (s *Semaphore) Acquire(ctx context.Context) (*Hold, error) { return s.acquire(ctx, s.opts, true) }
+func (s *Semaphore) Acquire(ctx context.Context) (*Hold, error) { return s.contest.Acquire(ctx) }
 
 // TryAcquire takes a lease if one is left after those who came first, and
 // otherwise fails with [ErrHeld]. It lets them pass the inner mutex, unless that
 // stands still for five seconds, as it does when its holder has crashed.
-func (s *Semaphore) TryAcquire(ctx context.Context) (*Hold, error) {
-	return s.acquire(ctx, s.opts, false)
-}
+func (s *Semaphore) TryAcquire(ctx context.Context) (*Hold, error) { return s.contest.TryAcquire(ctx) }
 
 // Do runs fn under a lease, as [Mutex.Do] does under a mutex.
 func (s *Semaphore) Do(ctx context.Context, fn func(context.Context) error, opts ...Option) error {
-	opts = slices.Concat(s.opts, opts)
-	return recipes.Do(ctx, func(ctx context.Context) (*Hold, error) { return s.acquire(ctx, opts, true) }, fn, opts...)
+	return s.contest.Do(ctx, fn, opts...)
 }
 
 // HoldFrom returns the innermost hold on this semaphore that ctx descends from,
 // or nil.
-func (s *Semaphore) HoldFrom(ctx context.Context) *Hold { return s.leases.HoldFrom(ctx) }
+func (s *Semaphore) HoldFrom(ctx context.Context) *Hold { return s.contest.HoldFrom(ctx) }
 
 // Contenders returns the holders and then the waiters, in order. One that is
 // passing the inner mutex at that moment may show twice, or not at all.
@@ -105,56 +104,35 @@ func (s *Semaphore) validate() error {
 	return client.ValidatePath(s.path)
 }
 
-func (s *Semaphore) acquire(ctx context.Context, opts []Option, wait bool) (h *Hold, err error) {
-	options := recipes.Options{}.With(opts...)
-	ctx, cancel := options.BoundWait(ctx)
-	defer cancel()
-	if err = s.validate(); err == nil {
-		stopwatch := recipes.StartWait(s.client, client.RecipeSemaphore, s.path)
-		h, err = s.contend(ctx, options.TicketData(), wait && options.Waits())
-		stopwatch.EndWait(ctx, err)
-		stopwatch.Follow(h)
+func (s *Semaphore) attempt(ctx context.Context, bid recipes.Bid) (lease *client.Node, _ error) {
+	if err := s.validate(); err != nil {
+		return nil, err
 	}
+	gate, err := s.enterGate(ctx, bid)
 	if err != nil {
-		return nil, &client.Error{Op: "acquire", Path: s.path, Err: err}
+		return nil, err
 	}
-	return h, nil
-}
-
-func (s *Semaphore) contend(ctx context.Context, data []byte, wait bool) (*Hold, error) {
-	for calls := ctx; ; {
-		gate, err := s.enterGate(calls, data, wait)
-		if err == nil {
-			if wait {
-				calls = retry.WithoutLimits(ctx)
-			}
-			var lease *client.Node
-			// Losing the gate must end the wait: two waiting leases would count each other.
-			err = gate.Run(calls, func(ctx context.Context) (err error) {
-				lease, err = s.takeLease(ctx, data, wait)
-				return err
-			})
-			if lost := new(LostError); errors.As(err, &lost) {
-				err = errors.Join(lost.Cause, ctx.Err())
-			}
-			if err == nil {
-				var h *Hold
-				if h, err = s.leases.Grant(ctx, lease); err == nil {
-					return h, nil
-				}
-			} else if lease != nil {
-				lease.Abandon()
-			}
-		}
-		if !recipes.CanRejoin(ctx, err) {
-			return nil, err
-		}
+	if bid.Wait {
+		ctx = retry.WithoutLimits(ctx)
 	}
+	// Losing the gate must end the wait: two waiting leases would count each other.
+	err = gate.Run(ctx, func(ctx context.Context) (err error) {
+		lease, err = s.takeLease(ctx, bid)
+		return err
+	})
+	if lost := new(LostError); errors.As(err, &lost) {
+		err = errors.Join(lost.Cause, ctx.Err())
+	}
+	if err != nil && lease != nil {
+		lease.Abandon()
+		return nil, err
+	}
+	return lease, err
 }
 
 // takeLease runs inside the gate.
-func (s *Semaphore) takeLease(ctx context.Context, data []byte, wait bool) (*client.Node, error) {
-	if !wait { // a lease that it had to withdraw would turn other attempts away
+func (s *Semaphore) takeLease(ctx context.Context, bid recipes.Bid) (*client.Node, error) {
+	if !bid.Wait { // a lease that it had to withdraw would turn other attempts away
 		if err := s.checkRoom(ctx, false); err != nil {
 			return nil, err
 		}
@@ -163,11 +141,11 @@ func (s *Semaphore) takeLease(ctx context.Context, data []byte, wait bool) (*cli
 	if err != nil {
 		return nil, err
 	}
-	lease, names, err := session.CreateTicket(ctx, s.leases.Path(), leaseMarker(s.limit), data)
+	lease, names, err := session.CreateTicket(ctx, s.leases.Path(), leaseMarker(s.limit), bid.Data)
 	if err != nil {
 		return nil, err
 	}
-	if err = s.awaitRoom(ctx, lease, names, wait); err == nil {
+	if err = s.awaitRoom(ctx, lease, names, bid.Wait); err == nil {
 		err = s.checkAlone(ctx)
 	}
 	if err != nil {

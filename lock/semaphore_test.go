@@ -68,6 +68,7 @@ func TestSemaphoreNeverReenters(t *testing.T) {
 	first := acquire(testkit.Context(t), t, s)
 	second := acquire(first.Context(), t, s)
 	assert.Greater(t, second.Token(), first.Token())
+	assert.Equal(t, map[string]int64{poolPath: second.Token()}, s.HoldFrom(second.Context()).Tokens())
 	_, err := s.TryAcquire(second.Context())
 	require.ErrorIs(t, err, lock.ErrHeld)
 	require.ErrorIs(t, s.Do(second.Context(), nil, lock.WithMaxWait(0)), lock.ErrHeld)

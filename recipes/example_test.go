@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log"
 
+	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/testkit"
 	"github.com/zkdocent/docent/recipes"
 )
@@ -35,4 +36,35 @@ func ExampleLine() {
 	// a job runs
 	// a job runs
 	// maintenance must wait: true
+}
+
+// A protocol of one's own: whoever creates a named node has won.
+func ExampleContest() {
+	c, done := testkit.ExampleClient()
+	defer done()
+
+	const seat = "/seats/12A"
+	sit := func(ctx context.Context, bid recipes.Bid) (node *client.Node, _ error) {
+		session, err := c.Session(ctx)
+		if err != nil {
+			return nil, err
+		}
+		err = recipes.Until(ctx, func(ctx context.Context) ([]*client.Watch, error) {
+			if node, err = session.CreateNode(ctx, seat, bid.Data); !errors.Is(err, client.ErrNodeExists) {
+				return nil, err
+			}
+			if !bid.Wait {
+				return nil, recipes.ErrHeld
+			}
+			return session.WatchNodes(ctx, seat)
+		})
+		return node, err
+	}
+
+	contest := recipes.NewContest(c, "seat", seat, sit)
+	fmt.Println(contest.Do(context.Background(), func(ctx context.Context) error {
+		_, err := contest.TryAcquire(ctx)
+		return err
+	}))
+	// Output: acquire "/seats/12A": held by another
 }

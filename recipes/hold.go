@@ -44,19 +44,15 @@ type holding struct {
 // NewHold secures node and wraps it in a Hold that nothing re-enters. It takes
 // the node over, and abandons it on failure.
 func NewHold(ctx context.Context, node *client.Node) (*Hold, error) {
-	return secure(ctx, share{grant: newGrant(nil, path.Dir(node.Path()), node)})
-}
-
-func secure(ctx context.Context, s share) (*Hold, error) {
-	if err := s.node.Secure(ctx); err != nil {
-		s.node.Abandon()
+	shares, err := secure(ctx, share{grant: newGrant(nil, path.Dir(node.Path()), node)})
+	if err != nil {
 		return nil, err
 	}
-	return newHold(ctx, s)
+	return newHold(ctx, shares)
 }
 
 // newHold takes over a reference to each share's grant.
-func newHold(ctx context.Context, shares ...share) (*Hold, error) {
+func newHold(ctx context.Context, shares []share) (*Hold, error) {
 	h := &Hold{&holding{shares: shares, enclosing: innermost(ctx)}, shares[0].node.Czxid()}
 	for outer := range h.outward {
 		for _, s := range outer.shares {
@@ -102,7 +98,7 @@ func (h *Hold) Err() error {
 func (h *Hold) Token() int64 { return h.token }
 
 // Tokens returns the fencing token of each of the hold's nodes, by the path
-// under which it stands. Tokens of different paths are not comparable.
+// of its recipe. Tokens of different paths are not comparable.
 func (h *Hold) Tokens() map[string]int64 {
 	tokens := make(map[string]int64, len(h.shares))
 	for _, s := range h.shares {

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/retry"
 )
 
 // Lines grants one hold on several paths, or on none. It goes through their
@@ -17,16 +16,16 @@ import (
 // It keeps no state of its own, and is safe for concurrent use.
 type Lines struct {
 	lines   []*Line
-	name    string // for errors
 	invalid error
-	opts    []Option
+	contest Contest
 }
 
 // NewLines does no I/O. A list that is empty, repeats a path or has one under
 // another shows in the first call, as [client.ErrBadArguments].
 func NewLines(c *client.Client, paths []string, rule Rule, opts ...Option) *Lines {
 	paths = slices.Sorted(slices.Values(paths))
-	ls := &Lines{name: strings.Join(paths, ", "), invalid: checkApart(paths), opts: slices.Clone(opts)}
+	ls := &Lines{invalid: checkApart(paths)}
+	ls.contest = Contest{c, rule.Recipe, strings.Join(paths, ", "), options{}.with(opts), ls.reenter, ls.attempt}
 	for _, p := range paths {
 		ls.lines = append(ls.lines, NewLine(c, p, rule))
 	}
@@ -61,17 +60,14 @@ func checkApart(paths []string) error {
 //
 // It re-enters the paths that ctx owns, and does not wait for a path that sorts
 // before one of those: if that is taken, the error is [ErrOutOfOrder].
-func (ls *Lines) Acquire(ctx context.Context) (*Hold, error) { return ls.acquire(ctx, ls.opts, true) }
+func (ls *Lines) Acquire(ctx context.Context) (*Hold, error) { return ls.contest.Acquire(ctx) }
 
 // TryAcquire is Acquire, but fails with [ErrHeld] if anyone is ahead on any path.
-func (ls *Lines) TryAcquire(ctx context.Context) (*Hold, error) {
-	return ls.acquire(ctx, ls.opts, false)
-}
+func (ls *Lines) TryAcquire(ctx context.Context) (*Hold, error) { return ls.contest.TryAcquire(ctx) }
 
-// Do acquires, and calls [Hold.Run]. Its options override those of ls.
+// Do is [Line.Do] for all the paths.
 func (ls *Lines) Do(ctx context.Context, fn func(context.Context) error, opts ...Option) error {
-	opts = slices.Concat(ls.opts, opts)
-	return Do(ctx, func(ctx context.Context) (*Hold, error) { return ls.acquire(ctx, opts, true) }, fn, opts...)
+	return ls.contest.Do(ctx, fn, opts...)
 }
 
 // HoldFrom returns the innermost unreleased hold on all the paths that ctx
@@ -89,7 +85,7 @@ func (ls *Lines) HoldFrom(ctx context.Context) *Hold {
 // Contenders returns those of each path in turn, in sorted order.
 func (ls *Lines) Contenders(ctx context.Context) (all []Contender, _ error) {
 	if ls.invalid != nil {
-		return nil, &client.Error{Op: "list contenders of", Path: ls.name, Err: ls.invalid}
+		return nil, &client.Error{Op: "list contenders of", Path: ls.contest.path, Err: ls.invalid}
 	}
 	for _, l := range ls.lines {
 		contenders, err := l.Contenders(ctx)
@@ -101,51 +97,23 @@ func (ls *Lines) Contenders(ctx context.Context) (all []Contender, _ error) {
 	return all, nil
 }
 
-func (ls *Lines) acquire(ctx context.Context, opts []Option, wait bool) (*Hold, error) {
+// reenter returns shares only if ctx owns every path.
+func (ls *Lines) reenter(ctx context.Context) (shares []share, _ error) {
 	if ls.invalid != nil {
-		return nil, &client.Error{Op: "acquire", Path: ls.name, Err: ls.invalid}
+		return nil, ls.invalid
 	}
-	options := Options{}.With(opts...)
-	ctx, cancel := options.BoundWait(ctx)
-	defer cancel()
-	stopwatch := ls.startWait(ctx)
-	h, err := ls.contend(ctx, options.TicketData(), wait && options.Waits())
-	stopwatch.EndWait(ctx, err)
-	stopwatch.Follow(h)
-	return h, err
-}
-
-// startWait times nothing if ctx re-enters every path.
-func (ls *Lines) startWait(ctx context.Context) Stopwatch {
 	for _, l := range ls.lines {
-		if l.client.HasHook() && l.HoldFrom(ctx) == nil {
-			return StartWait(l.client, l.rule.Recipe, ls.name)
-		}
-	}
-	return Stopwatch{}
-}
-
-func (ls *Lines) contend(ctx context.Context, data []byte, wait bool) (*Hold, error) {
-	for calls := ctx; ; {
-		shares, err := ls.gather(calls, data, wait)
-		if err != nil {
+		s, err := l.reenter(ctx)
+		if s == nil {
 			_ = leaveAll(shares) // nothing ran under them
-		} else if h, lost := newHold(ctx, shares...); lost != nil {
-			err = &client.Error{Op: "acquire", Path: ls.name, Err: lost}
-		} else {
-			return h, nil
-		}
-		if !CanRejoin(ctx, err) {
 			return nil, err
 		}
-		if wait {
-			calls = retry.WithoutLimits(ctx)
-		}
+		shares = append(shares, s...)
 	}
+	return shares, nil
 }
 
-// gather returns the shares that it has got, also beside an error.
-func (ls *Lines) gather(ctx context.Context, data []byte, wait bool) (shares []share, _ error) {
+func (ls *Lines) attempt(ctx context.Context, bid Bid) (shares []share, _ error) {
 	var lastOwned string
 	for _, l := range ls.lines {
 		if l.HoldFrom(ctx) != nil {
@@ -156,38 +124,22 @@ func (ls *Lines) gather(ctx context.Context, data []byte, wait bool) (shares []s
 	defer lose(nil)
 	calls := intact
 	for _, l := range ls.lines {
-		inOrder := l.path >= lastOwned
-		s, err := l.share(calls, data, wait && inOrder)
+		s, err := l.reenter(calls)
+		if s == nil && err == nil {
+			s, err = l.attempt(calls, Bid{bid.Data, bid.Wait && l.path >= lastOwned})
+		}
 		if err == nil {
-			shares = append(shares, s)
-			defer s.node.OnLoss(lose)()
-			if wait {
-				calls = retry.WithoutLimits(intact)
-			}
+			shares, calls = append(shares, s...), bid.placed(intact)
+			defer s[0].node.OnLoss(lose)()
 			continue
 		}
 		if intact.Err() != nil && ctx.Err() == nil {
 			err = context.Cause(intact)
-		} else if wait && errors.Is(err, ErrHeld) {
+		} else if bid.Wait && errors.Is(err, ErrHeld) {
 			err = fmt.Errorf("%w, and the caller holds %q: %w", err, lastOwned, ErrOutOfOrder)
 		}
-		return shares, &client.Error{Op: "acquire", Path: l.path, Err: err}
+		_ = leaveAll(shares) // nothing ran under them
+		return nil, fmt.Errorf("at %q: %w", l.path, err)
 	}
 	return shares, nil
-}
-
-// share acquires a part of a larger hold.
-func (l *Line) share(ctx context.Context, data []byte, wait bool) (share, error) {
-	h, err := l.reenter(ctx)
-	if h == nil && err == nil {
-		h, err = l.contend(ctx, data, wait)
-	}
-	if err != nil {
-		return share{}, err
-	}
-	defer h.Release()
-	if !h.shares[0].enter() { // lost, and dropped since
-		return share{}, h.Err()
-	}
-	return h.shares[0], nil
 }

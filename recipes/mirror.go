@@ -2,7 +2,6 @@ package recipes
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,9 +13,6 @@ import (
 	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/retry"
 )
-
-// ErrStopped means that a [Mirror] or a [Presence] was closed.
-var ErrStopped = errors.New("it has been closed")
 
 // A Scope says how much a [Mirror] copies.
 type Scope int

@@ -14,9 +14,6 @@ import (
 	"github.com/zkdocent/docent/retry"
 )
 
-// ErrTaken means that someone else's node stands on the path of a [Presence].
-var ErrTaken = errors.New("the path has another owner")
-
 // A PresenceStatus says how a [Presence] stands.
 type PresenceStatus struct {
 	Current bool  // its own node stands, with the newest data

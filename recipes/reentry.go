@@ -2,67 +2,8 @@ package recipes
 
 import (
 	"context"
-	"errors"
 	"iter"
-	"sync"
-	"sync/atomic"
-
-	"github.com/zkdocent/docent/client"
 )
-
-// A grant is a node, and the count of the nested holds that share it.
-type grant struct {
-	client *client.Client // nil if it cannot be re-entered
-	path   string         // of the recipe
-	node   *client.Node
-	holds  atomic.Int64
-}
-
-func newGrant(c *client.Client, path string, node *client.Node) *grant {
-	g := &grant{client: c, path: path, node: node}
-	g.holds.Store(1)
-	return g
-}
-
-// enter fails if the last hold has just left.
-func (g *grant) enter() bool {
-	for {
-		n := g.holds.Load()
-		if n == 0 || g.holds.CompareAndSwap(n, n+1) {
-			return n > 0
-		}
-	}
-}
-
-func (g *grant) leave() error {
-	if g.holds.Add(-1) > 0 {
-		return nil
-	}
-	return g.node.Release()
-}
-
-// A share is one hold's part in a grant.
-type share struct {
-	*grant
-	kind Kind          // as what it was asked for
-	turn chan struct{} // taken by each Do under the hold; nil if the grant is shared
-}
-
-// leaveAll leaves side by side, so that many shares wait no longer than one.
-func leaveAll(shares []share) error {
-	if len(shares) == 1 {
-		return shares[0].leave()
-	}
-	errs := make([]error, len(shares))
-	var leaving sync.WaitGroup
-	for i, s := range shares {
-		leaving.Go(func() { errs[i] = s.leave() })
-	}
-	leaving.Wait()
-	return errors.Join(errs...)
-}
-
-func newTurn() chan struct{} { return make(chan struct{}, 1) }
 
 type holdKey struct{}
 
@@ -127,8 +68,8 @@ func (l *Line) HoldFrom(ctx context.Context) *Hold {
 	return nil
 }
 
-// reenter returns neither a hold nor an error if the caller is a new contender.
-func (l *Line) reenter(ctx context.Context) (*Hold, error) {
+// reenter returns neither a share nor an error if the caller is a new contender.
+func (l *Line) reenter(ctx context.Context) ([]share, error) {
 	var nearest share
 	var allowed bool
 	for h, s := range l.owned(ctx) {
@@ -149,5 +90,5 @@ func (l *Line) reenter(ctx context.Context) (*Hold, error) {
 		return nil, nil
 	}
 	nearest.kind = l.rule.Takes
-	return newHold(ctx, nearest)
+	return []share{nearest}, nil
 }

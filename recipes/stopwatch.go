@@ -8,7 +8,8 @@ import (
 )
 
 // A Stopwatch times a wait, and then the holds that it won, for the hooks of
-// [client.WithHook]. A [Line] has its own. Without a hook it does nothing.
+// [client.WithHook]. A [Line] or a [Contest] has its own. Without a hook it
+// does nothing.
 type Stopwatch struct {
 	client  *client.Client
 	recipe  client.Recipe

@@ -65,9 +65,9 @@ type waiter struct {
 	watches map[string]*client.Watch // by ticket name
 }
 
-// awaitTurn returns nil once node is at the front. It starts from names, if
+// awaitFront returns nil once node is at the front. It starts from names, if
 // that is a listing.
-func (l *Line) awaitTurn(ctx context.Context, node *client.Node, names []string, wait bool) error {
+func (l *Line) awaitFront(ctx context.Context, node *client.Node, names []string, wait bool) error {
 	w := waiter{line: l, node: node, name: path.Base(node.Path())}
 	defer w.keepWatches(func(string, *client.Watch) bool { return false })
 	for front := false; !front; names = nil {
