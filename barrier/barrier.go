@@ -59,14 +59,20 @@ func (b *Barrier) Wait(ctx context.Context) (err error) {
 	}))
 }
 
-// catchUp keeps a server that lags from hiding another client's change. A deposed
-// leader still answers a sync, but only a quorum can pass or refuse a check.
+// IsSet reports whether the barrier is closed, and so whether Wait would wait.
+func (b *Barrier) IsSet(ctx context.Context) (closed bool, err error) {
+	if err = b.catchUp(ctx); err == nil {
+		closed, _, err = b.client.Exists(ctx, b.path)
+	}
+	return closed, fail("look at barrier", b.path, err)
+}
+
+// catchUp keeps a server that lags from hiding another client's change.
 func (b *Barrier) catchUp(ctx context.Context) error {
 	if b.path == "/" {
 		return fmt.Errorf("%w: the root cannot be a barrier", client.ErrInvalidPath)
 	}
-	_, err := b.client.Multi(ctx, client.CheckOp(b.path, client.AnyVersion))
-	return errs.Ignore(err, client.ErrNoNode, client.ErrNoAuth)
+	return b.client.CatchUp(ctx, b.path)
 }
 
 // change applies op once, unless the barrier is in the wanted state.

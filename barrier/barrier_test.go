@@ -56,10 +56,17 @@ func TestWaiterPassesOnRemovalAlone(t *testing.T) {
 	t.Parallel()
 	ctx, rig := testkit.Context(t), testkit.NewRig(t, noRetries)
 	b := barrier.New(rig.Direct, gate)
+	isSet := func() bool {
+		closed, err := b.IsSet(ctx)
+		require.NoError(t, err)
+		return closed
+	}
 	require.NoError(t, b.Wait(ctx))
 	require.NoError(t, b.Remove(ctx))
+	assert.False(t, isSet())
 	require.NoError(t, b.Set(ctx))
 	require.NoError(t, b.Set(ctx))
+	assert.True(t, isSet())
 	require.ErrorIs(t, b.Wait(testkit.Timeout(t, 20*time.Millisecond)), context.DeadlineExceeded)
 
 	waiter := start(ctx, barrier.New(rig.Client, gate).Wait)

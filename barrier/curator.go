@@ -108,14 +108,6 @@ func (m *curatorMember) check(ctx context.Context) (watches []*client.Watch, err
 	return watches, m.commit(ctx, append(present, client.CreateOp(m.child(readyName), nil)))
 }
 
-func (m *curatorMember) paths(names []string) []string {
-	paths := make([]string, len(names))
-	for i, name := range names {
-		paths[i] = m.child(name)
-	}
-	return paths
-}
-
 // leave keeps the lowest node until last, because Curator's members take its
 // deletion to mean that everyone is done.
 func (m *curatorMember) leave(ctx context.Context) error {

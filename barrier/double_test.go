@@ -375,6 +375,9 @@ func TestDoubleRefusesBadInput(t *testing.T) {
 
 	d := barrier.NewDouble(rig.Client, meeting, 2)
 	entering := arrive(ctx, t, rig, d, 1)
+	testkit.Eventually(t, func(c *assert.CollectT) { // until then it would yield to a member of the other layout
+		assert.Positive(c, testkit.Count(rig.Proxy, func(r zktest.Request) bool { return r.Op == zktest.OpChildren && r.Watch }))
+	})
 	require.ErrorIs(t, d.Enter(ctx), barrier.ErrEntered)
 	for _, n := range []int{1, 3} {
 		require.ErrorIs(t, barrier.NewDouble(rig.Direct, meeting, n).Enter(ctx), barrier.ErrCountMismatch)

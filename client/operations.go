@@ -45,32 +45,39 @@ func (o *operations) Get(ctx context.Context, path string) ([]byte, Stat, error)
 	return reply.Data, toStat(reply.Stat), err
 }
 
-// An Entry is what [Client.GetMany] found at one path.
+// An Entry is what a read found at one path.
 type Entry struct {
+	Path string
 	Data []byte
 	Stat Stat
-	Err  error // the server's refusal, such as ErrNoNode
+	Err  error // the server's refusal, such as ErrNoAuth; then there is no Data or Stat
 }
 
-// GetMany reads each node as Get does, in order and in one round trip.
+// GetMany reads each node as Get does, in order, with one round trip for each
+// 1,024 of them.
 func (o *operations) GetMany(ctx context.Context, paths ...string) ([]Entry, error) {
+	const window = 1024
 	requests, err := o.getRequests("get", paths, false)
 	if err != nil {
 		return nil, err
 	}
-	entries := make([]Entry, len(paths))
-	err = o.retry(ctx, func(l *link) error {
-		for i, call := range l.conn.SendAll(requests...) {
-			reply, err := call.Wait(ctx)
-			if transient(err) || ctx.Err() != nil && errors.Is(err, ctx.Err()) { // anything else is that node's answer
-				return opError("get", paths[i], err)
+	entries := make([]Entry, 0, len(paths))
+	for len(entries) < len(paths) {
+		err := o.retry(ctx, func(l *link) error {
+			rest := requests[len(entries):]
+			for _, call := range l.conn.SendAll(rest[:min(len(rest), window)]...) {
+				path := paths[len(entries)]
+				reply, err := call.Wait(ctx)
+				if transient(err) || ctx.Err() != nil && errors.Is(err, ctx.Err()) { // anything else is that node's answer
+					return opError("get", path, err)
+				}
+				entries = append(entries, Entry{path, reply.Data, toStat(reply.Stat), opError("get", path, err)})
 			}
-			entries[i] = Entry{reply.Data, toStat(reply.Stat), opError("get", paths[i], err)}
+			return nil
+		})
+		if err != nil {
+			return nil, err
 		}
-		return nil
-	})
-	if err != nil {
-		return nil, err
 	}
 	return entries, nil
 }
@@ -122,10 +129,21 @@ func deleteRequest(path string, version int32) wire.Request {
 
 // Sync makes the client's server catch up with its leader, so that the next
 // read sees what other clients had written before. A leader that has just been
-// deposed answers it too; a Multi of one [CheckOp] needs a quorum.
+// deposed answers it too, from its old state; see [Client.CatchUp].
 func (o *operations) Sync(ctx context.Context, path string) error {
 	_, err := o.do(ctx, "sync", wire.Request{Op: wire.Sync, Path: path})
 	return err
+}
+
+// CatchUp is Sync, but only a server with a quorum can answer it. It changes
+// nothing, and costs the ensemble as much as a small write.
+func (o *operations) CatchUp(ctx context.Context, path string) error {
+	resolved, err := o.client.root.resolve(path)
+	if err == nil {
+		check := wire.Request{Op: wire.Check, Path: resolved, Version: AnyVersion}
+		_, err = o.roundTrip(ctx, wire.Request{Op: wire.Multi, Ops: []wire.Request{check}})
+	}
+	return opError("catch up on", path, errs.Ignore(err, ErrNoNode, ErrNoAuth)) // a refusal is committed too
 }
 
 // orEmpty avoids null data, on which Java readers throw.

@@ -156,17 +156,6 @@ func TestNodesComeAndGoInTransactionsWhoseRepliesAreLost(t *testing.T) {
 	testkit.AwaitChildren(t, rig.Direct, "/n", 0)
 }
 
-func TestGetManyReportsEachNode(t *testing.T) {
-	t.Parallel()
-	rig, _, _ := receiptRig(t)
-	rig.Proxy.DropReply(zktest.Is(zktest.OpGet))
-	entries, err := rig.Client.GetMany(testkit.Context(t), "/missing", "/n")
-	require.NoError(t, err)
-	require.ErrorIs(t, entries[0].Err, client.ErrNoNode)
-	require.NoError(t, entries[1].Err)
-	assert.Positive(t, entries[1].Stat.Czxid)
-}
-
 func TestLoanCommitsOnce(t *testing.T) {
 	t.Parallel()
 	ctx := testkit.Context(t)

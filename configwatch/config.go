@@ -149,7 +149,7 @@ func (cfg *Config[T]) follow() {
 	defer close(cfg.done)
 	defer cfg.values.Close()
 	defer cfg.status.Close()
-	entries, status, first := make(map[string]recipes.Entry), cfg.Status(), true
+	entries, status, first := make(map[string]client.Entry), cfg.Status(), true
 	for update := range cfg.mirror.Updates(context.Background()) {
 		for _, change := range update.Changes {
 			if entries[change.Path] = change.New; change.Kind == recipes.NodeRemoved {
@@ -165,7 +165,7 @@ func (cfg *Config[T]) follow() {
 }
 
 // consider puts the mirrored documents to use if they are good.
-func (cfg *Config[T]) consider(entries map[string]recipes.Entry, status Status) Status {
+func (cfg *Config[T]) consider(entries map[string]client.Entry, status Status) Status {
 	docs, err := cfg.documents(entries)
 	if err == nil {
 		err = cfg.use(docs)
@@ -185,7 +185,7 @@ func (cfg *Config[T]) consider(entries map[string]recipes.Entry, status Status) 
 	return status
 }
 
-func (cfg *Config[T]) documents(entries map[string]recipes.Entry) (docs []Document, err error) {
+func (cfg *Config[T]) documents(entries map[string]client.Entry) (docs []Document, err error) {
 	for i, path := range cfg.paths {
 		switch entry, exists := entries[path]; {
 		case entry.Err != nil:

@@ -16,6 +16,7 @@ import (
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/configwatch"
 	"github.com/zkdocent/docent/internal/testkit"
+	"github.com/zkdocent/docent/lock"
 	"github.com/zkdocent/docent/zktest"
 )
 
@@ -230,4 +231,19 @@ func TestPublish(t *testing.T) {
 	doc, err := configwatch.Read(ctx, rig.Client, common)
 	require.NoError(t, err)
 	assert.Equal(t, configwatch.Document{Path: common, Data: []byte("a: 3"), Version: 2}, doc)
+}
+
+func TestDocumentOnARecipesParentIsNotReaped(t *testing.T) {
+	t.Parallel()
+	ctx, c := testkit.Context(t), zktest.Connect(t, zktest.Chroot(t))
+	hold, err := lock.New(c, common+"/lock").Acquire(ctx)
+	require.NoError(t, err)
+	publish(t, c, common, "port: 1")
+	publish(t, c, common, "port: 2")
+	require.NoError(t, hold.Release())
+
+	testkit.AwaitReaping(t, c)
+	testkit.AwaitReaping(t, c) // the lock's own container went first
+	assert.Equal(t, 2, watch(t, c).Get().Port)
+	testkit.AwaitChildren(t, c, common, 1)
 }

@@ -7,6 +7,8 @@ import (
 	"fmt"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/anchor"
+	"github.com/zkdocent/docent/internal/errs"
 )
 
 // A Document is the content of one znode.
@@ -86,13 +88,9 @@ func (p publication) vet(data []byte) error {
 }
 
 func (p publication) write(ctx context.Context, c *client.Client, path string, data []byte) error {
-	if p.version != nil {
-		_, err := c.Set(ctx, path, data, *p.version)
-		return err
-	}
 	for {
 		if !p.createOnly {
-			if _, err := c.Set(ctx, path, data, client.AnyVersion); !errors.Is(err, client.ErrNoNode) {
+			if err := p.replace(ctx, c, path, data); p.version != nil || !errors.Is(err, client.ErrNoNode) {
 				return err
 			}
 		}
@@ -100,4 +98,22 @@ func (p publication) write(ctx context.Context, c *client.Client, path string, d
 			return err
 		}
 	}
+}
+
+func (p publication) replace(ctx context.Context, c *client.Client, path string, data []byte) error {
+	version := client.AnyVersion
+	if p.version != nil {
+		version = *p.version
+	}
+	exists, stat, err := c.Exists(ctx, path)
+	switch {
+	case errs.Ignore(err, client.ErrNoAuth) != nil: // a publisher need not be allowed to read
+	case err == nil && !exists && p.version == nil:
+		err = client.ErrNoNode
+	case stat.DataLength == 0 && stat.ChildVersion != 0: // so far it has only been a parent
+		_, err = c.Multi(ctx, client.SetOp(path, data, version), anchor.Op(path))
+	default:
+		_, err = c.Set(ctx, path, data, version)
+	}
+	return err
 }

@@ -86,8 +86,7 @@ func (c *Counter) CompareAndSet(ctx context.Context, expected, value int64) (boo
 
 // Get returns a value that includes every write which finished before the call.
 func (c *Counter) Get(ctx context.Context) (int64, error) {
-	// A leader that is cut off still answers a sync, but cannot commit a check.
-	_, err := c.client.Multi(ctx, client.CheckOp(c.path, client.AnyVersion))
+	err := c.client.CatchUp(ctx, c.path)
 	var current snapshot
 	if err == nil {
 		current, err = c.read(ctx)

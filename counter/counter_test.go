@@ -290,3 +290,17 @@ func TestIDsComeInBlocksAndNeverRepeat(t *testing.T) {
 	_, err = counter.NewIDs(rig.Client, hits, 0).Next(ctx)
 	require.ErrorIs(t, err, client.ErrBadArguments)
 }
+
+func TestCounterOnAnotherRecipesParentIsNotReaped(t *testing.T) {
+	ctx, rig, _ := setUp(t)
+	writer := zktest.Connect(t, rig.Connect)
+	add(t, counter.New(writer, hits), 1)
+	add(t, counter.New(writer, "/stats"), 7)
+	add(t, counter.New(writer, "/stats"), 1)
+	require.NoError(t, writer.Close())
+	require.NoError(t, rig.Direct.DeleteTree(ctx, hits))
+
+	testkit.AwaitReaping(t, rig.Direct)
+	assert.EqualValues(t, 8, get(t, counter.New(rig.Direct, "/stats")))
+	testkit.AwaitChildren(t, rig.Direct, "/stats", 1)
+}

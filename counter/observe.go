@@ -2,11 +2,9 @@ package counter
 
 import (
 	"context"
-	"errors"
 
-	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/latest"
-	"github.com/zkdocent/docent/retry"
+	"github.com/zkdocent/docent/recipes"
 )
 
 // Observe returns a channel that starts with the current value, and keeps only
@@ -17,51 +15,31 @@ func (c *Counter) Observe(ctx context.Context) <-chan int64 {
 	value := new(latest.Value[int64])
 	values := value.Observe(ctx)
 	<-values // nothing has been read yet
-	go c.follow(retry.WithoutLimits(ctx), value)
+	go c.follow(ctx, value)
 	return values
 }
 
 func (c *Counter) follow(ctx context.Context, values *latest.Value[int64]) {
 	defer values.Close()
+	warn := func(err error) {
+		c.client.Logger().Warn("cannot read an observed counter", "path", c.path, "error", err)
+	}
+	mirror, err := recipes.NewMirror(c.client, recipes.ScopeNode, c.path)
+	if err != nil {
+		warn(err)
+		return
+	}
+	defer mirror.Close()
 	known := false
-	for schedule := c.client.RetryPolicy().Start(ctx); ; {
-		value, watch, err := c.watch(ctx)
-		switch {
-		case ctx.Err() != nil, errors.Is(err, client.ErrClosed):
-			watch.Stop()
-			return
+	for range mirror.Updates(ctx) {
+		node, _ := mirror.Get(c.path) // a missing one is empty, and so zero
+		switch value, err := c.width.decode(node.Data); {
+		case node.Err != nil: // the mirror has logged it
 		case err != nil:
-			c.client.Logger().Warn("cannot read an observed counter", "path", c.path, "error", err)
+			warn(err)
 		case !known || value != values.Get():
 			known = true
 			values.Set(value)
 		}
-		if errors.Is(err, client.ErrInvalidPath) {
-			return
-		}
-		if watch == nil {
-			schedule.Wait(ctx)
-		} else if watch.Wait(ctx) != nil {
-			return
-		}
-	}
-}
-
-// watch returns a watch beside ErrMalformed too.
-func (c *Counter) watch(ctx context.Context) (int64, *client.Watch, error) {
-	for {
-		data, _, watch, err := c.client.GetW(ctx, c.path)
-		if err == nil {
-			value, err := c.width.decode(data)
-			return value, watch, err
-		}
-		if !errors.Is(err, client.ErrNoNode) {
-			return 0, nil, err
-		}
-		exists, _, watch, err := c.client.ExistsW(ctx, c.path)
-		if !exists {
-			return 0, watch, err
-		}
-		watch.Stop()
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/anchor"
 )
 
 // A writer that knows the version beats one that must read it, and a near one
@@ -86,15 +87,18 @@ func (s *store) try(ctx context.Context, r *client.Receipt, next func(int64) int
 
 // swap returns the steps that store value if the node is still as it was.
 func (s *store) swap(old snapshot, value int64) []client.Op {
-	set := client.SetOp(s.path, s.width.encode(value), old.stat.Version)
+	ops := []client.Op{client.SetOp(s.path, s.width.encode(value), old.stat.Version)}
 	switch {
 	case old.stat.Version == client.AnyVersion:
 		// The version has wrapped round to the one that matches all. The next does not.
-		return []client.Op{set, client.CheckOp(s.path, client.AnyVersion+1)}
+		ops = append(ops, client.CheckOp(s.path, client.AnyVersion+1))
 	case value == old.value:
 		return []client.Op{client.CheckOp(s.path, old.stat.Version)}
 	}
-	return []client.Op{set}
+	if old.stat.DataLength == 0 { // so no counter has created it
+		ops = append(ops, anchor.Op(s.path))
+	}
+	return ops
 }
 
 // create makes the node with a zero in it, so it does no harm to repeat it.

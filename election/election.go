@@ -29,6 +29,8 @@ type (
 var (
 	// ErrNoLeader means that the election has no candidate.
 	ErrNoLeader = errors.New("there is no leader")
+	// ErrHeld is TryCampaign's error when someone is ahead.
+	ErrHeld = recipes.ErrHeld
 	// ErrLost means that a term ended before its leader resigned.
 	ErrLost = recipes.ErrLost
 	// ErrReleased is the cause with which a term ends when its leader resigns.
@@ -79,7 +81,15 @@ func New(c *client.Client, path, id string, opts ...Option) *Election {
 // context bounds the wait, not the term. Each call is a new candidate, unless
 // its context descends from a term of the same client and path.
 func (e *Election) Campaign(ctx context.Context) (*Hold, error) {
-	term, err := e.line.Acquire(ctx)
+	return e.noteTerm(e.line.Acquire(ctx))
+}
+
+// TryCampaign leads if there is no other candidate, and otherwise fails with [ErrHeld].
+func (e *Election) TryCampaign(ctx context.Context) (*Hold, error) {
+	return e.noteTerm(e.line.TryAcquire(ctx))
+}
+
+func (e *Election) noteTerm(term *Hold, err error) (*Hold, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -101,25 +111,6 @@ func (e *Election) IsLeader() bool {
 // HoldFrom returns the term of this election that ctx descends from, or nil.
 func (e *Election) HoldFrom(ctx context.Context) *Hold { return e.line.HoldFrom(ctx) }
 
-// A Candidate leads, or stands in line to.
-type Candidate struct {
-	ID    string // another process chose it, so escape it before you print it
-	Token int64  // that its term has, or will have
-}
-
-// Candidates returns the leader and then its successors, in order. An id that a
-// revocation has overwritten is empty.
-func (e *Election) Candidates(ctx context.Context) ([]Candidate, error) {
-	contenders, err := e.line.Contenders(ctx)
-	if err != nil {
-		return nil, err
-	}
-	candidates := make([]Candidate, len(contenders))
-	for i, c := range contenders {
-		candidates[i] = Candidate{Token: c.Token}
-		if !c.Revoked {
-			candidates[i].ID = string(c.Data)
-		}
-	}
-	return candidates, nil
+func (e *Election) fail(op string, err error) error {
+	return &client.Error{Op: op, Path: e.path, Err: err}
 }

@@ -104,3 +104,15 @@ func TestLeaderThatIsCutOffKnowsFirst(t *testing.T) {
 		return nil
 	}))
 }
+
+func TestTryCampaign(t *testing.T) {
+	t.Parallel()
+	ctx, c := testkit.Context(t), zktest.Connect(t, zktest.Chroot(t))
+	a, b := election.New(c, race, "a"), election.New(c, race, "b")
+	_, err := a.TryCampaign(ctx)
+	require.NoError(t, err)
+	_, err = b.TryCampaign(ctx)
+	require.ErrorIs(t, err, election.ErrHeld)
+	assert.Equal(t, []bool{true, false}, []bool{a.IsLeader(), b.IsLeader()})
+	testkit.AwaitChildren(t, c, race, 1)
+}

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
-	"slices"
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/latest"
@@ -13,8 +11,6 @@ import (
 	"github.com/zkdocent/docent/recipes"
 	"github.com/zkdocent/docent/retry"
 )
-
-var errIDRevoked = errors.New("there is a leader, but a request to revoke its lock has overwritten its id")
 
 // A Status is what an observer knows of an election.
 type Status struct {
@@ -26,49 +22,6 @@ type Status struct {
 	// that were known, and Err says why: it matches [client.ErrConnectionLost]
 	// during an outage.
 	Err error
-}
-
-// Leader returns the leader's id, or fails with [ErrNoLeader]. It writes nothing.
-// A leader that has crashed is named until its session expires. If a revocation
-// has overwritten the id, Leader fails with another error.
-func (e *Election) Leader(ctx context.Context) (string, error) {
-	if err := e.client.Sync(ctx, e.path); err != nil {
-		return "", err
-	}
-	for {
-		first, err := e.firstTicket(e.client.Children(ctx, e.path))
-		if err != nil {
-			return "", err
-		}
-		id, _, err := e.client.Get(ctx, first)
-		if revocation.Is(id) {
-			return "", e.fail("find the leader of", errIDRevoked)
-		}
-		if !errors.Is(err, client.ErrNoNode) { // else it has resigned since the listing
-			return string(id), err
-		}
-	}
-}
-
-// firstTicket returns the path of the leader's node in a listing.
-func (e *Election) firstTicket(names []string, _ client.Stat, err error) (string, error) {
-	if err != nil && !errors.Is(err, client.ErrNoNode) {
-		return "", err
-	}
-	var first recipes.Ticket
-	for _, name := range names {
-		switch t, ok := recipes.ParseTicket(name); {
-		case !ok:
-		case t.Kind != e.rule.Takes && !slices.Contains(e.rule.Exclusive, t.Kind):
-			return "", e.fail("find the leader of", fmt.Errorf("%w: found %q", ErrIncompatible, name))
-		case first.Name == "" || t.Number < first.Number:
-			first = t
-		}
-	}
-	if first.Name == "" {
-		return "", e.fail("find the leader of", ErrNoLeader)
-	}
-	return path.Join(e.path, first.Name), nil
 }
 
 // Observe returns a channel that starts with the current status, and keeps only
@@ -124,10 +77,14 @@ func (o *observer) read(ctx context.Context) (Status, *client.Watch, error) {
 	for {
 		first, err := o.firstTicket(o.client.Children(ctx, o.path))
 		if errors.Is(err, ErrNoLeader) {
-			if watch, err := o.watchVacancy(ctx); watch != nil || err != nil {
-				return Status{}, watch, err
+			names, stat, watch, err := recipes.WatchChildren(ctx, o.client, o.path)
+			if _, err := o.firstTicket(names, stat, err); errors.Is(err, ErrNoLeader) {
+				return Status{}, watch, nil
 			}
-			continue
+			if watch.Stop(); err != nil {
+				return Status{}, nil, err
+			}
+			continue // a candidate has come meanwhile
 		}
 		if err != nil {
 			return Status{}, nil, err
@@ -148,23 +105,6 @@ func (o *observer) idOf(data []byte, token int64) string {
 		return last.Leader
 	}
 	return ""
-}
-
-// watchVacancy returns no watch if a candidate may have come meanwhile.
-func (o *observer) watchVacancy(ctx context.Context) (*client.Watch, error) {
-	names, stat, watch, err := o.client.ChildrenW(ctx, o.path)
-	var changed bool
-	if errors.Is(err, client.ErrNoNode) {
-		changed, _, watch, err = o.client.ExistsW(ctx, o.path)
-	} else {
-		_, verdict := o.firstTicket(names, stat, err)
-		changed = !errors.Is(verdict, ErrNoLeader)
-	}
-	if changed {
-		watch.Stop()
-		return nil, err
-	}
-	return watch, err
 }
 
 // reportOutages marks the status stale if the connection is down before stop

@@ -67,7 +67,3 @@ func (e *Election) campaignThroughOutages(ctx context.Context) (term *Hold, err 
 func passing(err error) bool {
 	return errs.IsAny(err, client.ErrConnectionLost, client.ErrThrottled, ErrLost)
 }
-
-func (e *Election) fail(op string, err error) error {
-	return &client.Error{Op: op, Path: e.path, Err: err}
-}

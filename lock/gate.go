@@ -54,7 +54,7 @@ func (s *Semaphore) lookOut(ctx context.Context, wait bool) error {
 		return s.checkRoom(ctx, true)
 	}
 	for {
-		names, watch, err := s.watchLeases(ctx)
+		names, _, watch, err := recipes.WatchChildren(ctx, s.client, s.leases.Path())
 		if err == nil {
 			err = s.judgeRoom(names, false)
 		}
@@ -70,21 +70,6 @@ func (s *Semaphore) lookOut(ctx context.Context, wait bool) error {
 		if watch.Stop(); err != nil {
 			return err
 		}
-	}
-}
-
-// watchLeases lists the leases, and watches for the first if there is none.
-func (s *Semaphore) watchLeases(ctx context.Context) ([]string, *client.Watch, error) {
-	for {
-		names, _, watch, err := s.client.ChildrenW(ctx, s.leases.Path())
-		if !errors.Is(err, client.ErrNoNode) {
-			return names, watch, err
-		}
-		exists, _, watch, err := s.client.ExistsW(ctx, s.leases.Path())
-		if !exists {
-			return nil, watch, err
-		}
-		watch.Stop()
 	}
 }
 

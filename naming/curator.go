@@ -15,7 +15,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/recipes"
 )
 
 // Jackson loads the class that a payload names under classKey.
@@ -166,7 +165,7 @@ func metadataOf(payload json.RawMessage) (metadata map[string]string) {
 }
 
 // decodeInstance takes the name and the ID from the path, where they are unique.
-func decodeInstance(entry recipes.Entry) (Instance, error) {
+func decodeInstance(entry client.Entry) (Instance, error) {
 	if entry.Err != nil {
 		return Instance{}, entry.Err
 	}

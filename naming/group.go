@@ -24,7 +24,7 @@ type Member struct {
 	Payload []byte // from a Roster it is shared, so do not change it
 }
 
-func memberOf(entry recipes.Entry) Member { return Member{path.Base(entry.Path), entry.Data} }
+func memberOf(entry client.Entry) Member { return Member{path.Base(entry.Path), entry.Data} }
 
 // NewGroup does no I/O. A bad path shows in the first call.
 func NewGroup(c *client.Client, path string) *Group { return &Group{c, path} }

@@ -5,10 +5,8 @@ import (
 	"errors"
 	"path"
 	"slices"
-	"sync"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/recipes"
 )
 
 // A Registry is the services under one path. It keeps no state of its own, and
@@ -69,33 +67,15 @@ func childNames(ctx context.Context, c *client.Client, dir string) ([]string, er
 	return names, err
 }
 
-// readChildren reads dir's children with pipelined requests and no watches. One
-// that the ACL hides has its Err set.
-func readChildren(ctx context.Context, c *client.Client, dir string) ([]recipes.Entry, error) {
-	const window = 64
-	names, err := childNames(ctx, c, dir)
+// readChildren reads dir's children once. One that the ACL hides has its Err set.
+func readChildren(ctx context.Context, c *client.Client, dir string) ([]client.Entry, error) {
+	paths, err := childNames(ctx, c, dir)
 	if err != nil {
 		return nil, err
 	}
-	var entries []recipes.Entry
-	for names := range slices.Chunk(names, window) {
-		batch := make([]recipes.Entry, len(names))
-		var reads sync.WaitGroup
-		for i, name := range names {
-			reads.Go(func() {
-				e := &batch[i]
-				e.Path = path.Join(dir, name)
-				e.Data, e.Stat, e.Err = c.Get(ctx, e.Path)
-			})
-		}
-		reads.Wait()
-		for _, e := range batch {
-			if e.Err == nil || errors.Is(e.Err, client.ErrNoAuth) {
-				entries = append(entries, e)
-			} else if !errors.Is(e.Err, client.ErrNoNode) {
-				return nil, e.Err
-			}
-		}
+	for i, name := range paths {
+		paths[i] = path.Join(dir, name)
 	}
-	return entries, nil
+	entries, err := c.GetMany(ctx, paths...)
+	return slices.DeleteFunc(entries, func(e client.Entry) bool { return errors.Is(e.Err, client.ErrNoNode) }), err
 }

@@ -40,7 +40,7 @@ type backlog struct {
 	lane  int
 	runs  int // that are left of its stint there
 
-	wakeUp
+	wakeUp // of the look that is under way
 }
 
 // A candidate is an item that has been read.
@@ -55,9 +55,12 @@ type candidate struct {
 func (b *backlog) racing() bool { return time.Since(b.raced) < raceMemory }
 
 // prepare fills the run, and reports whether it had to read for that. If the run
-// stays empty, there is something to await.
-func (b *backlog) prepare(ctx context.Context, want int) (fresh bool, err error) {
-	b.review()
+// stays empty, there is something to await; with thorough, it is because no item
+// is free, and not to spare the server or another consumer.
+func (b *backlog) prepare(ctx context.Context, want int, thorough bool) (fresh bool, err error) {
+	if b.review(); thorough {
+		b.runs = 0
+	}
 	if err := b.checkOrder(ctx); err != nil {
 		return false, err
 	}
@@ -75,7 +78,7 @@ func (b *backlog) prepare(ctx context.Context, want int) (fresh bool, err error)
 		if err != nil || !stale && (listed || len(b.run) >= want) {
 			return true, err
 		}
-		if rested := b.restedAt(); !stale && time.Now().Before(rested) {
+		if rested := b.restedAt(); !stale && !thorough && time.Now().Before(rested) {
 			b.wakeAt(rested)
 			return true, nil
 		}

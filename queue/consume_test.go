@@ -105,6 +105,10 @@ func TestNewItemsGoPastAFloodOfPoison(t *testing.T) {
 	}, queue.WithBackoff(time.Hour, time.Hour), queue.WithConcurrency(20))
 	defer stop()
 	assert.Equal(t, "good", testkit.Receive(t, handled))
+
+	item, err := f.q.Take(f.ctx)
+	require.NoError(t, err, "a Take on the same Queue gets what the pool has no room for")
+	assert.Equal(t, 2, item.Attempts)
 }
 
 func TestFailuresPanicsAndCrashesLeadToTheDeadLetterQueue(t *testing.T) {

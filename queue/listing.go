@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/errs"
+	"github.com/zkdocent/docent/recipes"
 )
 
 // While more than smallListing entries are left, the next listing waits
@@ -127,56 +127,9 @@ func (l *listing) compact(n int) {
 	l.entries = l.entries[n-len(kept):]
 }
 
-// A wakeUp is what could free an item, when none is.
-type wakeUp struct {
-	itemsWatch, claimsWatch *client.Watch
-	alarm                   time.Time
-}
-
-func (w *wakeUp) wakeAt(t time.Time) {
-	if w.alarm.IsZero() || t.Before(w.alarm) {
-		w.alarm = t
-	}
-}
-
-// watchChildren lists dir, which need not exist, and replaces the watch on it.
+// watchChildren lists dir, and replaces the watch on it.
 func (b *backlog) watchChildren(ctx context.Context, dir string, watch **client.Watch) (names []string, stat client.Stat, err error) {
-	c := b.queue.client
-	for exists := true; exists; {
-		(*watch).Stop()
-		if names, stat, *watch, err = c.ChildrenW(ctx, dir); !errors.Is(err, client.ErrNoNode) {
-			break
-		}
-		exists, _, *watch, err = c.ExistsW(ctx, dir)
-	}
+	(*watch).Stop()
+	names, stat, *watch, err = recipes.WatchChildren(ctx, b.queue.client, dir)
 	return names, stat, err
-}
-
-func (w *wakeUp) stopWatches() {
-	w.itemsWatch.Stop()
-	w.claimsWatch.Stop()
-	w.itemsWatch, w.claimsWatch = nil, nil
-}
-
-func (w *wakeUp) await(ctx context.Context, room <-chan struct{}) error {
-	defer w.stopWatches()
-	var alarm <-chan time.Time
-	if !w.alarm.IsZero() {
-		alarm = time.After(time.Until(w.alarm))
-	}
-	select {
-	case <-fired(w.itemsWatch):
-	case <-fired(w.claimsWatch):
-	case <-alarm:
-	case <-room:
-	case <-ctx.Done():
-	}
-	return errs.FromContext(ctx)
-}
-
-func fired(w *client.Watch) <-chan struct{} {
-	if w == nil {
-		return nil
-	}
-	return w.Done()
 }

@@ -24,6 +24,8 @@ import (
 )
 
 var (
+	// ErrEmpty is TryTake's error when no item is free and due.
+	ErrEmpty = errors.New("there is no item to take")
 	// ErrFull refuses a put that would take the backlog past its bound.
 	ErrFull = errors.New("the queue is full")
 	// ErrTooLarge refuses an item or a batch that does not fit in a request.
@@ -73,14 +75,15 @@ type Queue struct {
 	maxBacklog int
 	invalid    error // what is wrong with the arguments of New
 
-	turn    chans.Slots // taken by whoever uses backlog
+	line    chans.Slots // lets one Take at a time wait for an item, so that one wakes
+	turn    chans.Slots // taken by whoever uses backlog, and never during a wait
 	backlog backlog
 }
 
 // New does no I/O. A bad path or option shows in the first call.
 func New(c *client.Client, path string, opts ...Option) *Queue {
 	const unset = -1 << 31
-	q := &Queue{layout: layout{dir: path}, client: c, maxBacklog: unset, turn: make(chans.Slots, 1)}
+	q := &Queue{layout: layout{dir: path}, client: c, maxBacklog: unset, line: make(chans.Slots, 1), turn: make(chans.Slots, 1)}
 	for _, opt := range opts {
 		opt(q)
 	}
@@ -116,8 +119,7 @@ func (q *Queue) Len(ctx context.Context) (int, error) {
 	if q.invalid != nil {
 		return 0, q.fail("measure", q.invalid)
 	}
-	// A server that lags must catch up to answer a check, which needs a quorum.
-	_, err := q.client.Multi(ctx, client.CheckOp(q.dir, client.AnyVersion))
+	err := q.client.CatchUp(ctx, q.dir)
 	var names []string
 	if err == nil {
 		names, _, err = q.client.Children(ctx, q.dir)

@@ -388,3 +388,37 @@ func drain(t *testing.T, queues []*queue.Queue, total, batch int) map[string]int
 	consumers.Wait()
 	return deliveries
 }
+
+func TestTryTakeWaitsForNothing(t *testing.T) {
+	inBothLayouts(t, func(t *testing.T, f *fixture) {
+		isEmpty := func() {
+			t.Helper()
+			_, err := f.q.TryTake(f.ctx)
+			require.ErrorIs(t, err, queue.ErrEmpty)
+		}
+		isEmpty()
+		require.NoError(t, f.q.PutAt(f.ctx, time.Now().Add(time.Hour), []byte("later")))
+		f.put(f.q, "now")
+		item, err := f.q.TryTake(f.ctx)
+		require.NoError(t, err)
+		assert.Equal(t, "now", string(item.Data))
+		isEmpty()
+
+		taken := f.wait()
+		isEmpty()
+		require.NoError(t, item.Nack())
+		require.ErrorIs(t, item.Err(), queue.ErrReleased)
+		require.NoError(t, taken.Value(t).Err())
+	}, queue.WithDelays())
+}
+
+func TestTryTakeSeesANewItemBehindALongBacklog(t *testing.T) {
+	f := setUp(t, queue.WithDelays())
+	require.NoError(t, f.q.PutAt(f.ctx, time.Now().Add(time.Hour), make([][]byte, 5000)...))
+	for range 3 { // Take would rest between two listings this long
+		f.put(f.q, "now")
+		item, err := f.q.TryTake(f.ctx)
+		require.NoError(t, err)
+		require.NoError(t, item.Ack(f.ctx))
+	}
+}

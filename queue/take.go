@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/chans"
 	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/recipes"
 	"github.com/zkdocent/docent/retry"
@@ -21,8 +22,15 @@ const maxBatch = 1000
 // spread out over the next few hundred, rather than fight over each.
 //
 // An error that matches [ErrMalformed] concerns one item: call Take again.
-func (q *Queue) Take(ctx context.Context) (*Item, error) {
-	items, err := q.TakeBatch(ctx, 1)
+func (q *Queue) Take(ctx context.Context) (*Item, error) { return only(q.TakeBatch(ctx, 1)) }
+
+// TryTake is Take, but fails with [ErrEmpty] if it would have to wait.
+func (q *Queue) TryTake(ctx context.Context) (*Item, error) {
+	items, err := q.take(ctx, &taker{queue: q, calls: ctx, limit: 1, onlyTries: true})
+	return only(items, q.fail("take from", err))
+}
+
+func only(items []*Item, err error) (*Item, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -33,16 +41,18 @@ func (q *Queue) Take(ctx context.Context) (*Item, error) {
 // that are at hand, up to 1,000 and as many as one request can claim and one
 // can acknowledge.
 func (q *Queue) TakeBatch(ctx context.Context, limit int) ([]*Item, error) {
-	items, err := q.take(ctx, &taker{queue: q, calls: ctx, limit: limit})
+	items, err := q.take(ctx, &taker{queue: q, calls: ctx, limit: limit, line: q.line})
 	return items, q.fail("take from", err)
 }
 
 // A taker is one call on its way to a claim.
 type taker struct {
-	queue   *Queue
-	calls   context.Context // of its requests; the items get another's values
-	limit   int
-	retries *waitingRoom // if set, items that had an attempt are passed over while it is crowded
+	queue     *Queue
+	calls     context.Context // of its requests; the items get another's values
+	limit     int
+	onlyTries bool
+	line      chans.Slots  // if set, it waits behind others there
+	retries   *waitingRoom // if set, items that had an attempt are passed over while it is crowded
 }
 
 func (q *Queue) take(ctx context.Context, t *taker) ([]*Item, error) {
@@ -62,11 +72,12 @@ func (q *Queue) awaitClaims(ctx context.Context, t *taker) ([]*Item, error) {
 	case t.limit < 1:
 		return nil, fmt.Errorf("%w: a batch of at most %d items", client.ErrBadArguments, t.limit)
 	}
-	if err := q.turn.Take(ctx); err != nil {
-		return nil, err
+	if t.line != nil {
+		if err := t.line.Take(ctx); err != nil {
+			return nil, err
+		}
+		defer t.line.Give(1)
 	}
-	defer q.turn.Give(1)
-	defer q.backlog.stopWatches()
 	t.limit = min(t.limit, maxBatch)
 	for {
 		items, err := t.try(ctx)
@@ -88,134 +99,30 @@ func (q *Queue) awaitClaims(ctx context.Context, t *taker) ([]*Item, error) {
 }
 
 // try returns no items and no error if it is worth trying again.
-func (t *taker) try(ctx context.Context) ([]*Item, error) {
-	b := &t.queue.backlog
+func (t *taker) try(ctx context.Context) (items []*Item, err error) {
+	q, b := t.queue, &t.queue.backlog
+	if err := q.turn.Take(ctx); err != nil {
+		return nil, err
+	}
+	b.wakeUp = wakeUp{}
 	b.admitRetries(t.retries == nil || !t.retries.crowded())
-	fresh, err := b.prepare(t.calls, t.limit)
-	if err != nil {
-		return nil, err
+	fresh, err := b.prepare(t.calls, t.limit, t.onlyTries)
+	wake, idle := b.wakeUp, err == nil && len(b.run) == 0
+	defer wake.stopWatches()
+	if b.passedRetries {
+		wake.room = t.retries.room
 	}
-	if len(b.run) == 0 {
-		t.calls = retry.WithoutLimits(ctx)
-		var room <-chan struct{}
-		if b.passedRetries {
-			room = t.retries.room
-		}
-		return nil, b.await(ctx, room)
+	if err == nil && !idle {
+		items, err = t.takeFromRun(ctx, fresh)
 	}
-	if head := b.run[0]; head.err != nil {
-		return nil, b.reject(head, head.err)
-	} else if len(head.items) != 1 {
-		return nil, t.split(head)
-	}
+	q.turn.Give(1)
 
-	batch := b.next(t.limit)
-	nodes, err := t.claim(batch)
-	for errors.Is(err, ErrTooLarge) && len(batch) > 1 {
-		batch = batch[:len(batch)/2]
-		nodes, err = t.claim(batch)
-	}
-	switch c := unwritable(batch, err); {
-	case c != nil:
-		return nil, b.reject(*c, err)
-	case errors.Is(err, ErrTooLarge) && len(batch[0].data) > t.queue.maxItemSize():
-		return nil, b.reject(batch[0], err)
-	case contested(err):
-		b.beaten(fresh)
-		return nil, nil
-	case err != nil:
-		b.run = nil
-		return nil, err
-	}
-	b.run = b.run[len(batch):]
-	return t.deliver(ctx, batch, nodes)
-}
-
-// contested reports whether a transaction found things changed since the read.
-func contested(err error) bool {
-	return errs.IsAny(err, client.ErrNodeExists, client.ErrNoNode, client.ErrBadVersion)
-}
-
-// claim also rewrites each item, so that its version counts the attempts. That
-// version is the claim's fence: the next to claim the item breaks it.
-func (t *taker) claim(batch []candidate) ([]*client.Node, error) {
-	q := t.queue
-	var ops []client.Op
-	for _, c := range batch {
-		item := q.itemPath(c.name)
-		ops = append(ops,
-			client.SetOp(item, c.data, c.version),
-			client.CreateNodeOp(q.claimPath(c.name), nil, client.CheckOp(item, c.version+1)))
-	}
-	results, err := t.commit(ops)
-	var nodes []*client.Node
-	for _, result := range results {
-		if result.Node != nil {
-			nodes = append(nodes, result.Node)
-		}
-	}
-	return nodes, err
-}
-
-// unwritable returns the item whose own ACL refused a claim, if any.
-func unwritable(batch []candidate, err error) *candidate {
-	const opsPerItem = 2 // the first rewrites it
-	var refusal *client.MultiError
-	if errors.Is(err, client.ErrNoAuth) && errors.As(err, &refusal) && refusal.Index%opsPerItem == 0 && refusal.Index/opsPerItem < len(batch) {
-		return &batch[refusal.Index/opsPerItem]
-	}
-	return nil
-}
-
-func (t *taker) split(c candidate) error {
-	b := &t.queue.backlog
-	_, err := t.commit(t.queue.splitOps(c))
 	switch {
-	case errors.Is(err, ErrTooLarge):
-		return b.reject(c, err)
-	case contested(err):
-		b.beaten(false)
-		return nil
+	case !idle:
+		return items, err
+	case t.onlyTries:
+		return nil, ErrEmpty
 	}
-	b.forgetListing()
-	return err
-}
-
-// commit applies ops only to the queue that the backlog was read from, and not
-// to a later one with the same names.
-func (t *taker) commit(ops []client.Op) (results []client.Result, err error) {
-	q := t.queue
-	err = q.useReceipt(t.calls, func(r *client.Receipt) error {
-		if err := q.backlog.verify(t.calls, r); err != nil {
-			return err
-		}
-		results, err = q.client.Multi(t.calls, append(ops, r.Op())...)
-		return err
-	})
-	return results, err
-}
-
-func (t *taker) deliver(ctx context.Context, batch []candidate, claims []*client.Node) ([]*Item, error) {
-	q := t.queue
-	items := make([]*Item, 0, len(batch))
-	for i, c := range batch {
-		hold, err := recipes.NewHold(ctx, claims[i])
-		if err != nil {
-			if errors.Is(claims[i].Err(), ErrLost) { // rather than a hold of the caller's
-				err = nil
-			}
-			for _, claim := range claims {
-				claim.Abandon()
-			}
-			_ = q.Nack(items...) // lets go of their holds
-			q.backlog.run = nil
-			return nil, err
-		}
-		items = append(items, &Item{
-			ID: c.name, Data: c.items[0], Attempts: int(uint32(c.version)) + 1,
-			queue: q, entry: c.entry, claim: claims[i], hold: hold,
-		})
-	}
-	q.backlog.held = append(q.backlog.held, items...)
-	return items, nil
+	t.calls = retry.WithoutLimits(ctx)
+	return nil, wake.await(ctx)
 }

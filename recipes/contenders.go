@@ -2,14 +2,10 @@ package recipes
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"net/netip"
-	"os"
 	"path"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/zkdocent/docent/client"
@@ -38,7 +34,8 @@ type Contender struct {
 	number int64
 }
 
-// Contenders returns who holds and who waits, in ticket order. It writes nothing.
+// Contenders returns who holds and who waits, in ticket order. It writes nothing,
+// so a server that has just lost its quorum can answer with an old state.
 func (l *Line) Contenders(ctx context.Context) ([]Contender, error) {
 	if err := l.client.Sync(ctx, l.path); err != nil {
 		return nil, err
@@ -52,21 +49,20 @@ func (l *Line) Contenders(ctx context.Context) ([]Contender, error) {
 		return nil, &client.Error{Op: "list contenders of", Path: l.path, Err: fmt.Errorf("%w: found %q", ErrIncompatible, tickets[i].Name)}
 	}
 
+	paths := make([]string, len(tickets))
+	for i, t := range tickets {
+		paths[i] = path.Join(l.path, t.Name)
+	}
+	entries, err := l.client.GetMany(ctx, paths...)
+	if err != nil {
+		return nil, err
+	}
 	var contenders []Contender
-	const window = 128 // reads in flight
-	for batch := range slices.Chunk(tickets, window) {
-		found, errs := make([]Contender, len(batch)), make([]error, len(batch))
-		var reads sync.WaitGroup
-		for i, t := range batch {
-			reads.Go(func() { found[i], errs[i] = l.describe(ctx, t) })
-		}
-		reads.Wait()
-		for i, err := range errs {
-			if err == nil {
-				contenders = append(contenders, found[i])
-			} else if !errors.Is(err, client.ErrNoNode) { // it has left since the listing
-				return nil, err
-			}
+	for i, entry := range entries {
+		if entry.Err == nil {
+			contenders = append(contenders, describe(tickets[i], entry))
+		} else if !errors.Is(entry.Err, client.ErrNoNode) { // it has left since the listing
+			return nil, entry.Err
 		}
 	}
 	l.rule.markHolders(contenders)
@@ -84,45 +80,13 @@ func (r Rule) markHolders(contenders []Contender) {
 	}
 }
 
-func (l *Line) describe(ctx context.Context, t Ticket) (Contender, error) {
-	node := path.Join(l.path, t.Name)
-	data, stat, err := l.client.Get(ctx, node)
+func describe(t Ticket, node client.Entry) Contender {
 	var who identity
-	if !revocation.Is(data) {
-		who = decodeIdentity(data)
+	if !revocation.Is(node.Data) {
+		who = decodeIdentity(node.Data)
 	}
 	return Contender{
-		Path: node, Kind: t.Kind, Token: stat.Czxid, Age: max(time.Since(stat.Created), 0),
-		Revoked: revocation.Is(data), Host: who.Host, PID: who.PID, Label: who.Label, Data: data, number: t.Number,
-	}, err
-}
-
-// An identity is the data of a ticket.
-type identity struct {
-	Host  string `json:"host"`
-	PID   int    `json:"pid"`
-	Label string `json:"label,omitempty"`
-}
-
-var thisProcess = sync.OnceValue(func() identity {
-	host, _ := os.Hostname() // a nameless host can still lock
-	return identity{Host: host, PID: os.Getpid()}
-})
-
-func encodeIdentity(label string) []byte {
-	who := thisProcess()
-	who.Label = label
-	data, _ := json.Marshal(who) // strings and an int cannot fail
-	return data
-}
-
-func decodeIdentity(data []byte) identity {
-	var who identity
-	if json.Unmarshal(data, &who) == nil && who.PID != 0 {
-		return who
+		Path: node.Path, Kind: t.Kind, Token: node.Stat.Czxid, Age: max(time.Since(node.Stat.Created), 0),
+		Revoked: revocation.Is(node.Data), Host: who.Host, PID: who.PID, Label: who.Label, Data: node.Data, number: t.Number,
 	}
-	if _, err := netip.ParseAddr(string(data)); err == nil {
-		return identity{Host: string(data)}
-	}
-	return identity{Label: string(data)}
 }

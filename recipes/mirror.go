@@ -27,16 +27,11 @@ const (
 // lists reports whether the children of a node at that depth are in scope.
 func (s Scope) lists(depth int) bool { return s == ScopeTree || s == ScopeChildren && depth == 0 }
 
-// An Entry is a [Mirror]'s copy of one node.
-type Entry struct {
-	Path string
-	Data []byte      // shared, so do not change it
-	Stat client.Stat // as of the last change to the data
-	Err  error       // why the node cannot be read; then there is no Data or Stat
-}
-
 // A Mirror is a local copy of nodes, kept current through any outage. It never
 // writes, and is safe for concurrent use.
+//
+// The data of its entries is shared, so do not change it. Their stats are as of
+// the last change to the data.
 type Mirror struct {
 	client *client.Client
 	paths  []string
@@ -46,7 +41,7 @@ type Mirror struct {
 	done   chan struct{}
 
 	mu      sync.RWMutex
-	entries map[string]*Entry
+	entries map[string]*client.Entry
 	stale   bool
 	feeds   map[*feed]struct{}
 }
@@ -70,7 +65,7 @@ func NewMirror(c *client.Client, scope Scope, paths ...string) (*Mirror, error) 
 	}
 	m := &Mirror{
 		client: c, paths: slices.Clone(paths), loaded: make(chan struct{}), done: make(chan struct{}),
-		entries: make(map[string]*Entry), stale: true, feeds: make(map[*feed]struct{}),
+		entries: make(map[string]*client.Entry), stale: true, feeds: make(map[*feed]struct{}),
 	}
 	m.life, m.stop = context.WithCancel(retry.WithoutLimits(context.Background()))
 	go newCopier(m, scope).run()
@@ -99,24 +94,24 @@ func (m *Mirror) Wait(ctx context.Context) error {
 }
 
 // Get returns the copy of one node.
-func (m *Mirror) Get(path string) (Entry, bool) {
+func (m *Mirror) Get(path string) (client.Entry, bool) {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	if entry := m.entries[path]; entry != nil {
 		return *entry, true
 	}
-	return Entry{}, false
+	return client.Entry{}, false
 }
 
 // Entries returns the whole copy, sorted by path.
-func (m *Mirror) Entries() []Entry {
+func (m *Mirror) Entries() []client.Entry {
 	m.mu.RLock()
-	entries := make([]Entry, 0, len(m.entries))
+	entries := make([]client.Entry, 0, len(m.entries))
 	for entry := range maps.Values(m.entries) {
 		entries = append(entries, *entry)
 	}
 	m.mu.RUnlock()
-	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Path, b.Path) })
+	slices.SortFunc(entries, func(a, b client.Entry) int { return strings.Compare(a.Path, b.Path) })
 	return entries
 }
 
@@ -135,7 +130,7 @@ func (m *Mirror) Close() {
 }
 
 // commit shows readers a set of changes at once. A nil entry is a removal.
-func (m *Mirror) commit(changes map[string]*Entry, stale bool) {
+func (m *Mirror) commit(changes map[string]*client.Entry, stale bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.stale = stale

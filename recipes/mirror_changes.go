@@ -34,7 +34,7 @@ func (k ChangeKind) String() string {
 type Change struct {
 	Kind     ChangeKind
 	Path     string
-	Old, New Entry // zero for a node that was added or removed, respectively
+	Old, New client.Entry // zero for a node that was added or removed, respectively
 }
 
 // An Update is all that has happened since a reader's last one.
@@ -77,11 +77,11 @@ func (m *Mirror) Updates(ctx context.Context) iter.Seq[Update] {
 // A feed is one reader's backlog, under the mirror's mutex. It cannot outgrow
 // the nodes that the reader knows plus those that exist.
 type feed struct {
-	seen map[string]*Entry // of each node that has changed since; nil if it is new
+	seen map[string]*client.Entry // of each node that has changed since; nil if it is new
 	news chans.Bell
 }
 
-func (f *feed) note(path string, old, current *Entry) {
+func (f *feed) note(path string, old, current *client.Entry) {
 	if seen, noted := f.seen[path]; noted {
 		old = seen
 	}
@@ -95,7 +95,7 @@ func (f *feed) note(path string, old, current *Entry) {
 func (m *Mirror) subscribe() *feed {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	f := &feed{seen: make(map[string]*Entry, len(m.entries)), news: chans.NewBell()}
+	f := &feed{seen: make(map[string]*client.Entry, len(m.entries)), news: chans.NewBell()}
 	for path := range m.entries {
 		f.seen[path] = nil
 	}
@@ -115,13 +115,13 @@ func (m *Mirror) drain(f *feed) Update {
 	for path, old := range f.seen {
 		update.Changes = append(update.Changes, changeOf(path, old, m.entries[path]))
 	}
-	f.seen = make(map[string]*Entry) // a cleared map would stay as slow to range over as it was large
+	f.seen = make(map[string]*client.Entry) // a cleared map would stay as slow to range over as it was large
 	m.mu.Unlock()
 	slices.SortFunc(update.Changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
 	return update
 }
 
-func changeOf(path string, old, current *Entry) Change {
+func changeOf(path string, old, current *client.Entry) Change {
 	switch {
 	case old == nil:
 		return Change{Kind: NodeAdded, Path: path, New: *current}

@@ -46,7 +46,7 @@ type copier struct {
 	connected bool
 	disrupted bool // the connection has changed since the last round began
 
-	changes    map[string]*Entry // not yet committed
+	changes    map[string]*client.Entry // not yet committed
 	unreadable map[*trackedNode]struct{}
 	rechecks   *retry.Schedule
 	recheck    <-chan time.Time
@@ -59,7 +59,7 @@ type copier struct {
 func newCopier(m *Mirror, scope Scope) *copier {
 	cp := &copier{
 		mirror: m, scope: scope, states: m.client.Observe(m.life), fired: chans.NewBell(),
-		changes:    make(map[string]*Entry),
+		changes:    make(map[string]*client.Entry),
 		unreadable: make(map[*trackedNode]struct{}),
 		dirty:      make(map[*trackedNode]struct{}),
 	}
@@ -167,7 +167,7 @@ func (cp *copier) round() {
 			cp.mirror.client.Logger().Warn("cannot read a mirrored ZooKeeper node", "path", path, "error", entry.Err)
 		}
 	}
-	cp.changes = make(map[string]*Entry)
+	cp.changes = make(map[string]*client.Entry)
 	cp.planRecheck()
 }
 

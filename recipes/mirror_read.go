@@ -10,7 +10,7 @@ import (
 // A nodeView is what a mirror knows of a node. Each part is true for as long as
 // its watch is armed.
 type nodeView struct {
-	entry     *Entry // nil if the node is missing
+	entry     *client.Entry // nil if the node is missing
 	dataWatch *client.Watch
 	listWatch *client.Watch
 }
@@ -56,7 +56,7 @@ func readNode(ctx context.Context, c *client.Client, path string, old nodeView, 
 	if old.entry != nil && old.entry.Err != nil {
 		return nodeReading{nodeView: nodeView{entry: old.entry}}
 	}
-	return nodeReading{nodeView: nodeView{entry: &Entry{Path: path, Err: err}}}
+	return nodeReading{nodeView: nodeView{entry: &client.Entry{Path: path, Err: err}}}
 }
 
 // readData fetches the data of a known node only if its stat has changed. After
@@ -66,7 +66,7 @@ func (v *nodeView) readData(ctx context.Context, c *client.Client, path string) 
 	if v.dataWatch == nil {
 		data, stat, watch, err := c.GetW(ctx, path)
 		if !errors.Is(err, client.ErrNoNode) {
-			v.entry, v.dataWatch = &Entry{Path: path, Data: data, Stat: stat}, watch
+			v.entry, v.dataWatch = &client.Entry{Path: path, Data: data, Stat: stat}, watch
 			return err
 		}
 	}
@@ -83,6 +83,6 @@ func (v *nodeView) readData(ctx context.Context, c *client.Client, path string) 
 	if errors.Is(err, client.ErrNoNode) {
 		return nil
 	}
-	v.entry = &Entry{Path: path, Data: data, Stat: stat}
+	v.entry = &client.Entry{Path: path, Data: data, Stat: stat}
 	return err
 }

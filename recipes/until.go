@@ -2,6 +2,7 @@ package recipes
 
 import (
 	"context"
+	"errors"
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/errs"
@@ -41,4 +42,21 @@ func awaitAny(ctx context.Context, watches []*client.Watch) error {
 	}
 	<-fired.Done()
 	return errs.FromContext(ctx)
+}
+
+// WatchChildren is [client.Client.ChildrenW] for a node that comes and goes, as a
+// container does. A missing one has no children and a zero stat, and the watch
+// then fires when it is created.
+func WatchChildren(ctx context.Context, c *client.Client, dir string) ([]string, client.Stat, *client.Watch, error) {
+	for {
+		names, stat, watch, err := c.ChildrenW(ctx, dir)
+		if !errors.Is(err, client.ErrNoNode) {
+			return names, stat, watch, err
+		}
+		exists, _, watch, err := c.ExistsW(ctx, dir)
+		if !exists {
+			return nil, client.Stat{}, watch, err
+		}
+		watch.Stop()
+	}
 }

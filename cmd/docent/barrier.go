@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -30,7 +31,7 @@ func (a *app) barrierWait() *cobra.Command {
 		return a.connected(ctx, func(ctx context.Context, c *client.Client) error {
 			return a.await(ctx, wait, obstacle, func(ctx context.Context) error {
 				if wait.onlyTries() {
-					return tryBarrier(ctx, c, path)
+					return tryBarrier(ctx, barrier.New(c, path))
 				}
 				return barrier.New(c, path).Wait(ctx)
 			})
@@ -40,13 +41,12 @@ func (a *app) barrierWait() *cobra.Command {
 	return cmd
 }
 
-func tryBarrier(ctx context.Context, c *client.Client, path string) error {
-	if err := c.Sync(ctx, path); err != nil {
-		return err
-	}
-	closed, _, err := c.Exists(ctx, path)
+func tryBarrier(ctx context.Context, b *barrier.Barrier) error {
+	closed, err := b.IsSet(ctx)
 	if closed {
-		return errWouldWait
+		return errBarrierSet
 	}
 	return err
 }
+
+var errBarrierSet = errors.New("the barrier is set")

@@ -89,7 +89,7 @@ func documentOf(path string, version int32, data []byte) document {
 func (a *app) configGet() *cobra.Command {
 	return a.command("get PATH", "Print a document as it was published", cobra.ExactArgs(1),
 		func(ctx context.Context, args []string) error {
-			return a.reading(ctx, args[0], func(ctx context.Context, c *client.Client) error {
+			return a.briefly(ctx, func(ctx context.Context, c *client.Client) error {
 				doc, err := configwatch.Read(ctx, c, args[0])
 				if err != nil {
 					return err
@@ -123,7 +123,7 @@ func (a *app) followDocument(ctx context.Context, c *client.Client, path string)
 		if update.Stale {
 			a.notef("ZooKeeper is out of reach, so the document may be out of date")
 		}
-		var entry recipes.Entry // stays zero if there is no document
+		var entry client.Entry // stays zero if there is no document
 		if len(update.Changes) > 0 {
 			entry = update.Changes[0].New
 		} else if !first {

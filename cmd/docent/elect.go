@@ -12,7 +12,6 @@ import (
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/election"
-	"github.com/zkdocent/docent/recipes"
 )
 
 func (a *app) electCommand() *cobra.Command {
@@ -34,15 +33,10 @@ func (a *app) electRun() *cobra.Command {
 	}
 	r := &runner{app: a}
 	r.acquire = func(ctx context.Context, c *client.Client, path string) (*election.Hold, error) {
-		if !r.wait.onlyTries() {
-			return open(c, path).Campaign(ctx)
+		if r.wait.onlyTries() {
+			return open(c, path).TryCampaign(ctx)
 		}
-		// An Election always waits, so this takes its ticket directly.
-		rule := recipes.Rule{Takes: recipes.KindLatch}
-		if selector {
-			rule = recipes.Rule{Takes: recipes.KindLock, Exclusive: []recipes.Kind{recipes.KindKazooLock}}
-		}
-		return recipes.NewLine(c, path, rule, recipes.WithData([]byte(name()))).TryAcquire(ctx)
+		return open(c, path).Campaign(ctx)
 	}
 	r.obstacle = func(ctx context.Context, c *client.Client, path string) string {
 		if leader, err := open(c, path).Leader(ctx); err == nil {

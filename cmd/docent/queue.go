@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -71,17 +70,13 @@ func (a *app) queueTake(layout *queueLayout) *cobra.Command {
 		obstacle := func(context.Context) string { return fmt.Sprintf("an item in %q", args[0]) }
 		return a.connected(ctx, func(ctx context.Context, c *client.Client) error {
 			q := layout.open(c, args[0])
+			take := q.Take
+			if wait.onlyTries() {
+				take = q.TryTake
+			}
 			var item *queue.Item
 			err := a.await(ctx, wait, obstacle, func(ctx context.Context) (err error) {
-				if wait.onlyTries() {
-					if err := c.Sync(ctx, args[0]); err != nil {
-						return err
-					}
-					if n, err := q.Len(ctx); n == 0 {
-						return cmp.Or(err, errWouldWait)
-					}
-				}
-				item, err = q.Take(ctx)
+				item, err = take(ctx)
 				return err
 			})
 			if err != nil {
@@ -127,7 +122,7 @@ func (a *app) printItem(item *queue.Item) (err error) {
 func (a *app) queueLen(layout *queueLayout) *cobra.Command {
 	return a.command("len PATH", "Print the number of items, claimed ones included", cobra.ExactArgs(1),
 		func(ctx context.Context, args []string) error {
-			return a.reading(ctx, args[0], func(ctx context.Context, c *client.Client) error {
+			return a.briefly(ctx, func(ctx context.Context, c *client.Client) error {
 				n, err := layout.open(c, args[0]).Len(ctx)
 				if err != nil {
 					return err

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -15,6 +16,7 @@ import (
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/testkit"
 	"github.com/zkdocent/docent/naming"
+	"github.com/zkdocent/docent/queue"
 )
 
 func writeFile(t *testing.T, name, content string) string {
@@ -128,6 +130,8 @@ func TestQueueLayoutFlags(t *testing.T) {
 	s := newShell(t)
 	s.ok("queue", "put", "/q", "item", "--lock-path", "/claims", "--priorities")
 	s.fails(exitConflict, "queue", "take", "/q")
+	require.NoError(t, queue.New(s.client, "/later", queue.WithDelays()).PutAt(t.Context(), time.Now().Add(time.Hour), nil))
+	s.withEnv("DOCENT_TIMEOUT=1h").fails(exitBusy, "queue", "take", "/later", "--delays", "-w", "0")
 	assert.Equal(t, "item", s.ok("queue", "take", "/q", "--lock-path", "/claims", "--priorities"))
 }
 

@@ -125,14 +125,12 @@ func (a *app) keepRegistered(ctx context.Context, registry *naming.Registry, in 
 func (a *app) serviceList(base *string) *cobra.Command {
 	return a.command("list [NAME...]", "List the instances of these services, or of all", cobra.ArbitraryArgs,
 		func(ctx context.Context, names []string) error {
-			return a.briefly(ctx, func(ctx context.Context, c *client.Client) error {
+			return a.briefly(ctx, func(ctx context.Context, c *client.Client) (err error) {
 				registry := naming.New(c, *base)
-				err := c.Sync(ctx, *base)
-				if err == nil && len(names) == 0 {
-					names, err = registry.Names(ctx)
-				}
-				if err != nil {
-					return err
+				if len(names) == 0 {
+					if names, err = registry.Names(ctx); err != nil {
+						return err
+					}
 				}
 				var instances []instance
 				for _, name := range names {

@@ -48,17 +48,6 @@ func (a *app) briefly(ctx context.Context, do task) error {
 	})
 }
 
-// reading is briefly, and first has the server catch up: each invocation is a new
-// session, and might not see what the last one wrote.
-func (a *app) reading(ctx context.Context, path string, do task) error {
-	return a.briefly(ctx, func(ctx context.Context, c *client.Client) error {
-		if err := c.Sync(ctx, path); err != nil {
-			return err
-		}
-		return do(ctx, c)
-	})
-}
-
 // limit applies --timeout.
 func (a *app) limit(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(ctx, a.timeout)

@@ -10,7 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/lock"
+	"github.com/zkdocent/docent/queue"
 )
 
 // A waitLimit is the flag --wait. Its zero value is no limit.
@@ -46,9 +48,6 @@ func (*waitLimit) Type() string { return "duration" }
 
 func (w *waitLimit) onlyTries() bool { return w.set && w.limit == 0 }
 
-// errWouldWait is the answer to --wait 0 where the library has none.
-var errWouldWait = errors.New("it would have to wait")
-
 // await calls wait within the limit. If that takes long or runs out, it tells the
 // user the obstacle, which is a phrase to follow "waiting for".
 func (a *app) await(ctx context.Context, w waitLimit, obstacle func(context.Context) string, wait func(context.Context) error) error {
@@ -70,7 +69,7 @@ func (a *app) await(ctx context.Context, w waitLimit, obstacle func(context.Cont
 	narrator.Wait()
 
 	ranOut := errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, client.ErrConnectionLost)
-	if !ranOut && !errors.Is(err, lock.ErrHeld) && !errors.Is(err, errWouldWait) {
+	if !ranOut && !errs.IsAny(err, lock.ErrHeld, queue.ErrEmpty, errBarrierSet) {
 		return err
 	}
 	ctx, cancel = context.WithTimeout(ctx, time.Second) // the name is not worth a long delay

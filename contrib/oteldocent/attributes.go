@@ -7,6 +7,7 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/queue"
 	"github.com/zkdocent/docent/recipes"
 )
 
@@ -20,6 +21,7 @@ const (
 
 const (
 	outcomeHeld     = "held"
+	outcomeEmpty    = "empty"
 	outcomeCanceled = "canceled"
 	other           = "other"
 )
@@ -43,6 +45,7 @@ var (
 	waitOutcomes = classifier{
 		{nil, "ok"},
 		{recipes.ErrHeld, outcomeHeld},
+		{queue.ErrEmpty, outcomeEmpty},
 		{client.ErrClosed, "client_closed"},
 		{client.ErrLost, "lost"},
 		{context.DeadlineExceeded, "timeout"},

@@ -96,7 +96,7 @@ func (r *recorder) record(ctx context.Context, e client.Event) {
 func (r *recorder) recordWait(ctx context.Context, e client.Event) {
 	outcome := waitOutcomes.of(e.Err)
 	r.waits.Record(ctx, e.Duration.Seconds(), r.with(recipeLabel(e.Recipe), outcomeKey.String(outcome)))
-	if outcome == outcomeHeld || outcome == outcomeCanceled {
+	if outcome == outcomeHeld || outcome == outcomeEmpty || outcome == outcomeCanceled {
 		e.Err = nil // the caller has asked for these
 	}
 	r.span(ctx, "docent.wait", e, outcomeKey.String(outcome))

@@ -103,6 +103,8 @@ func TestEachRecipeIsReportedOnceUnderItsName(t *testing.T) {
 	items, err := q.TakeBatch(ctx, 2)
 	require.NoError(t, err)
 	require.Len(t, items, 2)
+	_, err = q.TryTake(ctx)
+	require.ErrorIs(t, err, queue.ErrEmpty)
 	require.NoError(t, items[0].Ack(ctx))
 	require.NoError(t, items[1].Nack())
 	require.NoError(t, barrier.New(c, "/barrier").Wait(ctx))
@@ -113,7 +115,7 @@ func TestEachRecipeIsReportedOnceUnderItsName(t *testing.T) {
 
 	assert.Equal(t, series{
 		"ok mutex": 1, "ok multi_lock": 1, "ok semaphore": 1, "ok read_lock": 1, "ok write_lock": 1,
-		"ok election": 1, "ok queue": 1, "ok barrier": 1, "ok double_barrier": 2,
+		"ok election": 1, "ok queue": 1, "empty queue": 1, "ok barrier": 1, "ok double_barrier": 2,
 	}, m.series(t, "docent.wait.duration"))
 	assert.Equal(t, series{
 		"released mutex": 1, "released multi_lock": 1, "released semaphore": 1, "released read_lock": 1,

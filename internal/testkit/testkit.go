@@ -115,6 +115,16 @@ func AwaitChildren(t testing.TB, c *client.Client, path string, n int) (names []
 	return names
 }
 
+// AwaitReaping waits until the server has reaped the containers that are empty now.
+func AwaitReaping(t testing.TB, c *client.Client) {
+	t.Helper()
+	// The inner container goes in one pass, which may have begun too early, and the outer in the next.
+	leaf, err := c.Create(t.Context(), "/reaping/outer/inner/leaf", nil, client.WithContainerParents())
+	require.NoError(t, err)
+	require.NoError(t, c.Delete(t.Context(), leaf, client.AnyVersion))
+	AwaitChildren(t, c, "/reaping", 0)
+}
+
 // AwaitState waits until c is in the state.
 func AwaitState(t testing.TB, c *client.Client, state client.State) {
 	t.Helper()

@@ -1,0 +1,62 @@
+package barrier
+
+import (
+	"context"
+	"path"
+
+	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/errs"
+	"github.com/zkdocent/docent/recipes"
+)
+
+// A site is where the members of a double barrier meet.
+type site struct {
+	client *client.Client
+	path   string
+	count  int
+}
+
+func (s site) child(name string) string { return path.Join(s.path, name) }
+
+// list takes a path that has been reaped for an empty one.
+func (s site) list(ctx context.Context) ([]string, error) {
+	names, _, err := s.client.Children(ctx, s.path)
+	return names, errs.Ignore(err, client.ErrNoNode)
+}
+
+func (s site) remove(ctx context.Context, name string, version int32) error {
+	return errs.Ignore(insist(ctx, s.client, func(ctx context.Context) error {
+		return s.client.Delete(ctx, s.child(name), version)
+	}), client.ErrNoNode)
+}
+
+// commit applies ops, unless someone else has made them out of date.
+func (s site) commit(ctx context.Context, ops []client.Op) error {
+	return errs.Ignore(insist(ctx, s.client, func(ctx context.Context) error {
+		_, err := s.client.Multi(ctx, ops...)
+		return err
+	}), client.ErrNoNode, client.ErrNodeExists, client.ErrBadVersion)
+}
+
+// awaitDepartures watches the child that next picks from a listing, again and
+// again, until it picks none.
+func (s site) awaitDepartures(ctx context.Context, next func(names []string) string) error {
+	return recipes.Until(ctx, func(ctx context.Context) ([]*client.Watch, error) {
+		names, err := s.list(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if name := next(names); name != "" {
+			return s.client.WatchNodes(ctx, s.child(name))
+		}
+		return nil, nil
+	})
+}
+
+func (s site) paths(names []string) []string {
+	paths := make([]string, len(names))
+	for i, name := range names {
+		paths[i] = s.child(name)
+	}
+	return paths
+}
