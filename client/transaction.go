@@ -183,6 +183,7 @@ func (tx *transaction) blame(i int, err error) error {
 	}
 	return &MultiError{i, err}
 }
+
 func (tx *transaction) results(reply wire.Reply) []Result {
 	results := make([]Result, len(tx.ops))
 	for i, result := range reply.Results {

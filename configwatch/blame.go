@@ -128,26 +128,6 @@ func effort(n *yaml.Node) int {
 	return sum
 }
 
-// keyName leaves out what a typo may have turned from a value into a key, as in
-// {password:secret} and {password: sec,ret}.
-func keyName(key *yaml.Node) string {
-	if i := strings.IndexAny(key.Value, ":="); i >= 0 && key.Style&^yaml.FlowStyle == 0 {
-		return key.Value[:i+1] + blank
-	}
-	if key.Style&yaml.FlowStyle != 0 { // it stands between braces with no value
-		return blank
-	}
-	return key.Value
-}
-
-func allText(n *yaml.Node) string {
-	parts := []string{n.Value}
-	for _, child := range n.Content {
-		parts = append(parts, allText(child))
-	}
-	return strings.Join(parts, " ")
-}
-
 const unknownKey = "the key is unknown"
 
 func misfit(goType string) string { return "the value does not fit the type " + goType }

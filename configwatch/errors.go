@@ -3,10 +3,6 @@ package configwatch
 import (
 	"errors"
 	"fmt"
-	"regexp"
-	"runtime"
-	"runtime/debug"
-	"strings"
 
 	"github.com/zkdocent/docent/client"
 )
@@ -55,45 +51,4 @@ func (e *DocumentError) Unwrap() error { return e.cause }
 // refuse is for a cause whose text is fit to show.
 func refuse(path string, line int, cause error) *DocumentError {
 	return &DocumentError{Path: path, Line: line, Reason: cause.Error(), cause: cause}
-}
-
-var (
-	quotation = regexp.MustCompile("(?s)`.*`|\".*\"|'.*'")
-	word      = regexp.MustCompile(`[\pL\pN]+`)
-)
-
-// blank stands for text that may be a secret.
-const blank = "…"
-
-// redact takes out of a foreign error's text whatever may come from source.
-func redact(message, source string) string {
-	secret := make(map[string]bool)
-	for _, w := range word.FindAllString(source, -1) {
-		secret[w] = true
-	}
-	message = word.ReplaceAllStringFunc(quotation.ReplaceAllString(message, blank), func(w string) string {
-		if secret[w] {
-			return blank
-		}
-		return w
-	})
-	return strings.Join(strings.Fields(message), " ")
-}
-
-// containPanic turns a panic in a user's decoder or validation into a refusal:
-// one bad document must not crash every service that shares it.
-func containPanic(path string, err *error) {
-	value := recover()
-	if value == nil {
-		return
-	}
-	what := fmt.Sprintf("a value of type %T", value)
-	if fault, ok := value.(runtime.Error); ok {
-		what = fault.Error()
-	}
-	*err = &DocumentError{
-		Path:   path,
-		Reason: "decoding or validation panicked with " + what,
-		cause:  fmt.Errorf("panic: %v\n%s", value, debug.Stack()),
-	}
 }

@@ -1,11 +1,7 @@
 package configwatch
 
 import (
-	"bytes"
-	"errors"
 	"reflect"
-	"regexp"
-	"strconv"
 )
 
 // A Format decodes a text document into the value that v points to. It is
@@ -42,59 +38,10 @@ func (f Format) builtIn() *syntax {
 	return nil
 }
 
-// cleanText returns a copy of the document without a BOM or CRLF.
-func (d Document) cleanText() ([]byte, error) {
-	text := bytes.ReplaceAll(bytes.TrimPrefix(d.Data, []byte("\ufeff")), []byte("\r\n"), []byte("\n"))
-	if len(bytes.TrimSpace(text)) == 0 {
-		return nil, refuse(d.Path, 0, ErrEmpty)
-	}
-	return text, nil
-}
-
 func decodeOne(s syntax, data []byte, v any) error {
 	t, err := s.merge([]Document{{Data: data}}, nil)
 	if err != nil {
 		return err
 	}
 	return t.decode(v, false)
-}
-
-// decode lays the documents over the defaults, in order.
-func decode[T any](format Format, docs []Document, defaults T, strict bool) (value T, err error) {
-	if s := format.builtIn(); s != nil {
-		t, err := s.merge(docs, reflect.TypeFor[T]())
-		if err != nil {
-			return value, err
-		}
-		return layOver(defaults, s.tag, func(v any) error { return t.decode(v, strict) })
-	}
-	value = defaults
-	for _, doc := range docs {
-		text, err := doc.cleanText()
-		if err != nil {
-			return value, err
-		}
-		if value, err = layOver(value, "", func(v any) error { return format(bytes.Clone(text), v) }); err != nil {
-			return value, foreignError(doc.Path, text, err)
-		}
-	}
-	return value, nil
-}
-
-var lineMention = regexp.MustCompile(`(?i)\bline (\d+):?`)
-
-// foreignError reports the failure of a user's Format.
-func foreignError(path string, text []byte, err error) error {
-	var own *DocumentError
-	if errors.As(err, &own) { // it has wrapped YAML or JSON
-		located := *own
-		located.Path = path
-		return &located
-	}
-	message, line := err.Error(), 0
-	if mention := lineMention.FindStringSubmatch(message); mention != nil {
-		line, _ = strconv.Atoi(mention[1])
-	}
-	reason := redact(lineMention.ReplaceAllString(message, ""), string(text))
-	return &DocumentError{Path: path, Line: line, Reason: reason, cause: err}
 }

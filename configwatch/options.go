@@ -1,12 +1,5 @@
 package configwatch
 
-import (
-	"fmt"
-	"reflect"
-
-	"github.com/zkdocent/docent/client"
-)
-
 // An Option configures [Watch].
 type Option func(*options)
 
@@ -54,42 +47,4 @@ func WithWaiting() Option {
 // not answered within two seconds. Each Config needs a file of its own.
 func WithCacheFile(name string) Option {
 	return func(o *options) { o.cache = cacheFile(name) }
-}
-
-// A loader turns documents into a value that is fit for use.
-type loader[T any] struct {
-	format   Format
-	defaults T
-	validate func(T) error
-	strict   bool
-}
-
-func newLoader[T any](format Format, o options) (l loader[T], err error) {
-	defaults, defaultsFit := o.defaults.(*T)
-	validate, validateFits := o.validate.(func(T) error)
-	switch {
-	case format == nil:
-		return l, fmt.Errorf("%w: the format is nil", client.ErrBadArguments)
-	case o.strict && format.builtIn() == nil:
-		return l, fmt.Errorf("%w: WithStrict needs the format YAML or JSON", client.ErrBadArguments)
-	case o.defaults != nil && !defaultsFit:
-		return l, fmt.Errorf("%w: the defaults are not of the type %v", client.ErrBadArguments, reflect.TypeFor[T]())
-	case o.validate != nil && !validateFits:
-		return l, fmt.Errorf("%w: the validation does not take a %v", client.ErrBadArguments, reflect.TypeFor[T]())
-	case defaultsFit:
-		l.defaults = *defaults
-	}
-	l.format, l.validate, l.strict = format, validate, o.strict
-	return l, nil
-}
-
-func (l loader[T]) load(docs []Document) (value T, err error) {
-	defer containPanic(docs[0].Path, &err)
-	if value, err = decode(l.format, docs, l.defaults, l.strict); err != nil || l.validate == nil {
-		return value, err
-	}
-	if err := l.validate(value); err != nil {
-		return value, refuse(docs[0].Path, 0, fmt.Errorf("validation failed: %w", err))
-	}
-	return value, nil
 }

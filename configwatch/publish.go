@@ -11,22 +11,6 @@ import (
 	"github.com/zkdocent/docent/internal/errs"
 )
 
-// A Document is the content of one znode.
-type Document struct {
-	Path    string
-	Data    []byte
-	Version int32 // ZooKeeper's: it starts at 0, also for a node that is created again
-}
-
-// Read returns the document at path as it was published, and its version.
-func Read(ctx context.Context, c *client.Client, path string) (Document, error) {
-	data, stat, err := c.Get(ctx, path)
-	if err != nil {
-		return Document{}, err
-	}
-	return Document{path, data, stat.Version}, nil
-}
-
 // A PublishOption configures [Publish].
 type PublishOption func(*publication)
 

@@ -61,42 +61,6 @@ func (s *Semaphore) Do(ctx context.Context, fn func(context.Context) error, opts
 // or nil.
 func (s *Semaphore) HoldFrom(ctx context.Context) *Hold { return s.contest.HoldFrom(ctx) }
 
-// Contenders returns the holders and then the waiters, in order. One that is
-// passing the inner mutex at that moment may show twice, or not at all.
-func (s *Semaphore) Contenders(ctx context.Context) ([]Contender, error) {
-	fail := func(err error) ([]Contender, error) {
-		return nil, &client.Error{Op: "list contenders of", Path: s.path, Err: err}
-	}
-	if err := s.validate(); err != nil {
-		return fail(err)
-	}
-	leases, err := s.leases.Contenders(ctx)
-	if err != nil {
-		return fail(err)
-	}
-	waiters, err := s.gate().Contenders(ctx)
-	if err != nil {
-		return fail(err)
-	}
-	names := make([]string, len(leases))
-	for i, lease := range leases {
-		names[i], leases[i].Holds = path.Base(lease.Path), i < s.limit
-	}
-	if _, err := countLeases(names, s.limit); err != nil {
-		return fail(err)
-	}
-	if err := s.checkAlone(ctx); err != nil {
-		return fail(err)
-	}
-	for i := range waiters {
-		waiters[i].Kind, waiters[i].Holds = recipes.KindLease, false
-	}
-	if len(waiters) > 0 && len(leases) > s.limit { // the last of which is the first waiter's
-		waiters = waiters[1:]
-	}
-	return append(leases, waiters...), nil
-}
-
 func (s *Semaphore) validate() error {
 	if s.limit < 1 {
 		return fmt.Errorf("%w: a semaphore needs at least one lease, not %d", client.ErrBadArguments, s.limit)

@@ -12,8 +12,6 @@ import (
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
-
-	"github.com/zkdocent/docent/client"
 )
 
 // escape spells out what a terminal would obey or hide, except the runes in keep.
@@ -117,21 +115,4 @@ func printBytes(data []byte) error {
 func hasMode(f *os.File, mode os.FileMode) bool {
 	info, err := f.Stat()
 	return err == nil && info.Mode()&mode != 0
-}
-
-// readInput reads a file, or standard input for "-", up to what a znode can hold.
-func readInput(name string) ([]byte, error) {
-	in := os.Stdin
-	if name != "-" {
-		var err error
-		if in, err = os.Open(name); err != nil { //nolint:gosec // the user names it
-			return nil, err
-		}
-		defer in.Close()
-	}
-	data, err := io.ReadAll(io.LimitReader(in, client.DefaultMaxRequestSize+1))
-	if len(data) > client.DefaultMaxRequestSize {
-		return nil, exitf(exitBadData, "%s is over ZooKeeper's limit of %d bytes", in.Name(), client.DefaultMaxRequestSize)
-	}
-	return data, err
 }

@@ -1,0 +1,18 @@
+package naming
+
+import (
+	"errors"
+
+	"github.com/zkdocent/docent/recipes"
+)
+
+var (
+	// ErrInvalid refuses a name, an ID or an instance, and says why.
+	ErrInvalid = errors.New("invalid")
+	// ErrNoInstance means that a service has no instance that takes requests.
+	ErrNoInstance = errors.New("no instance is available")
+	// ErrTaken means that someone else is registered under the same ID.
+	ErrTaken = recipes.ErrTaken
+	// ErrStopped means that what was called has been closed.
+	ErrStopped = recipes.ErrStopped
+)
