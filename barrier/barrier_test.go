@@ -11,22 +11,13 @@ import (
 	"github.com/zkdocent/docent/barrier"
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/testkit"
-	"github.com/zkdocent/docent/retry"
 	"github.com/zkdocent/docent/zktest"
 )
 
 const gate = "/job/gate"
 
-var noRetries = client.WithRetry(retry.Constant(time.Millisecond, retry.WithMaxRetries(0)))
-
 func start(ctx context.Context, call func(context.Context) error) *testkit.Future[any] {
 	return testkit.Go(func() (any, error) { return nil, call(ctx) })
-}
-
-func create(t *testing.T, c *client.Client, path string, opts ...client.CreateOption) {
-	t.Helper()
-	_, err := c.Create(t.Context(), path, nil, append(opts, client.WithParents())...)
-	require.NoError(t, err)
 }
 
 // awaitWatch waits until the client has set a watch and had the answer, and then
@@ -54,7 +45,7 @@ func expire(t *testing.T, rig *testkit.Rig) {
 
 func TestWaiterPassesOnRemovalAlone(t *testing.T) {
 	t.Parallel()
-	ctx, rig := testkit.Context(t), testkit.NewRig(t, noRetries)
+	ctx, rig := testkit.Context(t), testkit.NewRig(t, testkit.NoRetries)
 	b := barrier.New(rig.Direct, gate)
 	isSet := func() bool {
 		closed, err := b.IsSet(ctx)
@@ -166,7 +157,7 @@ func TestBarrierRefusesBadInput(t *testing.T) {
 			require.ErrorIs(t, call(ctx), client.ErrInvalidPath)
 		}
 	}
-	create(t, c, gate+"/foreign")
+	testkit.Create(t, c, gate+"/foreign")
 	require.ErrorIs(t, barrier.New(c, gate).Remove(ctx), client.ErrNotEmpty)
 	testkit.AwaitChildren(t, c, "/job", 1)
 }

@@ -231,7 +231,7 @@ func TestEachLostFrame(t *testing.T) {
 func TestWaitingMemberCarriesOnThroughNewSessions(t *testing.T) {
 	t.Parallel()
 	inEachLayout(t, func(t *testing.T, opts ...barrier.DoubleOption) {
-		ctx, rig := testkit.Context(t), testkit.NewRig(t, noRetries)
+		ctx, rig := testkit.Context(t), testkit.NewRig(t, testkit.NoRetries)
 		a, b := barrier.NewDouble(rig.Client, meeting, 2, opts...), barrier.NewDouble(rig.Direct, meeting, 2, opts...)
 		entering := start(ctx, a.Enter)
 		for range 2 {
@@ -252,7 +252,7 @@ func TestMemberIsNotCountedTwiceAfterGivingUpASession(t *testing.T) {
 	t.Parallel()
 	inEachLayout(t, func(t *testing.T, opts ...barrier.DoubleOption) {
 		ctx, rig := testkit.Context(t), testkit.NewRig(t, client.WithSessionTimeout(3*time.Second))
-		create(t, rig.Direct, meeting)
+		testkit.Create(t, rig.Direct, meeting)
 		rig.Proxy.BlackHole(zktest.Outbound) // the client's handshakes keep the session alive
 		entering := arrive(ctx, t, rig, barrier.NewDouble(rig.Client, meeting, 2, opts...), 1)
 		testkit.AwaitState(t, rig.Client, client.Expired)
@@ -370,7 +370,7 @@ func TestDoubleRefusesBadInput(t *testing.T) {
 	require.ErrorIs(t, barrier.NewDouble(rig.Client, "", 1).Enter(ctx), client.ErrInvalidPath)
 	require.ErrorIs(t, barrier.NewDouble(rig.Client, meeting, 1).Enter(testkit.Timeout(t, 0)), context.DeadlineExceeded)
 	assert.Empty(t, rig.Proxy.Requests())
-	create(t, rig.Direct, "/shut", client.WithNodeACL(client.WorldACL(client.PermRead)))
+	testkit.Create(t, rig.Direct, "/shut", client.WithNodeACL(client.WorldACL(client.PermRead)))
 	require.ErrorIs(t, barrier.NewDouble(rig.Client, "/shut", 1).Enter(ctx), client.ErrNoAuth)
 
 	d := barrier.NewDouble(rig.Client, meeting, 2)
@@ -398,7 +398,7 @@ func TestForeignChildrenAndEditsArePassedOver(t *testing.T) {
 	edited := testkit.AwaitChildren(t, rig.Direct, meeting, 1)[0]
 	foreign := []string{"0", "ready", "admitted-by-hand", "member-0000000000"}
 	for _, name := range foreign {
-		create(t, rig.Direct, meeting+"/"+name)
+		testkit.Create(t, rig.Direct, meeting+"/"+name)
 	}
 	_, err := rig.Direct.Set(ctx, meeting+"/"+edited, []byte("a note"), client.AnyVersion)
 	require.NoError(t, err)
@@ -417,7 +417,7 @@ func TestCuratorLayoutRefusesWhatCuratorWouldMiscount(t *testing.T) {
 	ctx, c := testkit.Context(t), zktest.Connect(t, zktest.Chroot(t))
 	for i, child := range []string{"ready", "foreign"} {
 		path := fmt.Sprint(meeting, i)
-		create(t, c, path+"/"+child)
+		testkit.Create(t, c, path+"/"+child)
 		err := barrier.NewDouble(c, path, 2, barrier.WithCuratorLayout()).Enter(ctx)
 		require.ErrorIs(t, err, barrier.ErrIncompatible)
 		require.ErrorContains(t, err, child)

@@ -20,7 +20,6 @@ import (
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/testkit"
-	"github.com/zkdocent/docent/retry"
 	"github.com/zkdocent/docent/zktest"
 )
 
@@ -134,11 +133,10 @@ func TestNamesAreResolvedAtEveryDial(t *testing.T) {
 func TestLimitedPolicyEndsACallButNotTheClient(t *testing.T) {
 	t.Parallel()
 	ctx := testkit.Context(t)
-	policy := client.WithRetry(retry.Constant(time.Millisecond, retry.WithMaxRetries(0)))
-	_, err := client.Connect(ctx, deadServer(t), policy, quiet)
+	_, err := client.Connect(ctx, deadServer(t), testkit.NoRetries, quiet)
 	require.ErrorContains(t, err, "connection refused")
 
-	rig := testkit.NewRig(t, policy)
+	rig := testkit.NewRig(t, testkit.NoRetries)
 	rig.Proxy.Refuse()
 	testkit.AwaitState(t, rig.Client, client.Suspended)
 	_, err = rig.Client.Create(ctx, "/a", nil)

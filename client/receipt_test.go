@@ -10,7 +10,6 @@ import (
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/testkit"
-	"github.com/zkdocent/docent/retry"
 	"github.com/zkdocent/docent/zktest"
 )
 
@@ -66,7 +65,7 @@ func TestReceiptAppliesAWriteOnce(t *testing.T) {
 
 func TestRetryLimitDoesNotEndAnInquiry(t *testing.T) {
 	t.Parallel()
-	rig, write, writes := receiptRig(t, client.WithRetry(retry.Constant(time.Millisecond, retry.WithMaxRetries(0))))
+	rig, write, writes := receiptRig(t, testkit.NoRetries)
 	rig.Proxy.DropReply(zktest.Is(zktest.OpMulti))
 	_, err := withReceipt(testkit.Context(t), rig.Client, write)
 	require.NoError(t, err)

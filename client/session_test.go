@@ -140,7 +140,7 @@ func TestCloseEndsTheSessionEvenBetweenConnections(t *testing.T) { // alone, as 
 			return
 		}
 	}
-	t.Fatal("Close never had an answer within its second")
+	t.Fatal("Close never had an answer in time")
 }
 
 func TestRebuiltServerGetsANewSession(t *testing.T) {

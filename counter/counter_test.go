@@ -139,9 +139,7 @@ func TestAddThatIsCancelledDuringAnOutageIsNotApplied(t *testing.T) {
 
 func TestEachWriteIsLostInTurn(t *testing.T) {
 	t.Parallel()
-	for name, drop := range map[string]func(*zktest.Proxy, zktest.Match) <-chan struct{}{
-		"reply": (*zktest.Proxy).DropReply, "request": (*zktest.Proxy).DropRequest,
-	} {
+	for name, drop := range testkit.Drops {
 		// The receipt twice, the node and its parent three times, and three transactions.
 		for n := range 8 {
 			t.Run(fmt.Sprint(name, n), func(t *testing.T) {

@@ -11,23 +11,14 @@ import (
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/election"
 	"github.com/zkdocent/docent/internal/testkit"
-	"github.com/zkdocent/docent/retry"
 	"github.com/zkdocent/docent/zktest"
 )
 
 const race = "/race"
 
-var noRetries = client.WithRetry(retry.Constant(time.Millisecond, retry.WithMaxRetries(0)))
-
 func campaign(t *testing.T, e *election.Election) *testkit.Future[*election.Hold] {
 	ctx := testkit.Context(t)
 	return testkit.Go(func() (*election.Hold, error) { return e.Campaign(ctx) })
-}
-
-func create(t *testing.T, c *client.Client, path string, opts ...client.CreateOption) {
-	t.Helper()
-	_, err := c.Create(t.Context(), path, nil, append(opts, client.WithParents())...)
-	require.NoError(t, err)
 }
 
 func TestLeadershipPassesInOrder(t *testing.T) {
@@ -36,7 +27,7 @@ func TestLeadershipPassesInOrder(t *testing.T) {
 	a, b := election.New(rig.Client, race, "å"), election.New(rig.Direct, race, "")
 	_, err := a.Leader(ctx)
 	require.ErrorIs(t, err, election.ErrNoLeader)
-	create(t, rig.Direct, race+"/0-foreign")
+	testkit.Create(t, rig.Direct, race+"/0-foreign")
 	_, err = a.Leader(ctx)
 	require.ErrorIs(t, err, election.ErrNoLeader)
 

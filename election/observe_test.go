@@ -65,7 +65,7 @@ func TestObserverFollowsTheLeaderAndNothingElse(t *testing.T) {
 
 func TestObserverSaysWhenItIsStale(t *testing.T) {
 	t.Parallel()
-	ctx, rig := testkit.Context(t), testkit.NewRig(t, noRetries)
+	ctx, rig := testkit.Context(t), testkit.NewRig(t, testkit.NoRetries)
 	first := campaign(t, election.New(rig.Direct, race, "a")).Value(t)
 	statuses := election.New(rig.Client, race, "").Observe(ctx)
 	assert.Equal(t, leading("a", first), testkit.Receive(t, statuses))

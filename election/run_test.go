@@ -79,7 +79,7 @@ func TestRunResignsOnlyAfterItsFunctionHasStopped(t *testing.T) {
 
 func TestRunRejoinsAfterEachLossWhateverItsFunctionReturns(t *testing.T) {
 	t.Parallel()
-	ctx, rig := testkit.Context(t), testkit.NewRig(t, noRetries)
+	ctx, rig := testkit.Context(t), testkit.NewRig(t, testkit.NoRetries)
 	e := election.New(rig.Client, race, "a")
 	r := run(ctx, e)
 	var token int64
@@ -125,7 +125,7 @@ func TestRunStartsWhileZooKeeperIsDownAndLosesReplies(t *testing.T) {
 	ctx, proxy := testkit.Context(t), zktest.NewProxy(t, zktest.Chroot(t))
 	proxy.Refuse()
 	log := new(testkit.Log)
-	c, err := client.New(proxy.ConnectString(), noRetries, log.Option(0))
+	c, err := client.New(proxy.ConnectString(), testkit.NoRetries, log.Option(0))
 	require.NoError(t, err)
 	defer c.Close()
 	r := run(ctx, election.New(c, race, "a"))
@@ -146,7 +146,7 @@ func TestRunStartsWhileZooKeeperIsDownAndLosesReplies(t *testing.T) {
 func TestRunReportsWhatWaitingCannotCure(t *testing.T) {
 	t.Parallel()
 	ctx, rig := testkit.Context(t), testkit.NewRig(t)
-	create(t, rig.Direct, "/shut", client.WithNodeACL(client.WorldACL(client.PermRead)))
+	testkit.Create(t, rig.Direct, "/shut", client.WithNodeACL(client.WorldACL(client.PermRead)))
 	require.ErrorIs(t, election.New(rig.Client, "/shut", "a").Run(ctx, neverLeads(t)), client.ErrNoAuth)
 	require.ErrorIs(t, election.New(rig.Client, "race/", "a").Run(ctx, neverLeads(t)), client.ErrInvalidPath)
 	require.ErrorIs(t, election.New(rig.Client, race, string(make([]byte, 2<<20))).Run(ctx, neverLeads(t)), client.ErrTooLarge)

@@ -126,7 +126,7 @@ func TestTicketOfAnAbandonedSessionIsNotAdopted(t *testing.T) {
 
 func TestWaiterCarriesOnThroughNewSessions(t *testing.T) {
 	t.Parallel()
-	ctx, rig := testkit.Context(t), testkit.NewRig(t, client.WithRetry(retry.Constant(time.Millisecond, retry.WithMaxRetries(0))))
+	ctx, rig := testkit.Context(t), testkit.NewRig(t, testkit.NoRetries)
 	first := acquire(ctx, t, lock.New(rig.Direct, lockPath))
 	waiter := enqueue(ctx, t, rig.Client, 2)
 	awaitWatches(t, rig.Proxy, 2)

@@ -17,7 +17,6 @@ import (
 	"github.com/zkdocent/docent/internal/limits"
 	"github.com/zkdocent/docent/internal/testkit"
 	"github.com/zkdocent/docent/lock"
-	"github.com/zkdocent/docent/retry"
 	"github.com/zkdocent/docent/zktest"
 )
 
@@ -191,7 +190,7 @@ func TestMultiStartsAgainWhenItLosesAnEarlierLock(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			ctx, rig := testkit.Context(t), testkit.NewRig(t, client.WithRetry(retry.Constant(time.Millisecond, retry.WithMaxRetries(0))))
+			ctx, rig := testkit.Context(t), testkit.NewRig(t, testkit.NoRetries)
 			b := acquire(ctx, t, lock.New(rig.Direct, "/b"))
 			waiter := testkit.Go(func() (*lock.Hold, error) { return lock.NewMulti(rig.Client, bothPaths).Acquire(ctx) })
 			testkit.AwaitChildren(t, rig.Direct, "/b", 2)

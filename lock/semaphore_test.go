@@ -14,7 +14,6 @@ import (
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/testkit"
 	"github.com/zkdocent/docent/lock"
-	"github.com/zkdocent/docent/retry"
 	"github.com/zkdocent/docent/zktest"
 )
 
@@ -279,7 +278,7 @@ func TestSemaphoreWaiterThatGivesUpLeaksNoLease(t *testing.T) {
 
 func TestSemaphoreWaitersCarryOnThroughNewSessions(t *testing.T) {
 	t.Parallel()
-	ctx, rig := testkit.Context(t), testkit.NewRig(t, client.WithRetry(retry.Constant(time.Millisecond, retry.WithMaxRetries(0))))
+	ctx, rig := testkit.Context(t), testkit.NewRig(t, testkit.NoRetries)
 	first := acquire(ctx, t, lock.NewSemaphore(rig.Direct, poolPath, 1))
 	granted := make(chan *lock.Hold, 2)
 	for range 2 {

@@ -18,9 +18,7 @@ import (
 
 func TestEachWriteIsLostInTurn(t *testing.T) {
 	t.Parallel()
-	for name, drop := range map[string]func(*zktest.Proxy, zktest.Match) <-chan struct{}{
-		"reply": (*zktest.Proxy).DropReply, "request": (*zktest.Proxy).DropRequest,
-	} {
+	for name, drop := range testkit.Drops {
 		// Six creates make the queue and a receipt; then put, claim, return, claim, acknowledge.
 		for n := range 11 {
 			t.Run(fmt.Sprint(name, n), func(t *testing.T) {
@@ -234,9 +232,7 @@ func TestAckThatWasAppliedIsNeverCalledLost(t *testing.T) {
 
 func TestSplitIsLost(t *testing.T) {
 	t.Parallel()
-	for name, drop := range map[string]func(*zktest.Proxy, zktest.Match) <-chan struct{}{
-		"reply": (*zktest.Proxy).DropReply, "request": (*zktest.Proxy).DropRequest,
-	} {
+	for name, drop := range testkit.Drops {
 		t.Run(name, func(t *testing.T) {
 			f := setUp(t, queue.WithLockPath("/locks"))
 			f.putRaw("queue-", "\x00\x01\x00\x01\x01\x00\x00\x00\x01a\x01\x00\x00\x00\x01b\x02")

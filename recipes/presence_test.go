@@ -73,9 +73,7 @@ func TestPresenceHeals(t *testing.T) {
 
 func TestPresenceSurvivesLostFrames(t *testing.T) {
 	t.Parallel()
-	for name, drop := range map[string]func(*zktest.Proxy, zktest.Match) <-chan struct{}{
-		"request": (*zktest.Proxy).DropRequest, "reply": (*zktest.Proxy).DropReply,
-	} {
+	for name, drop := range testkit.Drops {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			ctx, rig := testkit.Context(t), testkit.NewRig(t)

@@ -22,7 +22,7 @@ func TestRepeat(t *testing.T) {
 	passing, final := errors.New("passing"), errors.New("final")
 	again := func(err error) bool { return errors.Is(err, passing) }
 
-	limited := zktest.Connect(t, connect, client.WithRetry(retry.Constant(time.Millisecond, retry.WithMaxRetries(0))))
+	limited := zktest.Connect(t, connect, testkit.NoRetries)
 	attempts := 0
 	assert.Equal(t, final, recipes.Repeat(ctx, limited, again, func() error {
 		if attempts++; attempts < 3 {

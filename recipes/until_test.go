@@ -3,19 +3,17 @@ package recipes_test
 import (
 	"context"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/testkit"
 	"github.com/zkdocent/docent/recipes"
-	"github.com/zkdocent/docent/retry"
 )
 
 func TestUntilChecksAgainThroughAnExpiry(t *testing.T) {
 	t.Parallel()
-	ctx, rig := testkit.Context(t), testkit.NewRig(t, client.WithRetry(retry.Constant(time.Millisecond, retry.WithMaxRetries(0))))
+	ctx, rig := testkit.Context(t), testkit.NewRig(t, testkit.NoRetries)
 	checked := make(chan struct{}, 10)
 	waiter := testkit.Go(func() (any, error) {
 		return nil, recipes.Until(ctx, func(ctx context.Context) ([]*client.Watch, error) {

@@ -75,6 +75,7 @@ func TestTLS(t *testing.T) {
 	s = s.withEnv("DOCENT_SERVERS="+ensemble.ConnectString(), "DOCENT_TLS_CERT="+cert, "DOCENT_TLS_KEY="+key)
 	assert.Equal(t, "1\n", s.ok("counter", "add", "/n", "--tls-ca", cert))
 	assert.Contains(t, s.fails(exitUnavailable, "counter", "get", "/n"), "certificate")
+	assert.Contains(t, s.fails(exitUnavailable, "counter", "get", "/n", "--tls-ca", cert, "--tls-server-name", "other.test"), "not other.test")
 }
 
 func TestCompletionOffersPlainPaths(t *testing.T) {

@@ -125,3 +125,14 @@ func TestBesideCurator(t *testing.T) {
 		java.Call(t, "release")
 	}
 }
+
+func TestRevokeAndBreakAReadWriteLock(t *testing.T) {
+	s := newShell(t)
+	asked, broken := s.holding("--rwlock", "--shared"), s.holding("--rwlock", "--shared")
+	_, readers := s.show("/l")
+	s.ok("lock", "revoke", "/l", "--token", fmt.Sprint(readers[0].Token))
+	assert.Equal(t, 143, asked.status())
+	require.False(t, broken.exit.Returned())
+	s.ok("lock", "break", "/l", "--yes")
+	assert.Equal(t, exitLost, broken.status())
+}

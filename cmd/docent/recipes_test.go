@@ -147,3 +147,9 @@ func TestBarrier(t *testing.T) {
 	assert.Zero(t, p.status())
 	testkit.AwaitChildren(t, s.client, "/", 0)
 }
+
+func TestServiceForSpring(t *testing.T) {
+	s := newShell(t)
+	s.start("service", "register", "B", "--address", "10.0.0.7", "--port", "80", "--spring").line()
+	assert.Contains(t, string(decode[[]instance](t, s.ok("service", "list", "B", "--json"))[0].Payload), "org.springframework")
+}

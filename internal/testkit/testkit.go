@@ -2,11 +2,8 @@
 package testkit
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"log/slog"
-	"sync"
 	"testing"
 	"time"
 
@@ -14,8 +11,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/chans"
-	"github.com/zkdocent/docent/zktest"
 )
 
 // Patience is how long a test waits for something that must happen. It only
@@ -30,24 +25,6 @@ func Timeout(t testing.TB, d time.Duration) context.Context {
 	ctx, cancel := context.WithTimeout(t.Context(), d)
 	t.Cleanup(cancel)
 	return ctx
-}
-
-// A Rig is a fresh tree with two clients: one to make suffer, one to look on.
-type Rig struct {
-	Connect string         // of the tree, with no proxy
-	Proxy   *zktest.Proxy  // between Client and the server
-	Client  *client.Client // has the options given to NewRig
-	Direct  *client.Client
-}
-
-// NewRig sets a Rig up on the shared server.
-func NewRig(t testing.TB, opts ...client.Option) *Rig {
-	t.Helper()
-	connect := zktest.Chroot(t)
-	proxy := zktest.NewProxy(t, connect)
-	r := &Rig{connect, proxy, zktest.Connect(t, proxy.ConnectString(), opts...), zktest.Connect(t, connect)}
-	proxy.Reset()
-	return r
 }
 
 // Receive returns the next value of ch, or fails the test.
@@ -65,40 +42,6 @@ func Receive[T any](t testing.TB, ch <-chan T) (value T) {
 func Eventually(t testing.TB, check func(*assert.CollectT)) {
 	t.Helper()
 	require.EventuallyWithT(t, check, Patience, 5*time.Millisecond)
-}
-
-// A Future is a call that runs beside the test.
-type Future[T any] struct {
-	done  chan struct{}
-	value T
-	err   error
-}
-
-// Go starts call.
-func Go[T any](call func() (T, error)) *Future[T] {
-	f := &Future[T]{done: make(chan struct{})}
-	go func() {
-		defer close(f.done)
-		f.value, f.err = call()
-	}()
-	return f
-}
-
-// Returned reports whether the call has returned.
-func (f *Future[T]) Returned() bool { return chans.Closed(f.done) }
-
-// Value waits for the call, which must succeed.
-func (f *Future[T]) Value(t testing.TB) T {
-	t.Helper()
-	require.NoError(t, f.Err(t))
-	return f.value
-}
-
-// Err waits for the call and returns its error.
-func (f *Future[T]) Err(t testing.TB) error {
-	t.Helper()
-	Receive(t, f.done)
-	return f.err
 }
 
 // AwaitChildren waits until path has n children, and returns them. A missing
@@ -129,45 +72,4 @@ func AwaitReaping(t testing.TB, c *client.Client) {
 func AwaitState(t testing.TB, c *client.Client, state client.State) {
 	t.Helper()
 	Eventually(t, func(collect *assert.CollectT) { assert.Equal(collect, state, c.State()) })
-}
-
-// Ops returns the kinds of the requests that have passed the proxy.
-func Ops(proxy *zktest.Proxy) (ops []zktest.Op) {
-	for _, request := range proxy.Requests() {
-		ops = append(ops, request.Op)
-	}
-	return ops
-}
-
-// Count returns how many of the requests that have passed the proxy match.
-func Count(proxy *zktest.Proxy, match zktest.Match) (n int) {
-	for _, request := range proxy.Requests() {
-		if match(request) {
-			n++
-		}
-	}
-	return n
-}
-
-// A Log keeps what is logged to it.
-type Log struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-// Option makes a client log here, from the given level up.
-func (l *Log) Option(level slog.Level) client.Option {
-	return client.WithLogger(slog.New(slog.NewTextHandler(l, &slog.HandlerOptions{Level: level})))
-}
-
-func (l *Log) Write(p []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.Write(p)
-}
-
-func (l *Log) String() string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.String()
 }
