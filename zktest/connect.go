@@ -3,10 +3,7 @@ package zktest
 import (
 	"context"
 	"crypto/rand"
-	"fmt"
 	"log/slog"
-	mathrand "math/rand/v2"
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -15,51 +12,8 @@ import (
 	"github.com/zkdocent/docent/internal/syntax"
 )
 
-// serversVariable names running servers to use in place of the shared one.
-const serversVariable = "ZKTEST_SERVERS"
-
 // setupTimeout bounds each step of a test's set-up and cleanup.
 const setupTimeout = 20 * time.Second
-
-func externalServers() string { return strings.TrimSpace(os.Getenv(serversVariable)) }
-
-// SharedServers returns the connect string of a server that [Chroot] would use, for
-// code that has no testing.TB, such as an example.
-func SharedServers() (string, error) {
-	if connect := externalServers(); connect != "" {
-		pinned, err := pinToOneServer(connect)
-		if err != nil {
-			return "", fmt.Errorf("zktest: %s: %w", serversVariable, err)
-		}
-		return pinned, nil
-	}
-	server, err := sharedServer()
-	if err != nil {
-		return "", err
-	}
-	return server.ConnectString(), nil
-}
-
-// pinToOneServer narrows a connect string to a random one of its servers that grants a session.
-func pinToOneServer(connect string) (string, error) {
-	servers, chroot, err := syntax.ParseConnectString(connect)
-	if err != nil {
-		return "", err
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), setupTimeout)
-	defer cancel()
-	trial := session{timeoutMillis: int32(setupTimeout.Milliseconds()), password: make([]byte, 16)}
-	for {
-		server := servers[mathrand.IntN(len(servers))]
-		err := trial.closeOn(ctx, server)
-		if err == nil {
-			return server + chroot, nil
-		}
-		if !sleep(ctx, pollInterval) {
-			return "", fmt.Errorf("no server granted a session in %v; the last try, of %s: %w", setupTimeout, server, err)
-		}
-	}
-}
 
 // Chroot returns a connect string whose chroot exists, is empty and belongs to
 // this test alone. It names a server that the test binary starts on first use and

@@ -226,15 +226,3 @@ func (l *link) noteSession(next parcel) {
 		delete(p.sessions, l.session)
 	}
 }
-
-// sleepUntil reports false if ctx ended first.
-func sleepUntil(ctx context.Context, due time.Time) bool {
-	const timerSlack = 2 * time.Millisecond
-	if d := time.Until(due) - timerSlack; d > 0 && !sleep(ctx, d) {
-		return false
-	}
-	if d := time.Until(due); d > 0 {
-		sleepPrecisely(d)
-	}
-	return true
-}

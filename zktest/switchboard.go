@@ -1,0 +1,69 @@
+package zktest
+
+import (
+	"context"
+	"net"
+	"sync"
+)
+
+const loopback = "127.0.0.1"
+
+// A switchboard owns loopback listeners, their connections and the goroutines that serve them.
+type switchboard struct {
+	ctx    context.Context
+	cancel context.CancelFunc
+	wg     sync.WaitGroup
+}
+
+func newSwitchboard() *switchboard {
+	ctx, cancel := context.WithCancel(context.Background())
+	return &switchboard{ctx: ctx, cancel: cancel}
+}
+
+// listen serves each connection to a new port, which it returns, and closes it afterwards.
+func (b *switchboard) listen(serve func(context.Context, *net.TCPConn)) (*net.TCPAddr, error) {
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.ParseIP(loopback)})
+	if err != nil {
+		return nil, err
+	}
+	b.wg.Go(func() {
+		<-b.ctx.Done()
+		_ = listener.Close()
+	})
+	b.wg.Go(func() {
+		for b.ctx.Err() == nil {
+			conn, err := listener.AcceptTCP()
+			if err != nil {
+				sleep(b.ctx, pollInterval) // It may be out of descriptors for a moment.
+				continue
+			}
+			b.wg.Go(func() {
+				defer closeWith(b.ctx, conn)()
+				serve(b.ctx, conn)
+			})
+		}
+	})
+	return listener.Addr().(*net.TCPAddr), nil
+}
+
+func (b *switchboard) close() {
+	b.cancel()
+	b.wg.Wait()
+}
+
+// closeWith closes conn when ctx ends or the returned function is called.
+func closeWith(ctx context.Context, conn net.Conn) (closeNow func()) {
+	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
+	return func() {
+		stop()
+		_ = conn.Close()
+	}
+}
+
+func dial(ctx context.Context, addr string) (*net.TCPConn, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
+	if err != nil {
+		return nil, err
+	}
+	return conn.(*net.TCPConn), nil
+}
