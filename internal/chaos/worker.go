@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -40,7 +39,7 @@ func (r *run) addDirector(workload string, s step) {
 	r.workers = append(r.workers, &worker{workload: workload, name: "director", pause: 200 * time.Millisecond, step: s})
 }
 
-// addAudit runs a check about once a second, so that histories stay short and a
+// addAudit runs a check about twice a second, so that histories stay short and a
 // violation ends the run soon. It runs once more when the workers have stopped.
 func (r *run) addAudit(workload string, audit func(context.Context) error) {
 	r.workers = append(r.workers, &worker{workload: workload, name: "audit", pause: time.Second, audits: true, step: func(ctx context.Context) (bool, error) {
@@ -101,45 +100,4 @@ func (r *run) awaitRecovery(ctx context.Context) error {
 		return errors.Join(err, r.writeState(ctx))
 	}
 	return err
-}
-
-// eventually waits until check passes, and otherwise returns its last complaint.
-func eventually(ctx context.Context, failure string, check func(context.Context) error) error {
-	waiting, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	for err := check(ctx); err != nil; err = check(ctx) {
-		if !sleep(waiting, 50*time.Millisecond) {
-			return fmt.Errorf("%s, for %v: %w", failure, patience, err)
-		}
-	}
-	return nil
-}
-
-// listed makes an error of the culprits, if there are any.
-func listed(culprits []string) error {
-	if len(culprits) == 0 {
-		return nil
-	}
-	return errors.New(strings.Join(culprits, ", "))
-}
-
-// sleep reports false if ctx has ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
-}
-
-func oneIn(n int) bool { return rand.N(n) == 0 }
-
-func anyOf[T any](choices []T) T { return choices[rand.N(len(choices))] }
-
-// someOf returns n of the choices, in random order.
-func someOf[T any](choices []T, n int) (picked []T) {
-	for _, i := range rand.Perm(len(choices))[:n] {
-		picked = append(picked, choices[i])
-	}
-	return picked
 }
