@@ -44,7 +44,7 @@ linters:
       - std-error-handling
     rules:
       # Test tools run programs and read files that their callers name.
-      - path: (_test\.go|^zktest/|^internal/(javaenv|curatortest|dockertest)/)
+      - path: (_test\.go|^zktest/|^internal/(javaenv|tether|curatortest|dockertest)/)
         linters: [gosec]
       # A context that is cancelled when the test ends is no use in a cleanup.
       - path: (_test\.go|^zktest/|^internal/curatortest/)

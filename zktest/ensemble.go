@@ -13,6 +13,7 @@ import (
 
 	"github.com/zkdocent/docent/internal/fourletter"
 	"github.com/zkdocent/docent/internal/javaenv"
+	"github.com/zkdocent/docent/internal/tether"
 )
 
 // startTimeout is generous, because a busy machine may be starting many JVMs at once.
@@ -25,7 +26,7 @@ type Ensemble struct {
 	settings settings
 	command  []string
 	identity *identity // nil without TLS
-	group    *javaenv.Group
+	group    *tether.Group
 	peers    *switchboard
 	ports    []port
 	servers  []*Server
@@ -90,7 +91,7 @@ func (e *Ensemble) prepare(opts []Option) (err error) {
 	if e.settings, err = newSettings(opts); err != nil {
 		return err
 	}
-	if e.group, err = javaenv.NewGroup(); err != nil {
+	if e.group, err = tether.NewGroup(); err != nil {
 		return err
 	}
 	jars, err := javaenv.ZooKeeper()

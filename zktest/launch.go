@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/zkdocent/docent/internal/javaenv"
+	"github.com/zkdocent/docent/internal/tether"
 )
 
 // What a server's directory holds.
@@ -102,5 +102,5 @@ func (s *Server) startError(cause error) error {
 	if log, _ := os.ReadFile(s.path(logFile)); strings.Contains(string(log), "Address already in use") {
 		cause = fmt.Errorf("%w: %w", cause, errPortTaken)
 	}
-	return fmt.Errorf("%v does not serve: %w; its log ends:\n%s", s, cause, javaenv.LogTail(s.path(logFile)))
+	return fmt.Errorf("%v does not serve: %w; its log ends:\n%s", s, cause, tether.LogTail(s.path(logFile)))
 }

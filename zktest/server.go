@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"github.com/zkdocent/docent/internal/fourletter"
-	"github.com/zkdocent/docent/internal/javaenv"
+	"github.com/zkdocent/docent/internal/tether"
 )
 
 var (
@@ -25,7 +25,7 @@ type Server struct {
 	partition                            partition
 
 	mu      sync.Mutex
-	process *javaenv.Process // nil when killed
+	process *tether.Process // nil when killed
 	retired bool
 }
 
@@ -36,7 +36,7 @@ func (s *Server) String() string { return fmt.Sprintf("server %d (%s)", s.id, s.
 
 // Kill ends the server as a crash would, and returns when it is gone. Its data stays.
 func (s *Server) Kill() error {
-	return s.failed("kill", s.withProcess(func(p *javaenv.Process) error {
+	return s.failed("kill", s.withProcess(func(p *tether.Process) error {
 		p.Kill()
 		s.process = nil
 		return nil
@@ -68,10 +68,10 @@ func (s *Server) Wipe() error {
 
 // Freeze stops the server as a long pause would: its connections stay open and
 // new ones are accepted, but nothing is answered.
-func (s *Server) Freeze() error { return s.failed("freeze", s.withProcess((*javaenv.Process).Freeze)) }
+func (s *Server) Freeze() error { return s.failed("freeze", s.withProcess((*tether.Process).Freeze)) }
 
 // Thaw lets a frozen server run again.
-func (s *Server) Thaw() error { return s.failed("thaw", s.withProcess((*javaenv.Process).Thaw)) }
+func (s *Server) Thaw() error { return s.failed("thaw", s.withProcess((*tether.Process).Thaw)) }
 
 // Isolate silently cuts the server off from its peers in the given direction, in
 // place of any earlier one. Clients still reach it.
@@ -100,7 +100,7 @@ func (s *Server) failed(op string, err error) error {
 	return fmt.Errorf("zktest: %s %v: %w", op, s, err)
 }
 
-func (s *Server) withProcess(f func(*javaenv.Process) error) error {
+func (s *Server) withProcess(f func(*tether.Process) error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.process == nil {

@@ -9,13 +9,13 @@ import (
 	"os/exec"
 	"time"
 
-	"github.com/zkdocent/docent/internal/javaenv"
+	"github.com/zkdocent/docent/internal/tether"
 )
 
 // A puppet is a second process of this program, there to be paused while it holds
 // the fenced mutex. It answers each line of its input with one line.
 type puppet struct {
-	process         *javaenv.Process
+	process         *tether.Process
 	orders, answers *os.File
 	reader          *bufio.Reader
 }
@@ -37,7 +37,7 @@ func (r *run) startPuppet() error {
 	if err != nil {
 		return err
 	}
-	group, err := javaenv.NewGroup() // ends the puppet with this process, even while it is paused
+	group, err := tether.NewGroup() // ends the puppet with this process, even while it is paused
 	if err != nil {
 		return err
 	}

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/zkdocent/docent/internal/javaenv"
+	"github.com/zkdocent/docent/internal/tether"
 )
 
 const answerTimeout = 30 * time.Second
@@ -85,7 +86,7 @@ func pythonCommand(_ context.Context, source, connect string) (*exec.Cmd, error)
 }
 
 func (p *Peer) start(t testing.TB, cmd *exec.Cmd) error {
-	group, err := javaenv.NewGroup()
+	group, err := tether.NewGroup()
 	if err != nil {
 		return err
 	}
@@ -154,5 +155,5 @@ func (p *Peer) Receive(t testing.TB) string {
 
 func (p *Peer) fail(t testing.TB, err error) {
 	t.Helper()
-	t.Fatalf("curatortest: %s: %v; its stderr ends:\n%s", p.name, err, javaenv.LogTail(p.log))
+	t.Fatalf("curatortest: %s: %v; its stderr ends:\n%s", p.name, err, tether.LogTail(p.log))
 }

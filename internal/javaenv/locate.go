@@ -1,5 +1,4 @@
-// Package javaenv finds Java, ZooKeeper and Curator on this machine, and runs
-// processes that cannot outlive their parent.
+// Package javaenv finds Java, ZooKeeper, Curator and kazoo on this machine.
 //
 // It looks in the same places, in the same order, as scripts/install-zookeeper.sh.
 package javaenv

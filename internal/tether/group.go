@@ -1,4 +1,5 @@
-package javaenv
+// Package tether runs processes that cannot outlive their parent.
+package tether
 
 import (
 	"crypto/rand"

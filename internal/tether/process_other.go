@@ -1,6 +1,6 @@
 //go:build !unix || aix
 
-package javaenv
+package tether
 
 import (
 	"errors"
