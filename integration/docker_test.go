@@ -4,10 +4,7 @@ package integration
 
 import (
 	"context"
-	"errors"
-	"net"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -62,20 +59,6 @@ func newContainerCluster(t *testing.T, victimLeads bool) containerCluster {
 	return c
 }
 
-// connectFirstToVictim returns a client that starts on the victim, and is then free to move.
-func (c containerCluster) connectFirstToVictim(t *testing.T, timeout time.Duration) *client.Client {
-	t.Helper()
-	var free atomic.Bool
-	defer free.Store(true)
-	return zktest.Connect(t, c.ConnectString()+c.chroot, client.WithSessionTimeout(timeout),
-		client.WithDialer(func(ctx context.Context, network, address string) (net.Conn, error) {
-			if !free.Load() && address != c.victim.Addr() {
-				return nil, errors.New("the victim comes first")
-			}
-			return new(net.Dialer).DialContext(ctx, network, address)
-		}))
-}
-
 // harm inflicts a fault on the victim until the test ends.
 func (c containerCluster) harm(t *testing.T, inflict containerFault) {
 	t.Helper()
@@ -87,44 +70,24 @@ func (c containerCluster) harm(t *testing.T, inflict containerFault) {
 	require.NoError(t, inflict(c.victim, testkit.Context(t)))
 }
 
-// G1. The holder knows no other server, and one that is disconnected goes on
-// answering for longer than the session timeout.
+// A server that is disconnected goes on answering for longer than the session timeout.
 func TestDockerNoOverlapWhenTheHoldersServerFails(t *testing.T) {
 	for _, fault := range containerFaults {
 		t.Run(fault.name, func(t *testing.T) {
 			c := newContainerCluster(t, fault.onLeader)
-			hold := acquire(t, zktest.Connect(t, c.victim.Addr()+c.chroot, client.WithSessionTimeout(4*time.Second)))
-			successor := succeed(t, zktest.Connect(t, c.bystander.Addr()+c.chroot), hold)
-			require.NoError(t, hold.Err())
-
-			c.harm(t, fault.inflict)
-			assert.True(t, successor.Value(t), "the lock was granted while the first hold stood")
-			require.ErrorIs(t, hold.Err(), client.ErrLeaseLapsed)
+			checkNoOverlap(t, c.victim.Addr()+c.chroot, c.bystander.Addr()+c.chroot, func() { c.harm(t, fault.inflict) })
 		})
 	}
 }
 
-// G2. The holder starts on the victim, and must move.
 func TestDockerHoldOutlivesTheLossOfItsServer(t *testing.T) {
-	const timeout = 10 * time.Second
 	for _, fault := range containerFaults {
 		if fault.stalls {
-			continue // for longer than the third of this timeout that G2 covers
+			continue // for longer than the third of a session timeout that G2 covers
 		}
 		t.Run(fault.name, func(t *testing.T) {
 			c := newContainerCluster(t, fault.onLeader)
-			holder := c.connectFirstToVictim(t, timeout)
-			hold := acquire(t, holder)
-			successor := succeed(t, zktest.Connect(t, c.bystander.Addr()+c.chroot), hold)
-
-			c.harm(t, fault.inflict)
-			time.Sleep(timeout) // by then the lease is all from another server
-			_, err := holder.Multi(testkit.Context(t), hold.Guard(), client.CreateOp("/work", nil))
-			require.NoError(t, err)
-			require.NoError(t, hold.Err())
-			require.False(t, successor.Returned())
-			require.NoError(t, hold.Release())
-			assert.True(t, successor.Value(t))
+			checkHoldOutlives(t, c.ConnectString()+c.chroot, c.victim.Addr(), c.bystander.Addr()+c.chroot, func() { c.harm(t, fault.inflict) })
 		})
 	}
 }

@@ -1,11 +1,7 @@
 package integration
 
 import (
-	"context"
-	"errors"
-	"net"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -14,7 +10,6 @@ import (
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/testkit"
-	"github.com/zkdocent/docent/lock"
 	"github.com/zkdocent/docent/zktest"
 )
 
@@ -40,43 +35,6 @@ func newCluster(t *testing.T, opts ...zktest.Option) cluster {
 	return cluster{ensemble, leader, followers}
 }
 
-// connectFirstTo returns a client that starts on server, and is then free to move.
-func (c cluster) connectFirstTo(t *testing.T, server *zktest.Server, timeout time.Duration) *client.Client {
-	t.Helper()
-	var free atomic.Bool
-	defer free.Store(true)
-	return zktest.Connect(t, c.ConnectString(), client.WithSessionTimeout(timeout),
-		client.WithDialer(func(ctx context.Context, network, address string) (net.Conn, error) {
-			if !free.Load() && address != server.Addr() {
-				return nil, errors.New("not this one yet")
-			}
-			return new(net.Dialer).DialContext(ctx, network, address)
-		}))
-}
-
-func acquire(t *testing.T, c *client.Client) *lock.Hold {
-	t.Helper()
-	hold, err := lock.New(c, "/lock").Acquire(testkit.Context(t))
-	require.NoError(t, err)
-	return hold
-}
-
-// succeed queues behind hold, and reports whether that had ended by its grant.
-func succeed(t *testing.T, c *client.Client, hold *lock.Hold) *testkit.Future[bool] {
-	t.Helper()
-	ctx := testkit.Context(t)
-	successor := testkit.Go(func() (bool, error) {
-		next, err := lock.New(c, "/lock").Acquire(ctx)
-		if err != nil {
-			return false, err
-		}
-		ended := hold.Context().Err() != nil
-		return ended, next.Release()
-	})
-	testkit.AwaitChildren(t, c, "/lock", 2)
-	return successor
-}
-
 // The holder knows no other server, and its own goes on answering for longer
 // than the session timeout. Only the lease can tell it in time.
 func TestNoOverlapWhenTheHoldersServerIsCutOff(t *testing.T) {
@@ -85,29 +43,18 @@ func TestNoOverlapWhenTheHoldersServerIsCutOff(t *testing.T) {
 		t.Run("follower "+direction.String(), func(t *testing.T) {
 			t.Parallel()
 			c := newCluster(t, zktest.WithConfig("syncLimit=50"))
-			hold := acquire(t, zktest.Connect(t, c.followers[0].Addr(), client.WithSessionTimeout(4*time.Second)))
-			successor := succeed(t, zktest.Connect(t, c.leader.Addr()), hold)
-			require.NoError(t, hold.Err())
-			c.followers[0].Isolate(direction)
-			assert.True(t, successor.Value(t))
-			require.ErrorIs(t, hold.Err(), client.ErrLeaseLapsed)
+			checkNoOverlap(t, c.followers[0].Addr(), c.leader.Addr(), func() { c.followers[0].Isolate(direction) })
 		})
 	}
 	t.Run("leader", func(t *testing.T) {
 		t.Parallel()
 		c := newCluster(t, zktest.WithConfig("syncLimit=25"))
-		hold := acquire(t, zktest.Connect(t, c.leader.Addr(), client.WithSessionTimeout(4*time.Second)))
-		successor := succeed(t, zktest.Connect(t, c.followers[0].Addr()), hold)
-		require.NoError(t, hold.Err())
-		c.leader.Isolate(zktest.Both)
-		assert.True(t, successor.Value(t))
-		require.ErrorIs(t, hold.Err(), client.ErrLeaseLapsed)
+		checkNoOverlap(t, c.leader.Addr(), c.followers[0].Addr(), func() { c.leader.Isolate(zktest.Both) })
 	})
 }
 
 func TestHoldOutlivesTheLossOfItsServer(t *testing.T) {
 	t.Parallel()
-	const timeout = 10 * time.Second
 	for name, fault := range map[string]struct {
 		onLeader bool
 		inflict  func(*zktest.Server) error
@@ -123,17 +70,7 @@ func TestHoldOutlivesTheLossOfItsServer(t *testing.T) {
 			if fault.onLeader {
 				victim = c.leader
 			}
-			holder := c.connectFirstTo(t, victim, timeout)
-			hold := acquire(t, holder)
-			successor := succeed(t, zktest.Connect(t, c.followers[1].Addr()), hold)
-
-			require.NoError(t, fault.inflict(victim))
-			time.Sleep(timeout) // by then the lease is all from another server
-			_, err := holder.Multi(testkit.Context(t), hold.Guard(), client.CreateOp("/work", nil))
-			require.NoError(t, err)
-			require.False(t, successor.Returned())
-			require.NoError(t, hold.Release())
-			assert.True(t, successor.Value(t))
+			checkHoldOutlives(t, c.ConnectString(), victim.Addr(), c.followers[1].Addr(), func() { require.NoError(t, fault.inflict(victim)) })
 		})
 	}
 }
