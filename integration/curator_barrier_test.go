@@ -10,16 +10,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/zkdocent/docent/barrier"
-	"github.com/zkdocent/docent/internal/curatortest"
 	"github.com/zkdocent/docent/internal/testkit"
-	"github.com/zkdocent/docent/zktest"
 )
 
 func TestBarriersBesideCurator(t *testing.T) {
 	t.Parallel()
-	ctx, connect := testkit.Context(t), zktest.Chroot(t)
-	java := curatortest.Start(t, connect, "testdata/BarrierPeer.java")
-	c := zktest.Connect(t, connect)
+	java, c := startPeer(t, "testdata/BarrierPeer.java")
+	ctx := testkit.Context(t)
 	start := func(call func(context.Context) error) *testkit.Future[any] {
 		return testkit.Go(func() (any, error) { return nil, call(ctx) })
 	}

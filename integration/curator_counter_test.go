@@ -7,16 +7,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/zkdocent/docent/counter"
-	"github.com/zkdocent/docent/internal/curatortest"
 	"github.com/zkdocent/docent/internal/testkit"
-	"github.com/zkdocent/docent/zktest"
 )
 
 func TestCounterBesideCurator(t *testing.T) {
 	t.Parallel()
-	ctx, connect := testkit.Context(t), zktest.Chroot(t)
-	java := curatortest.Start(t, connect, "testdata/CounterPeer.java")
-	c := zktest.Connect(t, connect)
+	java, c := startPeer(t, "testdata/CounterPeer.java")
+	ctx := testkit.Context(t)
 	add := func(to *counter.Counter, delta int64) int64 {
 		value, err := to.Add(ctx, delta)
 		require.NoError(t, err)

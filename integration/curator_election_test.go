@@ -7,16 +7,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/zkdocent/docent/election"
-	"github.com/zkdocent/docent/internal/curatortest"
 	"github.com/zkdocent/docent/internal/testkit"
-	"github.com/zkdocent/docent/zktest"
 )
 
 func TestElectionBesideCurator(t *testing.T) {
 	t.Parallel()
-	ctx, connect := testkit.Context(t), zktest.Chroot(t)
-	java := curatortest.Start(t, connect, "testdata/ElectionPeer.java")
-	c := zktest.Connect(t, connect)
+	java, c := startPeer(t, "testdata/ElectionPeer.java")
+	ctx := testkit.Context(t)
 	selector := []election.Option{election.WithSelectorLayout()}
 
 	for _, layout := range []struct {

@@ -12,14 +12,13 @@ import (
 	"github.com/zkdocent/docent/internal/testkit"
 	"github.com/zkdocent/docent/lock"
 	"github.com/zkdocent/docent/rwlock"
-	"github.com/zkdocent/docent/zktest"
 )
 
 // The subtests share one JVM, so they take turns.
 func TestLocksBesideCurator(t *testing.T) {
 	t.Parallel()
-	connect := zktest.Chroot(t)
-	l := locksBesideCurator{curatortest.Start(t, connect, "testdata/LocksPeer.java"), zktest.Connect(t, connect)}
+	java, c := startPeer(t, "testdata/LocksPeer.java")
+	l := locksBesideCurator{java, c}
 	t.Run("rwlock", l.readWrite)
 	t.Run("semaphore", l.semaphore)
 	t.Run("multi", l.multi)

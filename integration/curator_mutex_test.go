@@ -7,17 +7,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/zkdocent/docent/internal/curatortest"
 	"github.com/zkdocent/docent/internal/testkit"
 	"github.com/zkdocent/docent/lock"
-	"github.com/zkdocent/docent/zktest"
 )
 
 func TestMutexBesideCurator(t *testing.T) {
 	t.Parallel()
-	ctx, connect := testkit.Context(t), zktest.Chroot(t)
-	java := curatortest.Start(t, connect, "testdata/MutexPeer.java")
-	c := zktest.Connect(t, connect)
+	java, c := startPeer(t, "testdata/MutexPeer.java")
+	ctx := testkit.Context(t)
 	m := lock.New(c, "/lock")
 
 	hold, err := m.Acquire(ctx)

@@ -8,17 +8,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/zkdocent/docent/internal/curatortest"
 	"github.com/zkdocent/docent/internal/testkit"
 	"github.com/zkdocent/docent/naming"
-	"github.com/zkdocent/docent/zktest"
 )
 
 func TestNamingBesideCurator(t *testing.T) {
 	t.Parallel()
-	ctx, connect := testkit.Context(t), zktest.Chroot(t)
-	java := curatortest.Start(t, connect, "testdata/NamingPeer.java")
-	c := zktest.Connect(t, connect)
+	java, c := startPeer(t, "testdata/NamingPeer.java")
+	ctx := testkit.Context(t)
 	registry := naming.New(c, "/services")
 	awaitAnswer := func(t *testing.T, command, want string) {
 		t.Helper()

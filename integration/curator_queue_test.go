@@ -9,17 +9,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/curatortest"
 	"github.com/zkdocent/docent/internal/testkit"
 	"github.com/zkdocent/docent/queue"
-	"github.com/zkdocent/docent/zktest"
 )
 
 func TestQueueBesideCurator(t *testing.T) {
 	t.Parallel()
-	ctx, connect := testkit.Context(t), zktest.Chroot(t)
-	java := curatortest.Start(t, connect, "testdata/QueuePeer.java")
-	c := zktest.Connect(t, connect, client.WithSessionTimeout(10*time.Minute)) // so receipts stay throughout
+	java, c := startPeer(t, "testdata/QueuePeer.java", client.WithSessionTimeout(10*time.Minute)) // so receipts stay throughout
+	ctx := testkit.Context(t)
 	take := func(q *queue.Queue, want string) *queue.Item {
 		t.Helper()
 		item, err := q.Take(ctx)

@@ -14,7 +14,6 @@ import (
 
 	"github.com/zkdocent/docent/barrier"
 	"github.com/zkdocent/docent/counter"
-	"github.com/zkdocent/docent/internal/curatortest"
 	"github.com/zkdocent/docent/internal/testkit"
 	"github.com/zkdocent/docent/lock"
 	"github.com/zkdocent/docent/zktest"
@@ -22,8 +21,8 @@ import (
 
 func TestBesideKazoo(t *testing.T) {
 	t.Parallel()
-	ctx, connect := testkit.Context(t), zktest.Chroot(t)
-	python, c := curatortest.Start(t, connect, "testdata/kazoo_peer.py"), zktest.Connect(t, connect)
+	python, c := startPeer(t, "testdata/kazoo_peer.py")
+	ctx := testkit.Context(t)
 
 	t.Run("mutex", func(t *testing.T) {
 		require.Equal(t, "True", python.Call(t, "try told"))

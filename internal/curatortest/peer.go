@@ -77,9 +77,6 @@ func pythonCommand(_ context.Context, source, connect string) (*exec.Cmd, error)
 	if err != nil {
 		return nil, err
 	}
-	if source, err = filepath.Abs(source); err != nil {
-		return nil, err
-	}
 	cmd := exec.Command(python, "-u", source, connect)
 	cmd.Env = append(os.Environ(), "PYTHONPATH="+modules)
 	return cmd, nil
