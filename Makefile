@@ -24,7 +24,7 @@ test-docker: curator
 # These two run under docker/with-ensemble.sh. They leave out what starts its own servers or needs none.
 docker-recipes:
 	$(TEST) -count=1 $$(go list ./... | grep -Ev '/docent/(zktest|integration|internal|retry|examples/demo)(/|$$)')
-	$(TEST) -count=1 -run "^($$(sed -n 's/^func \(Test[[:alnum:]_]*\).*/\1/p' integration/curator_*_test.go | paste -sd'|' -))\$$" ./integration
+	$(TEST) -count=1 -run 'BesideCurator$$' ./integration
 
 docker-faults:
 	$(TEST) -count=1 -v -tags docker -run '^TestDocker' ./integration
