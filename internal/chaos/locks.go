@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/election"
 	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/lock"
@@ -74,6 +75,9 @@ func reenter(l locker, outer *recipes.Hold) error {
 	inner, err := l.Acquire(outer.Context())
 	if err == nil {
 		err = inner.Release()
+	}
+	if errors.Is(outer.Err(), client.ErrReleased) {
+		return errors.New("releasing an inner hold has released the outer one")
 	}
 	return errs.Ignore(err, outer.Err())
 }
