@@ -130,7 +130,7 @@ func (a *actor) takeTurn(ctx context.Context) error {
 		return nil
 	})
 	if !errors.Is(err, a.outcome) {
-		return fmt.Errorf("%v expected %v and got: %w", a, a.outcome, errors.Join(err, verdict)) //nolint:errorlint // not a cause
+		return fmt.Errorf("%v expected %v and got: %v", a, a.outcome, errors.Join(err, verdict)) //nolint:errorlint // not a cause
 	}
 	return verdict
 }
