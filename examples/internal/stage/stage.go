@@ -10,11 +10,14 @@ import (
 	"log"
 	"os"
 	"strings"
+	"testing"
 	"time"
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/zktest"
 )
+
+const timeLimit = 30 * time.Second
 
 // A Story is an example. It is given a connect string and a place to print.
 type Story func(ctx context.Context, servers string, out io.Writer) error
@@ -24,14 +27,27 @@ type Story func(ctx context.Context, servers string, out io.Writer) error
 func Main(story Story) {
 	servers := flag.String("servers", "", "connect string of your own servers")
 	flag.Parse()
-	if err := play(story, *servers); err != nil {
+	ctx, cancel := context.WithTimeout(context.Background(), timeLimit)
+	err := play(ctx, story, *servers, os.Stdout)
+	if cancel(); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func play(story Story, servers string) error {
-	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
+// Rehearse is Main for a test, and returns what story has printed.
+func Rehearse(t testing.TB, story Story) string {
+	t.Helper()
+	servers := zktest.Chroot(t)
+	ctx, cancel := context.WithTimeout(t.Context(), 3*timeLimit) // tests share the machine
 	defer cancel()
+	var out strings.Builder
+	if err := play(ctx, story, servers, &out); err != nil {
+		t.Fatalf("%v, after it printed:\n%s", err, &out)
+	}
+	return out.String()
+}
+
+func play(ctx context.Context, story Story, servers string, out io.Writer) error {
 	if servers == "" {
 		ensemble, err := zktest.StartEnsemble(ctx, 1)
 		if err != nil {
@@ -46,5 +62,8 @@ func play(story Story, servers string) error {
 		return err
 	}
 	defer c.Close()
-	return errors.Join(story(ctx, servers, os.Stdout), c.DeleteTree(ctx, "/"))
+	err = story(ctx, servers, out)
+	cleaning, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeLimit) // the story may have run out of time
+	defer cancel()
+	return errors.Join(err, c.DeleteTree(cleaning, "/"))
 }
