@@ -44,13 +44,21 @@ have_jdk() {
 	"$(java_tool javac)" -J-XX:TieredStopAtLevel=1 -version 2>&1 | grep -Eq '^javac (1[7-9]|[2-9][0-9])'
 }
 
+system_has_jars() {
+	for name; do
+		[ -f "/usr/share/java/$name.jar" ] || return 1
+	done
+}
+
 have_zookeeper() {
-	[ -n "${ZOOKEEPER_HOME:-}" ] || [ -d "$cache/zookeeper" ] || [ -f /usr/share/java/zookeeper.jar ]
+	[ -n "${ZOOKEEPER_HOME:-}" ] || [ -d "$cache/zookeeper" ] ||
+		system_has_jars zookeeper netty-codec netty-resolver slf4j-simple
 }
 
 have_curator() {
 	[ -d "$cache/curator" ] ||
-		{ [ -f /usr/share/java/curator-recipes.jar ] && [ -f /usr/share/java/curator-x-discovery.jar ]; }
+		system_has_jars curator-client curator-framework curator-recipes curator-x-discovery \
+			guava jackson-annotations jackson-core jackson-databind
 }
 
 have_python() { [ -d "$cache/python" ] || python3 -c 'import ssl' >/dev/null 2>&1; }
