@@ -74,7 +74,7 @@ func newHold(ctx context.Context, shares []share) (*Hold, error) {
 
 // Context ends when the hold is released or lost; [context.Cause] says which.
 // It has the values, but not the deadline, of the context that acquired the
-// hold. A call made with it re-enters the hold.
+// hold. A call made with it re-enters the hold, where the recipe is reentrant.
 func (h *Hold) Context() context.Context { return h.ctx }
 
 // Err is nil while the hold lasts. Then it is [ErrReleased], or matches
