@@ -258,3 +258,15 @@ func TestCancelledWaitsAndPerKeyLocksLeaveNothing(t *testing.T) {
 	})
 	require.NoError(t, hold.Release())
 }
+
+func TestRetryLimitAppliesUntilThereIsATicket(t *testing.T) {
+	t.Parallel()
+	limited := client.WithRetry(retry.Constant(100*time.Millisecond, retry.WithMaxRetries(20))) // outlasts the session
+	ctx, rig := testkit.Context(t), testkit.NewRig(t, client.WithSessionTimeout(time.Second), limited)
+	stalled, resume := rig.Proxy.Stall(zktest.AnyWrite)
+	defer resume()
+	acquired := testkit.Go(func() (*lock.Hold, error) { return lock.New(rig.Client, lockPath).Acquire(ctx) })
+	testkit.Receive(t, stalled)
+	rig.Proxy.Refuse()
+	require.ErrorIs(t, acquired.Err(t), client.ErrConnectionLost)
+}

@@ -49,11 +49,7 @@ func (l *Line) attempt(ctx context.Context, bid Bid) ([]share, error) {
 	if err := client.ValidatePath(l.path); err != nil {
 		return nil, err
 	}
-	session, err := l.client.Session(ctx)
-	if err != nil {
-		return nil, err
-	}
-	node, siblings, err := session.CreateTicket(ctx, l.path, string(l.rule.Takes), bid.Data)
+	node, siblings, err := l.join(ctx, bid.Data)
 	if err != nil {
 		return nil, err
 	}
@@ -69,4 +65,19 @@ func (l *Line) attempt(ctx context.Context, bid Bid) ([]share, error) {
 		s.turn = newTurn()
 	}
 	return secure(ctx, s)
+}
+
+// join goes on to a new session itself, as the contest would lift the retry limit
+// for a caller that has had no ticket.
+func (l *Line) join(ctx context.Context, data []byte) (*client.Node, []string, error) {
+	for {
+		session, err := l.client.Session(ctx)
+		if err != nil {
+			return nil, nil, err
+		}
+		node, siblings, err := session.CreateTicket(ctx, l.path, string(l.rule.Takes), data)
+		if err == nil || !canRejoin(ctx, err) {
+			return node, siblings, err
+		}
+	}
 }
