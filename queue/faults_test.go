@@ -265,3 +265,19 @@ func TestTakeDoesNotWrapACancelCause(t *testing.T) {
 		})
 	}
 }
+
+func TestTryTakeBesideAWaiterHeedsTheRetryLimit(t *testing.T) {
+	t.Parallel()
+	ctx, rig := testkit.Context(t), testkit.NewRig(t, testkit.NoRetries)
+	q := queue.New(rig.Client, jobs)
+	stalled, resume := rig.Proxy.Stall(func(r zktest.Request) bool { return r.Watch })
+	defer resume()
+	testkit.Go(func() (any, error) {
+		return nil, q.Consume(ctx, func(context.Context, *queue.Item) error { return nil })
+	})
+	testkit.Receive(t, stalled)
+
+	tried := testkit.Go(func() (*queue.Item, error) { return q.TryTake(ctx) })
+	rig.Proxy.Refuse()
+	require.ErrorIs(t, tried.Err(t), client.ErrConnectionLost)
+}

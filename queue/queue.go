@@ -76,7 +76,7 @@ type Queue struct {
 	invalid    error // what is wrong with the arguments of New
 
 	line    chans.Slots // lets one Take at a time wait for an item, so that one wakes
-	turn    chans.Slots // taken by whoever uses backlog, and never during a wait
+	turn    chans.Slots // taken by whoever uses backlog, and never during a wait for an item
 	backlog backlog
 }
 

@@ -101,7 +101,7 @@ func (q *Queue) awaitClaims(ctx context.Context, t *taker) ([]*Item, error) {
 // try returns no items and no error if it is worth trying again.
 func (t *taker) try(ctx context.Context) (items []*Item, err error) {
 	q, b := t.queue, &t.queue.backlog
-	if err := q.turn.Take(ctx); err != nil {
+	if err := t.takeTurn(ctx); err != nil {
 		return nil, err
 	}
 	b.wakeUp = wakeUp{}
@@ -125,4 +125,28 @@ func (t *taker) try(ctx context.Context) (items []*Item, err error) {
 	}
 	t.calls = retry.WithoutLimits(ctx)
 	return nil, wake.await(ctx)
+}
+
+// takeTurn heeds the caller's own retry limit, since one who has none keeps the
+// turn for as long as an outage lasts.
+func (t *taker) takeTurn(ctx context.Context) error {
+	q := t.queue
+	if q.turn.TryTake() {
+		return nil
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	for states := q.client.Observe(ctx); ; {
+		select {
+		case q.turn <- struct{}{}:
+			return nil
+		case state := <-states: // closed when ctx ends, or the client
+			if state == client.Connected {
+				continue
+			}
+			if err := q.client.Sync(t.calls, q.dir); err != nil {
+				return err
+			}
+		}
+	}
 }
