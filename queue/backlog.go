@@ -82,6 +82,11 @@ func (b *backlog) prepare(ctx context.Context, want int, thorough bool) (fresh b
 			b.wakeAt(rested)
 			return true, nil
 		}
+		if thorough && !listed { // a server that lags would hide an item
+			if err := b.queue.client.Sync(ctx, b.queue.dir); err != nil {
+				return true, err
+			}
+		}
 		if err := b.list(ctx); err != nil {
 			return true, err
 		}

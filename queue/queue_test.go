@@ -422,3 +422,13 @@ func TestTryTakeSeesANewItemBehindALongBacklog(t *testing.T) {
 		require.NoError(t, item.Ack(f.ctx))
 	}
 }
+
+func TestTryTakeSyncsBeforeItFindsNothing(t *testing.T) {
+	f := setUp(t)
+	stalled, resume := f.Proxy.Stall(zktest.Is(zktest.OpSync))
+	tried := testkit.Go(func() (*queue.Item, error) { return f.q.TryTake(f.ctx) })
+	testkit.Receive(t, stalled)
+	f.put(f.direct, "a") // as if the server learned of it only now
+	resume()
+	assert.Equal(t, "a", string(tried.Value(t).Data))
+}
