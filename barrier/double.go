@@ -83,6 +83,9 @@ func NewDouble(c *client.Client, path string, n int, opts ...DoubleOption) *Doub
 // the round has opened by then it returns nil. An error thus means that the
 // member was not counted, unless it matches [client.ErrOutcomeUnknown].
 // [WithCuratorLayout] promises neither this nor a next round to a latecomer.
+//
+// A member that is cut off until its session has expired, its round is over and
+// another has opened cannot learn that it was counted, and waits as a new one.
 func (d *Double) Enter(ctx context.Context) error { return d.call(ctx, "enter barrier", d.enter) }
 
 // Leave waits until every member of the round has called Leave or lost its

@@ -247,3 +247,14 @@ func TestDocumentOnARecipesParentIsNotReaped(t *testing.T) {
 	assert.Equal(t, 2, watch(t, c).Get().Port)
 	testkit.AwaitChildren(t, c, common, 1)
 }
+
+func TestPublishRefusesAParentThatItCannotKeep(t *testing.T) {
+	t.Parallel()
+	ctx, c := testkit.Context(t), zktest.Connect(t, zktest.Chroot(t))
+	testkit.Create(t, c, common+"/child")
+	_, err := c.SetACL(ctx, common, []client.ACL{client.WorldACL(client.PermAll &^ client.PermCreate)}, client.AnyVersion)
+	require.NoError(t, err)
+	err = configwatch.Publish(ctx, c, common, []byte("port: 1"))
+	require.ErrorIs(t, err, client.ErrNoAuth)
+	require.ErrorContains(t, err, "may be reaped")
+}

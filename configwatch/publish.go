@@ -96,6 +96,9 @@ func (p publication) replace(ctx context.Context, c *client.Client, path string,
 		err = client.ErrNoNode
 	case stat.DataLength == 0 && stat.ChildVersion != 0: // so far it has only been a parent
 		_, err = c.Multi(ctx, client.SetOp(path, data, version), anchor.Op(path))
+		if refusal := new(client.MultiError); errors.As(err, &refusal) && refusal.Index == 1 {
+			err = fmt.Errorf("publish %q: it is a parent that may be reaped, unless it gets a child that stays: %w", path, refusal.Err)
+		}
 	default:
 		_, err = c.Set(ctx, path, data, version)
 	}

@@ -18,7 +18,8 @@ type Bid struct {
 
 // A Protocol makes one attempt to win, and returns the node that has won. After
 // an error it leaves no node. It is called again if the error says no more than
-// that it has lost its own node or session.
+// that it has lost its own node or session. If the bid waits, the limits of the
+// retry policy then no longer apply.
 type Protocol func(ctx context.Context, bid Bid) (*client.Node, error)
 
 // A Contest grants holds by a protocol of your own, such as a semaphore's. It
