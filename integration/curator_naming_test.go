@@ -16,6 +16,8 @@ func TestNamingBesideCurator(t *testing.T) {
 	t.Parallel()
 	java, c := startPeer(t, "testdata/NamingPeer.java")
 	ctx := testkit.Context(t)
+	// Not a container: Curator's registration fails if the base is reaped while it makes a service's node.
+	testkit.Create(t, c, "/services")
 	registry := naming.New(c, "/services")
 	awaitAnswer := func(t *testing.T, command, want string) {
 		t.Helper()
