@@ -2,6 +2,7 @@ package naming
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -19,7 +20,7 @@ func (a *attempt) follow(req *http.Request) *http.Request {
 	trace := &httptrace.ClientTrace{GetConn: func(string) { a.connecting.Store(true) }}
 	req = req.WithContext(httptrace.WithClientTrace(req.Context(), trace))
 	if req.Body != nil && req.Body != http.NoBody {
-		req.Body = &followedBody{ReadCloser: req.Body, attempt: a, promised: req.ContentLength}
+		req.Body = &followedBody{ReadCloser: req.Body, attempt: a, promised: req.ContentLength, stored: req.GetBody != nil}
 	}
 	return req
 }
@@ -36,12 +37,19 @@ type followedBody struct {
 	io.ReadCloser
 	attempt        *attempt
 	promised, read int64
+	stored         bool        // unlike a stream, whose end may wait for the response
 	closed         atomic.Bool // by the transport, which makes a pending Read fail
 }
 
 func (b *followedBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
 	b.read += int64(n)
+	if b.stored && err == nil && n > 0 && b.read == b.promised {
+		// net/http sends a wrapped body before it looks for more, and the instance would take it for whole.
+		if _, err = io.CopyN(io.Discard, b.ReadCloser, 1); err == nil {
+			n, err = 0, fmt.Errorf("%w request body: it is longer than its ContentLength of %d", ErrInvalid, b.promised)
+		}
+	}
 	ended := errors.Is(err, io.EOF)
 	wrongLength := b.promised > 0 && (b.read > b.promised || ended && b.read < b.promised)
 	if (wrongLength || err != nil && !ended) && !b.closed.Load() {

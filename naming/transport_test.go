@@ -180,6 +180,28 @@ func TestTransportDoesNotBlameInstancesForTheCallersFaults(t *testing.T) {
 	}
 }
 
+func TestTransportDoesNotPassACutBodyOffAsWhole(t *testing.T) {
+	t.Parallel()
+	r, _ := newRegistry(t)
+	register(t, r, instance("a"))
+	var sent strings.Builder
+	c := newHTTPClient(t, r, naming.WithBase(roundTripFunc(func(req *http.Request) (*http.Response, error) {
+		// An instance that answers as soon as it has the promised bytes.
+		if _, err := io.CopyN(&sent, req.Body, req.ContentLength); err != nil {
+			return nil, err
+		}
+		return httptest.NewRecorder().Result(), nil
+	})))
+	req, err := http.NewRequest(http.MethodPost, "http://B/", strings.NewReader("text"))
+	require.NoError(t, err)
+	req.ContentLength--
+	resp, err := c.Do(req)
+	if !assert.ErrorContains(t, err, "longer than its ContentLength of 3") {
+		require.NoError(t, resp.Body.Close())
+	}
+	assert.Empty(t, sent.String())
+}
+
 func TestTransportKeepsFewServicesAndPrefersRealOnes(t *testing.T) {
 	t.Parallel()
 	rig := testkit.NewRig(t)
