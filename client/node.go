@@ -28,7 +28,6 @@ type Node struct {
 
 	// Guarded by session.mu.
 	err        error
-	streak     *streak
 	released   bool
 	leaving    int           // transactions in flight that would release it
 	missed     bool          // it was found deleted during one

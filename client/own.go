@@ -99,26 +99,21 @@ func (cr *creation) attempt(l *link) error {
 		}
 	}
 
-	var (
-		streak *streak
-		list   []wire.Request
-	)
+	var list []wire.Request
 	if cr.sequential() {
-		if streak = s.takeStreak(cr.listRequest().Path); !streak.trusted() {
-			list = append(list, cr.listRequest())
-		}
+		list = append(list, cr.listRequest())
 	}
 	reply, listing, err := s.client.createWithParents(s.life, l.conn, cr.request, cr.parents, list...)
 	if errors.Is(err, ErrOutcomeUnknown) {
 		cr.doubts++
 	}
 	if err != nil {
-		streak.end()
 		return repeatable(err)
 	}
 	s.settle(cr.node, reply.Path, reply.Zxid)
 	if cr.sequential() {
-		cr.siblings = s.survey(l.conn, cr.node, streak, listing)
+		listed, _ := listing[0].Wait(s.life) // without it, the caller lists again
+		cr.siblings = listed.Children
 	}
 	return nil
 }

@@ -73,9 +73,6 @@ func (s *Session) forget(n *Node) {
 		n.anchor.anchored--
 	}
 	s.nodeBytes -= n.size
-	if n.streak != nil {
-		s.keepStreak(n.streak)
-	}
 	n.wakeRivals()
 }
 

@@ -28,7 +28,6 @@ type Session struct {
 	nodeBytes int
 	lease     lease
 	sweeper   sweeper
-	streak    *streak
 	receipts  map[string][]*Receipt // the idle ones, by directory
 	reaping   bool                  // a goroutine is minding them
 }

@@ -102,30 +102,15 @@ func TestHandOffCostsTheSameInAnyLine(t *testing.T) { // alone, as it would star
 	}
 }
 
-// streakRig has taken the lock so often in a row that it no longer lists.
-func streakRig(t *testing.T) *testkit.Rig {
-	t.Helper()
-	rig := leasedRig(t)
-	testkit.Eventually(t, func(collect *assert.CollectT) {
-		rig.Proxy.Reset()
-		require.NoError(collect, acquire(t.Context(), t, lock.New(rig.Client, lockPath)).Release())
-		assert.Equal(collect, []zktest.Op{zktest.OpCreate, zktest.OpDelete}, testkit.Ops(rig.Proxy))
-	})
-	return rig
-}
-
-func TestClientThatNoLongerListsStillSeesANewcomer(t *testing.T) {
+// A client cannot skip the listing on the strength of a watch, since an ACL can
+// hide the event that says that the numbers have restarted.
+func TestClientThatHadAPathToItselfIsNotFooledByNumbersThatRestart(t *testing.T) {
 	t.Parallel()
-	ctx, rig := testkit.Context(t), streakRig(t)
-	acquire(ctx, t, lock.New(rig.Direct, lockPath))
-	_, err := lock.New(rig.Client, lockPath).TryAcquire(ctx)
-	require.ErrorIs(t, err, lock.ErrHeld)
-}
-
-func TestClientThatNoLongerListsIsNotFooledByNumbersThatRestart(t *testing.T) {
-	t.Parallel()
-	ctx, rig := testkit.Context(t), streakRig(t)
-	_, stat, err := rig.Direct.Get(ctx, lockPath)
+	ctx, rig := testkit.Context(t), leasedRig(t)
+	for range 20 {
+		require.NoError(t, acquire(ctx, t, lock.New(rig.Client, lockPath)).Release())
+	}
+	stat, err := rig.Direct.SetACL(ctx, lockPath, []client.ACL{client.WorldACL(client.PermAll &^ client.PermRead)}, client.AnyVersion)
 	require.NoError(t, err)
 
 	// The path comes back with as many tickets as it has had.
@@ -135,12 +120,4 @@ func TestClientThatNoLongerListsIsNotFooledByNumbersThatRestart(t *testing.T) {
 	require.NoError(t, err)
 	_, err = lock.New(rig.Client, lockPath).TryAcquire(ctx)
 	require.ErrorIs(t, err, lock.ErrHeld)
-}
-
-func TestIdleClientGivesUpItsWatchOnThePath(t *testing.T) {
-	t.Parallel()
-	rig := streakRig(t)
-	testkit.Eventually(t, func(collect *assert.CollectT) {
-		assert.Contains(collect, testkit.Ops(rig.Proxy), zktest.OpRemoveWatches)
-	})
 }
