@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/netip"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -47,8 +48,8 @@ func splitConnectString(connect string) (servers []string, root string, err erro
 	switch {
 	case len(servers) == 0:
 		return nil, "", errors.New("it names no server")
-	case strings.Contains(path, ","):
-		return nil, "", errors.New("the chroot goes once, after the last server")
+	case hasServer(path, servers):
+		return nil, "", errors.New("commas separate servers, and the chroot goes once, after the last server, as in zk1:2181,zk2:2181/app")
 	case path == "":
 		return servers, "", nil
 	}
@@ -57,6 +58,31 @@ func splitConnectString(connect string) (servers []string, root string, err erro
 	}
 	return servers, "/" + path, nil
 }
+
+// hasServer reports whether a chroot has swallowed a part of the list of servers.
+// Such a client would work, in a tree that no other client shares.
+func hasServer(chroot string, servers []string) bool {
+	if strings.ContainsAny(chroot, ",;|") {
+		return true
+	}
+	// Spaces and colons also stand in real names, as in "my app" or "app:2".
+	words := strings.Fields(chroot)
+	for i, word := range words {
+		host, rest, _ := strings.Cut(word, "/")
+		if _, port, _ := net.SplitHostPort(host); i > 0 && (portNumber.MatchString(port) || rest == words[0]) {
+			return true
+		}
+		for segment := range strings.SplitSeq(word, "/") {
+			_, port, err := net.SplitHostPort(segment)
+			if err == nil && slices.ContainsFunc(servers, func(s string) bool { return strings.HasSuffix(s, ":"+port) }) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+var portNumber = regexp.MustCompile(`^\d{2,5}$`)
 
 var hostName = regexp.MustCompile(`^[\w.-]+$`)
 
