@@ -59,7 +59,8 @@ type Event struct {
 // Hooks get one event at a time, in order, on a goroutine of their own, so a
 // slow one delays no call and no loss. If they fall 16,384 events behind, further
 // ones other than StateChanged are dropped, with a warning in the log.
-// [Client.Close] waits for them to catch up, so a hook must not call it.
+// [Client.Close] waits for them to catch up, so a hook must not call it. A panic in
+// a hook is logged, and the hook gets the next event as usual.
 func WithHook(hook func(context.Context, Event)) Option {
 	return func(cfg *config) {
 		if hook != nil {

@@ -111,3 +111,15 @@ func TestReportingWithoutAHookAllocatesNothing(t *testing.T) {
 		stopwatch.Follow(hold)
 	}))
 }
+
+func TestAHookThatPanicsIsLogged(t *testing.T) {
+	t.Parallel()
+	var log testkit.Log
+	var states []client.State
+	c := zktest.Connect(t, zktest.Chroot(t), log.Option(slog.LevelError),
+		client.WithHook(func(context.Context, client.Event) { panic("broken gauge") }),
+		client.WithHook(func(_ context.Context, e client.Event) { states = append(states, e.State) }))
+	require.NoError(t, c.Close())
+	assert.Contains(t, log.String(), "broken gauge")
+	assert.Subset(t, states, []client.State{client.Connected, client.Closed})
+}

@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"log/slog"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -73,11 +74,21 @@ func (r *reporter) deliver() {
 		for _, next := range batch {
 			ctx := limits.Restore(context.WithoutCancel(next.ctx))
 			for _, hook := range r.hooks {
-				hook(ctx, next.event)
+				r.call(ctx, hook, next.event)
 			}
 		}
 		close(delivered)
 	}
+}
+
+// call logs a panic, as no caller is there to recover it.
+func (r *reporter) call(ctx context.Context, hook func(context.Context, Event), e Event) {
+	defer func() {
+		if value := recover(); value != nil {
+			r.logger.Error("a ZooKeeper client's hook panicked", "panic", value, "stack", string(debug.Stack()))
+		}
+	}()
+	hook(ctx, e)
 }
 
 // flush waits for the events so far, and not for later ones.
