@@ -231,3 +231,27 @@ func TestDialerWhoseConnectionsHaveNoDeadlines(t *testing.T) {
 	_, err := client.Connect(testkit.Timeout(t, 50*time.Millisecond), impostor(t, silent), tunnelled, quiet)
 	require.ErrorIs(t, err, context.DeadlineExceeded)
 }
+
+func TestHandshakeThatTimedOutIsNotTheCallersDeadline(t *testing.T) {
+	t.Parallel()
+	c, err := client.New(impostor(t, silent), client.WithSessionTimeout(time.Second), client.WithLogger(nil), testkit.NoRetries)
+	require.NoError(t, err)
+	defer c.Close()
+	err = c.Sync(testkit.Context(t), "/")
+	require.ErrorIs(t, err, client.ErrConnectionLost)
+	require.ErrorContains(t, err, "no answer to the handshake")
+	require.NotErrorIs(t, err, context.DeadlineExceeded)
+
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	err = c.Sync(ctx, "/")
+	require.ErrorIs(t, err, context.Canceled)
+	require.NotErrorIs(t, err, context.DeadlineExceeded)
+}
+
+func TestEphemeralNodeOnALocalSessionNamesTheCause(t *testing.T) {
+	t.Parallel()
+	ensemble := zktest.NewEnsemble(t, 2, zktest.WithConfig("localSessionsEnabled=true"))
+	_, err := zktest.Connect(t, ensemble.ConnectString()).Create(testkit.Context(t), "/a", nil, client.WithMode(client.Ephemeral))
+	require.ErrorContains(t, err, "localSessionsUpgradingEnabled")
+}

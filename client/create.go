@@ -67,8 +67,7 @@ func withParents(mode Mode) CreateOption {
 
 // Create creates a node and returns its path, which for a sequential node ends
 // in its number. For an ephemeral node that must not be left behind when a
-// reply is lost, use [Session.CreateNode], which also keeps a session from
-// owning more nodes than a server can delete at its end.
+// reply is lost, use [Session.CreateNode].
 func (o *operations) Create(ctx context.Context, path string, data []byte, opts ...CreateOption) (string, error) {
 	var reply wire.Reply
 	req, parents, err := o.client.createRequest(path, data, opts)

@@ -18,6 +18,8 @@ type dialer struct {
 	config  *config
 	servers []string // the one tried longest ago comes first
 	last    string   // the address of the latest connection
+
+	subjectSize int // the longest subject of a certificate that it has presented
 }
 
 func newDialer(cfg *config, servers []string) *dialer {
@@ -93,6 +95,8 @@ func (d *dialer) open(ctx context.Context, host, address string, s *Session, res
 	conn, err := wire.Open(ctx, socket, wire.Config{
 		Session:        resume,
 		MaxRequestSize: d.config.maxRequestSize,
+		Ephemerals:     &s.ephemerals,
+		IdentitiesSize: d.identitiesSize(),
 		OnHeard:        s.extendLease,
 	})
 	if err != nil {
@@ -131,6 +135,7 @@ func (d *dialer) openSocket(ctx context.Context, host, address string) (net.Conn
 	if tlsConfig.ServerName == "" {
 		tlsConfig.ServerName = host
 	}
+	d.noteCertificates(tlsConfig)
 	secure := tlsSocket{tls.Client(socket, tlsConfig)}
 	if err := secure.HandshakeContext(ctx); err != nil {
 		_ = socket.Close()

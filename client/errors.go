@@ -45,7 +45,7 @@ var (
 	// ErrSessionExpired ends a [Session]. The Client carries on with a new one.
 	ErrSessionExpired = wire.ErrSessionExpired
 	// ErrClosed means that [Client.Close] was called.
-	ErrClosed = errors.New("client is closed")
+	ErrClosed = errs.ErrClosed
 )
 
 // How a [Node], and a hold that stands on it, can end.

@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/zkdocent/docent/internal/wire"
@@ -72,6 +73,14 @@ func (e *MultiError) Unwrap() error { return e.Err }
 // Multi applies all of ops or none, and returns a result for each. If one of
 // them is at fault, the error is a [*MultiError].
 func (o *operations) Multi(ctx context.Context, ops ...Op) ([]Result, error) {
+	for {
+		if results, err := o.tryMulti(ctx, ops); !errors.Is(err, errParentChanged) {
+			return results, err
+		}
+	}
+}
+
+func (o *operations) tryMulti(ctx context.Context, ops []Op) ([]Result, error) {
 	tx := transaction{on: *o, ops: ops}
 	// A receipt goes first. If it is gone, so may be what the rest needs, and the
 	// server names only the first failure.
@@ -97,6 +106,12 @@ func (o *operations) Multi(ctx context.Context, ops ...Op) ([]Result, error) {
 		commit = tx.commitWithReceipt
 	case len(tx.births)+len(tx.releases) > 0:
 		return nil, fmt.Errorf("multi: %w: creating or releasing a Node needs a receipt", ErrBadArguments)
+	}
+	done, err := tx.proveNodes(ctx)
+	defer done()
+	if err != nil {
+		tx.conclude(0, err, false)
+		return nil, tx.explain(err)
 	}
 	reply, err := commit(ctx)
 	if err != nil {

@@ -190,6 +190,20 @@ func (n *Node) proofs() []wire.Request {
 	return append(slices.Clip(n.fences), n.anchor.node.check())
 }
 
+// releaseProofs is proofs for the deletion of the node. That of a hold proves that
+// its session lives, or it could land after an expiry and delete the next holder's.
+func (n *Node) releaseProofs() []wire.Request {
+	n.session.mu.Lock()
+	held := n.watchTimer != nil
+	n.session.mu.Unlock()
+	if n.anchor != nil || !held {
+		return n.proofs()
+	}
+	dir, _ := split(n.path)
+	probe := n.session.client.probeRequest(dir, Ephemeral)
+	return []wire.Request{probe, deleteRequest(probe.Path, AnyVersion)}
+}
+
 func (n *Node) version() int32 {
 	if n.anchor == nil {
 		return AnyVersion

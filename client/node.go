@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/zkdocent/docent/internal/chans"
 	"github.com/zkdocent/docent/internal/wire"
 )
 
@@ -17,8 +18,8 @@ const watchDelay = 200 * time.Millisecond
 type Node struct {
 	session *Session
 	unique  bool // no other node can ever have its path
-	size    int  // what it adds to session.nodeBytes
 	ended   chan struct{}
+	proving chans.Slots // taken by a transaction that guards it, if it is replaceable
 
 	// Fixed once it has been created, under session.mu.
 	path   string // the server's

@@ -3,7 +3,8 @@ package client
 import (
 	"context"
 	"errors"
-	"fmt"
+
+	"github.com/zkdocent/docent/internal/chans"
 )
 
 // reserve claims a path within the session, once it is clear what becomes of
@@ -23,11 +24,6 @@ func (s *Session) reserve(ctx context.Context, path string, unique bool) (*Node,
 }
 
 func (s *Session) tryReserve(path string, unique bool) (n *Node, busy <-chan struct{}, err error) {
-	// A session ends in one transaction that names all its nodes. Servers take
-	// up to twice their request limit there, and the leader fails on more.
-	const overhead = 4 + 10 // a length, a sequence number
-	size, limit := len(path)+overhead, s.client.config.maxRequestSize/2*3
-
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch other := s.nodes[path]; {
@@ -37,13 +33,12 @@ func (s *Session) tryReserve(path string, unique bool) (n *Node, busy <-chan str
 		return nil, other.inFlux(), nil
 	case other != nil && !errors.Is(other.err, ErrNodeDeleted):
 		return nil, nil, ErrNodeExists
-	case s.nodeBytes+size > limit:
-		return nil, nil, fmt.Errorf("the session is %w: it owns %d nodes, and a server cannot close a session whose paths pass %d bytes",
-			ErrTooLarge, len(s.nodes), limit)
 	}
-	n = &Node{session: s, path: path, unique: unique, size: size, ended: make(chan struct{})}
+	n = &Node{session: s, path: path, unique: unique, ended: make(chan struct{})}
+	if !unique {
+		n.proving = make(chans.Slots, 1)
+	}
 	s.nodes[path] = n
-	s.nodeBytes += size
 	return n, nil, nil
 }
 
@@ -72,7 +67,6 @@ func (s *Session) forget(n *Node) {
 	if n.anchor != nil {
 		n.anchor.anchored--
 	}
-	s.nodeBytes -= n.size
 	n.wakeRivals()
 }
 

@@ -85,7 +85,7 @@ func (n *Node) startDelete(conn *wire.Conn) func() error {
 	return func() error {
 		// The proofs keep the deletion off a node that takes this one's place after
 		// the look. One that fails although the node is still there is left out.
-		for proofs := n.proofs(); ; seen = conn.Send(look) {
+		for proofs := n.releaseProofs(); ; seen = conn.Send(look) {
 			reply, err := seen.Wait(ctx)
 			if err != nil {
 				return err

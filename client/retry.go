@@ -49,7 +49,11 @@ func (o *operations) retry(ctx context.Context, attempt func(*link) error) error
 		}
 		err := l.err
 		if l.conn != nil {
-			if err = attempt(l); !transient(err) {
+			if err = attempt(l); errors.Is(err, wire.ErrSessionFull) {
+				l.conn.RecountEphemerals(ctx)
+				err = attempt(l)
+			}
+			if !transient(err) {
 				if ended := o.ended(); ended != nil && errors.Is(err, ErrConnectionLost) {
 					return fmt.Errorf("%w: %w", ErrOutcomeUnknown, ended)
 				}
@@ -119,6 +123,11 @@ func (o *operations) interruption(ctx context.Context) error {
 	err := errs.FromContext(ctx)
 	if err == nil {
 		return o.ended()
+	}
+	if ended := o.ended(); errors.Is(err, ended) {
+		return err
+	} else if errors.Is(ended, ErrClosed) {
+		return fmt.Errorf("%w: %w", err, ended)
 	}
 	if l := o.client.link.Load(); l.conn == nil {
 		return fmt.Errorf("%w: %w", err, l.err)

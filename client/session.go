@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/zkdocent/docent/internal/errs"
+	"github.com/zkdocent/docent/internal/wire"
 	"github.com/zkdocent/docent/retry"
 )
 
@@ -17,19 +19,19 @@ import (
 // nothing meant for it can run on the next.
 type Session struct {
 	operations
-	id int64
+	id         int64
+	ephemerals wire.Ephemerals
 
 	life   context.Context // of background work, so without retry limits
 	finish context.CancelCauseFunc
 
-	mu        sync.Mutex
-	cause     error            // why it ended; set before its nodes are told
-	nodes     map[string]*Node // by the server's path, from reservation until deletion
-	nodeBytes int
-	lease     lease
-	sweeper   sweeper
-	receipts  map[string][]*Receipt // the idle ones, by directory
-	reaping   bool                  // a goroutine is minding them
+	mu       sync.Mutex
+	cause    error            // why it ended; set before its nodes are told
+	nodes    map[string]*Node // by the server's path, from reservation until deletion
+	lease    lease
+	sweeper  sweeper
+	receipts map[string][]*Receipt // the idle ones, by directory
+	reaping  bool                  // a goroutine is minding them
 }
 
 func newSession(c *Client) *Session {
@@ -84,5 +86,5 @@ func (s *Session) end(cause error) {
 	s.mu.Unlock()
 
 	s.lose(cause, nodes...)
-	s.finish(cause)
+	s.finish(errs.Shutdown(cause))
 }

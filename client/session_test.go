@@ -195,3 +195,18 @@ func TestCloseTriesAgainIfItsRequestIsLost(t *testing.T) { // alone, as Close gi
 	testkit.Receive(t, dropped)
 	testkit.AwaitChildren(t, rig.Direct, "/", 0)
 }
+
+func TestCloseWhileALostCreateIsLookedForSaysClosed(t *testing.T) {
+	t.Parallel()
+	ctx, rig := testkit.Context(t), testkit.NewRig(t)
+	s := session(t, rig.Client)
+	rig.Proxy.DropReply(zktest.Is(zktest.OpCreate))
+	looking, resume := rig.Proxy.Stall(zktest.Is(zktest.OpExists))
+	call := testkit.Go(func() (*client.Node, error) { return s.CreateNode(ctx, "/a", nil) })
+	testkit.Receive(t, looking)
+	closing := testkit.Go(func() (any, error) { return nil, rig.Client.Close() })
+	require.ErrorIs(t, call.Err(t), client.ErrClosed)
+	require.NotErrorIs(t, call.Err(t), context.Canceled)
+	resume()
+	closing.Value(t)
+}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/internal/wire"
 	"github.com/zkdocent/docent/retry"
 )
@@ -96,7 +97,7 @@ func (v *supervisor) connect(ctx context.Context, s *Session, resume wire.Sessio
 	c := v.client
 	state := c.State()
 	report := func(err error, untried, futile bool) {
-		c.publish(state, &link{err: fmt.Errorf("%w: %w", ErrConnectionLost, err), untried: untried, futile: futile})
+		c.publish(state, &link{err: fmt.Errorf("%w: %w", ErrConnectionLost, errs.Untimed(err)), untried: untried, futile: futile})
 	}
 	schedule := c.config.retry.Start(retry.WithoutLimits(ctx))
 	for round, warned := 0, false; ; round++ {

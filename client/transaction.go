@@ -1,7 +1,6 @@
 package client
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,6 +25,9 @@ type step struct {
 	op    int
 	guard *Node
 	proof bool // it checks not the guard's node, but what vouches for that
+
+	probe bool     // it is a part of the proof that proveNodes adds
+	pin   *Receipt // which it checks
 }
 
 func (tx *transaction) append(s step, req wire.Request) {
@@ -149,15 +151,24 @@ func (tx *transaction) culprit(err error) (int, bool) {
 func (tx *transaction) explain(err error) error {
 	if i, failed := tx.culprit(err); failed {
 		culprit := tx.steps[i]
-		if n := culprit.guard; n != nil && mismatch(err) {
-			if culprit.proof || errors.Is(err, ErrBadVersion) { // the node may still be there
-				n.failed(fmt.Errorf("%q has changed or gone", tx.on.client.root.strip(tx.requests[i].Path)))
-			} else {
-				n.failed(ErrNoNode) // which leaves it to a transaction that may have released it
+		switch n := culprit.guard; {
+		case !mismatch(err):
+		case culprit.probe:
+			if culprit.pin != nil {
+				culprit.pin.unfit = true
 			}
-			return tx.blame(culprit.op, cmp.Or(n.guardErr(), n.lostError(ErrNodeDeleted)))
+			return errParentChanged
+		case n == nil:
+		case culprit.proof || errors.Is(err, ErrBadVersion): // the node may still be there
+			n.failed(fmt.Errorf("%q has changed or gone", tx.on.client.root.strip(tx.requests[i].Path)))
+			return tx.blame(culprit.op, n.guardErr())
+		default:
+			return tx.blameReplaced(n)
 		}
 		return tx.blame(culprit.op, errors.Unwrap(err))
+	}
+	if errors.As(err, new(*MultiError)) {
+		return err
 	}
 	for _, step := range tx.steps {
 		switch {

@@ -156,3 +156,38 @@ func TestEveryRecipeOnAnEnsembleRebuiltElsewhere(t *testing.T) {
 		old.Close()
 	})
 }
+
+func TestCallThatRacesWithCloseSaysSo(t *testing.T) {
+	t.Parallel()
+	ctx := testkit.Context(t)
+	for round := range 25 {
+		c := zktest.Connect(t, zktest.Chroot(t))
+		uses := everyRecipe(c)
+		uses["try"] = func(ctx context.Context) error {
+			return lock.NewSemaphore(c, "/app/try", 1).Do(ctx, func(ctx context.Context) error { return c.Sync(ctx, "/") }, lock.WithMaxWait(0))
+		}
+		for i := range 3 {
+			uses[fmt.Sprint("waiter ", i)] = uses["semaphore"]
+		}
+		var calls atomic.Int64
+		enough := make(chan struct{})
+		results := make(map[string]*testkit.Future[any])
+		for name, use := range uses {
+			results[name] = testkit.Go(func() (any, error) {
+				for {
+					if err := use(ctx); err != nil {
+						return nil, err
+					}
+					if calls.Add(1) == int64(1+round) {
+						close(enough)
+					}
+				}
+			})
+		}
+		testkit.Receive(t, enough)
+		require.NoError(t, c.Close())
+		for name, result := range results {
+			require.ErrorIs(t, result.Err(t), client.ErrClosed, name)
+		}
+	}
+}

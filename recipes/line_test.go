@@ -2,11 +2,13 @@ package recipes_test
 
 import (
 	"context"
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/testkit"
 	"github.com/zkdocent/docent/recipes"
 	"github.com/zkdocent/docent/zktest"
@@ -61,4 +63,59 @@ func TestHoldOnANamedNode(t *testing.T) {
 	err = hold.Run(ctx, func(context.Context) error { panic("ran without a hold") })
 	require.ErrorIs(t, err, recipes.ErrLost)
 	testkit.AwaitChildren(t, rig.Client, "/", 1)
+}
+
+func holdNamed(t *testing.T, c *client.Client, path string) *recipes.Hold {
+	t.Helper()
+	session, err := c.Session(testkit.Context(t))
+	require.NoError(t, err)
+	node, err := session.CreateNode(testkit.Context(t), path, nil)
+	require.NoError(t, err)
+	hold, err := recipes.NewHold(testkit.Context(t), node)
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = hold.Release() })
+	return hold
+}
+
+func TestGuardDoesNotPassForALaterNodeOfTheSameName(t *testing.T) {
+	t.Parallel()
+	for _, deleted := range []string{"/seats/12A", "/seats"} {
+		for _, stallAt := range []zktest.Op{zktest.OpExists, zktest.OpMulti} {
+			t.Run(deleted+" "+stallAt.String(), func(t *testing.T) {
+				t.Parallel()
+				ctx, rig := testkit.Context(t), testkit.NewRig(t)
+				hold := holdNamed(t, rig.Client, "/seats/12A")
+				stalled, resume := rig.Proxy.Stall(zktest.Is(stallAt, zktest.OpMulti))
+				write := testkit.Go(func() (any, error) { return rig.Client.Multi(ctx, hold.Guard(), client.CreateOp("/late", nil)) })
+				testkit.Receive(t, stalled)
+
+				require.NoError(t, rig.Direct.DeleteTree(ctx, deleted))
+				next := holdNamed(t, rig.Direct, "/seats/12A")
+				_, err := rig.Direct.Multi(ctx, next.Guard(), client.CheckOp("/", client.AnyVersion))
+				require.NoError(t, err)
+				resume()
+				require.ErrorIs(t, write.Err(t), recipes.ErrLost)
+				testkit.AwaitChildren(t, rig.Direct, "/", 1)
+			})
+		}
+	}
+}
+
+func TestGuardsOfNamedNodesPassWhileSiblingsComeAndGo(t *testing.T) {
+	t.Parallel()
+	ctx, rig := testkit.Context(t), testkit.NewRig(t)
+	const writesEach = 20
+	var writes []*testkit.Future[any]
+	for i, c := range []*client.Client{rig.Client, rig.Direct} {
+		hold := holdNamed(t, c, fmt.Sprint("/seats/", i))
+		for range writesEach {
+			writes = append(writes, testkit.Go(func() (any, error) {
+				return c.Multi(ctx, client.CreateOp("/seats/note-", nil, client.WithMode(client.PersistentSequential)), hold.Guard())
+			}))
+		}
+	}
+	for _, write := range writes {
+		write.Value(t)
+	}
+	testkit.AwaitChildren(t, rig.Direct, "/seats", 2+len(writes))
 }

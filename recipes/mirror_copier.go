@@ -20,7 +20,7 @@ const (
 )
 
 // A change of ACL fires no watch, so unreadable nodes are polled.
-var recheckPolicy = retry.Exponential(250*time.Millisecond, retry.WithMaxDelay(30*time.Second))
+var recheckPolicy = retry.Exponential(250*time.Millisecond, retry.WithMaxDelay(20*time.Second))
 
 // A trackedNode is a root, or a name in its parent's last listing. Listings
 // alone add and drop them: one that turns out to be missing is watched for until

@@ -104,7 +104,7 @@ func (s *standIn) answer(request frame) frame {
 	xid, r := parseRequest(request)
 	reply := func(body ...any) frame { return newFrame(append([]any{xid, s.token, ok}, body...)...) }
 	switch r.Op {
-	case opPing, OpDelete, OpRemoveWatches, OpClose:
+	case opPing, OpDelete, OpRemoveWatches, OpSetWatches, OpClose:
 		return reply()
 	case OpSync:
 		return reply(int32(len(r.Path)), []byte(r.Path))

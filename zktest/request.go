@@ -25,6 +25,7 @@ const (
 	OpCreateContainer Op = 19
 	OpCreateTTL       Op = 21
 	OpAuth            Op = 100
+	OpSetWatches      Op = 101 // with which a client checks that it has missed no event
 	OpClose           Op = -11
 
 	opPing         Op = 11
@@ -36,7 +37,8 @@ var opNames = map[Op]string{
 	OpCreate: "create", OpDelete: "delete", OpExists: "exists", OpGet: "get", OpSet: "set",
 	OpGetACL: "getACL", OpSetACL: "setACL", OpChildren: "children", OpSync: "sync",
 	OpCheck: "check", OpMulti: "multi", OpRemoveWatches: "removeWatches",
-	OpCreateContainer: "createContainer", OpCreateTTL: "createTTL", OpAuth: "auth", OpClose: "close",
+	OpCreateContainer: "createContainer", OpCreateTTL: "createTTL", OpAuth: "auth",
+	OpSetWatches: "setWatches", OpClose: "close",
 }
 
 func (op Op) String() string {

@@ -9,14 +9,19 @@ import (
 
 // A Call is a request in flight.
 type Call struct {
-	op       Op // zero for a frame that no caller awaits
+	op       Op // zero unless the driver decodes its reply
 	xid      int32
 	write    bool
 	quorum   bool
 	watch    *Watch
-	removes  watchKey
 	framed   bool
 	evidence evidence
+
+	ephemeralSize int // what it adds to the session's Ephemerals
+
+	// onReply handles the reply to a request that the driver lacks. It runs on the
+	// read loop, so in wire order.
+	onReply func(call *Call, body []byte)
 
 	done  chan struct{}
 	reply Reply
@@ -29,14 +34,13 @@ func (call *Call) fail(err error) *Call {
 	return call
 }
 
-// finish completes the call once the driver has decoded its reply. The read
-// loop has already judged the reply's code, which the driver only blurs.
-func (call *Call) finish(driverErr error) {
+// decoded notes that the driver is done with the reply. The read loop has already
+// judged the reply's code, which the driver only blurs.
+func (call *Call) decoded(driverErr error) {
 	if call.err == nil && driverErr != nil {
 		call.err = unanswered(call.write, fmt.Errorf("unreadable reply: %w", driverErr))
 		call.watch.Stop()
 	}
-	close(call.done)
 }
 
 // Done is closed when the call is answered or its connection has ended.

@@ -3,6 +3,7 @@ package wire
 import (
 	"bufio"
 	"net"
+	"slices"
 	"time"
 
 	"github.com/go-zookeeper/zk"
@@ -59,6 +60,7 @@ func startCodec(c *Conn) (err error) {
 // submit returns once the driver has encoded req. Calls to it do not overlap,
 // which is how Write knows whose frame it is given.
 func (d *codec) submit(req Request, call *Call) {
+	req.Ops = slices.Clone(req.Ops) // they are read again when the reply has come
 	d.encoding = call
 	d.conn.workers.Go(func() {
 		err := req.invoke(d.driver, &call.reply)
@@ -66,7 +68,10 @@ func (d *codec) submit(req Request, call *Call) {
 			call.err = err
 			d.encoded <- struct{}{}
 		}
-		call.finish(err)
+		if call.decoded(err); call.write {
+			d.conn.config.Ephemerals.settle(&req, call)
+		}
+		close(call.done)
 	})
 	<-d.encoded
 }

@@ -15,12 +15,18 @@ import (
 	"time"
 
 	"github.com/zkdocent/docent/internal/chans"
+	"github.com/zkdocent/docent/internal/errs"
 )
 
 // Config describes the connection to open.
 type Config struct {
 	Session        Session
 	MaxRequestSize int
+	Ephemerals     *Ephemerals // the same for each connection of the session
+
+	// IdentitiesSize is no less than the size of an ACL with an entry for each
+	// identity that the server knows this client by. See [ACLEntrySize].
+	IdentitiesSize int
 
 	// OnHeard learns that the leader has heard of the session at or after the
 	// given time. It runs on the read loop.
@@ -67,7 +73,7 @@ func Open(ctx context.Context, socket net.Conn, config Config) (*Conn, error) {
 		lastReply: time.Now(),
 		proof:     proof{timeout: granted.Timeout, ripe: started},
 	}
-	c.watches.remove = c.removeWatch
+	c.watches.conn = c
 	if err := startCodec(c); err != nil {
 		_ = socket.Close()
 		return nil, err
@@ -109,25 +115,9 @@ func (c *Conn) Authenticate(credentials string) *Call {
 
 // CloseSession asks the server to end the session, and waits for the answer.
 func (c *Conn) CloseSession(ctx context.Context) error {
-	c.post(&Call{}, encodeFrame(int32(xidCloseSession), int32(opcodeCloseSession)))
-	select {
-	case <-c.done:
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	if err := c.Err(); !errors.Is(err, errSessionClosed) {
-		return err
-	}
-	return nil
-}
-
-func (c *Conn) removeWatch(key watchKey) {
-	const children, data int32 = 1, 2
-	kind := data
-	if key.children {
-		kind = children
-	}
-	c.post(&Call{removes: key}, encodeFrame(int32(xidRemoveWatch), int32(opcodeRemoveWatch), []byte(key.path), kind))
+	closing := c.sendOwn(opcodeCloseSession, func(*Call, []byte) { c.Abort(errSessionClosed) })
+	_, err := closing.Wait(ctx)
+	return err
 }
 
 // Abort ends the connection and leaves the session alive. It does not wait.
@@ -135,7 +125,7 @@ func (c *Conn) Abort(cause error) {
 	c.mu.Lock()
 	first := c.err == nil
 	if first {
-		c.err = fmt.Errorf("%w: %w", ErrConnectionLost, cause)
+		c.err = fmt.Errorf("%w: %w", ErrConnectionLost, errs.Untimed(cause))
 	}
 	c.mu.Unlock()
 	if first {

@@ -47,7 +47,7 @@ func open(t *testing.T, want Session, grantedID int64) (*Conn, peer, error) {
 		server.read()
 		server.write(int32(0), int32(60_000), grantedID, make([]byte, 16))
 	}()
-	conn, err := Open(t.Context(), near, Config{Session: want, MaxRequestSize: 1024})
+	conn, err := Open(t.Context(), near, Config{Session: want, MaxRequestSize: 1024, Ephemerals: new(Ephemerals)})
 	if err == nil {
 		t.Cleanup(conn.Close)
 	}
@@ -87,14 +87,16 @@ func TestOutcomeOfUnansweredCalls(t *testing.T) {
 }
 
 func TestWriteOnAMovedSessionIsKnownToHaveFailed(t *testing.T) {
-	scripted(t, func(t *testing.T, conn *Conn, server peer) {
-		call := conn.Send(Request{Op: Delete, Path: "/a"})
-		server.answer(server.read(), codeSessionMoved)
-		_, err := call.Wait(t.Context())
-		require.ErrorIs(t, err, ErrConnectionLost)
-		require.NotErrorIs(t, err, ErrOutcomeUnknown)
-		<-conn.Done()
-	})
+	for _, result := range []code{codeSessionMoved, codeUnknownSession} {
+		scripted(t, func(t *testing.T, conn *Conn, server peer) {
+			call := conn.Send(Request{Op: Delete, Path: "/a"})
+			server.answer(server.read(), result)
+			_, err := call.Wait(t.Context())
+			require.ErrorIs(t, err, ErrConnectionLost)
+			require.NotErrorIs(t, err, ErrOutcomeUnknown)
+			<-conn.Done()
+		})
+	}
 }
 
 func TestSilenceEndsTheConnection(t *testing.T) {

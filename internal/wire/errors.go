@@ -33,36 +33,60 @@ const (
 	codeOK               code = 0
 	codeConnectionLoss   code = -4
 	codeOperationTimeout code = -7
+	codeUnknownSession   code = -12
 	codeNoNode           code = -101
 	codeSessionExpired   code = -112
 	codeSessionMoved     code = -118
 	codeRequestTimeout   code = -122
 )
 
+var errSessionGone = errors.New("the server no longer has the session")
+
+// refusals has every other code of ZooKeeper's. Those that a caller cannot act on
+// have no sentinel, and give ZooKeeper's own name to search for.
 var refusals = map[code]error{
+	-1:         errors.New("the server had an internal error (SystemError)"),
+	-2:         errors.New("the server found its state inconsistent (RuntimeInconsistency)"),
+	-3:         errors.New("the server found its data inconsistent (DataInconsistency)"),
+	-5:         errors.New("the server could not decode or process the request (MarshallingError)"),
 	-6:         ErrUnsupported,
 	-8:         ErrBadArguments,
+	-13:        errors.New("the new configuration has no quorum (NewConfigNoQuorum)"),
+	-14:        errors.New("another reconfiguration is in progress (ReconfigInProgress)"),
+	-100:       errors.New("the server refused the request (APIError)"),
 	codeNoNode: ErrNoNode,
 	-102:       ErrNoAuth,
 	-103:       ErrBadVersion,
 	-108:       ErrEphemeralParent,
 	-110:       ErrNodeExists,
 	-111:       ErrNotEmpty,
+	-113:       errors.New("the callback is invalid (InvalidCallback)"),
 	-114:       ErrInvalidACL,
 	-115:       ErrAuthFailed,
-	-124:       fmt.Errorf("%w: the server requires a scheme that this client lacks (SASL is not supported)", ErrAuthFailed),
-	-125:       ErrQuotaExceeded,
-	-127:       ErrThrottled,
+	-119:       errors.New("the server is read-only (NotReadOnly)"),
+	-120: fmt.Errorf("%w: a local session cannot create an ephemeral node (EphemeralOnLocalSession); "+
+		"set localSessionsUpgradingEnabled on the servers", ErrUnsupported),
+	-121: errors.New("there is no such watch (NoWatcher)"),
+	-123: errors.New("reconfiguration is disabled (ReconfigDisabled)"),
+	-124: fmt.Errorf("%w: the server requires a scheme that this client lacks (SASL is not supported)", ErrAuthFailed),
+	-125: ErrQuotaExceeded,
+	-127: ErrThrottled,
+}
+
+// endsSession reports whether the server has stopped serving the session. It says
+// "unknown" of one that is closing, or that was local to another server.
+func (c code) endsSession() bool {
+	return c == codeSessionExpired || c == codeSessionMoved || c == codeUnknownSession
 }
 
 // err says what the code means for a call that is or is not a write.
 func (c code) err(write bool) error {
-	switch c {
-	case codeOK:
+	switch {
+	case c == codeOK:
 		return nil
-	case codeSessionExpired, codeSessionMoved:
-		return fmt.Errorf("%w: the server no longer has the session", ErrConnectionLost)
-	case codeConnectionLoss, codeOperationTimeout, codeRequestTimeout:
+	case c.endsSession():
+		return fmt.Errorf("%w: %w", ErrConnectionLost, errSessionGone)
+	case c == codeConnectionLoss, c == codeOperationTimeout, c == codeRequestTimeout:
 		return unanswered(write, fmt.Errorf("%w: the server gave up on the request (code %d)", ErrConnectionLost, c))
 	}
 	if err, ok := refusals[c]; ok {

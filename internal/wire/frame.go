@@ -16,13 +16,14 @@ const (
 	// puts no limit on a listing.
 	maxReplySize = 128 << 20
 
-	xidEvent        = -1
-	xidPing         = -2
-	xidRemoveWatch  = -10 // ours: the server echoes any xid
-	xidCloseSession = -11 // ours
+	xidEvent = -1
+	xidPing  = -2
+	xidOwn   = -10 // of the requests that the driver lacks; the server echoes any xid
 
-	opcodeRemoveWatch  = 18
-	opcodeCloseSession = -11
+	opcodeRemoveWatch   = 18
+	opcodeSetWatches    = 101
+	opcodeGetEphemerals = 103
+	opcodeCloseSession  = -11
 )
 
 var bigEndian = binary.BigEndian
@@ -30,7 +31,7 @@ var bigEndian = binary.BigEndian
 func int32At(frame []byte, offset int) int32 { return int32(bigEndian.Uint32(frame[offset:])) }
 func int64At(frame []byte, offset int) int64 { return int64(bigEndian.Uint64(frame[offset:])) }
 
-// encodeFrame writes int32, int64 and []byte fields behind their total length.
+// encodeFrame writes int32, int64, []byte, string and []string fields behind their total length.
 func encodeFrame(fields ...any) []byte {
 	frame := make([]byte, 4, 64)
 	for _, field := range fields {
@@ -40,13 +41,50 @@ func encodeFrame(fields ...any) []byte {
 		case int64:
 			frame = bigEndian.AppendUint64(frame, uint64(v))
 		case []byte:
-			frame = append(bigEndian.AppendUint32(frame, uint32(len(v))), v...)
+			frame = appendBuffer(frame, v)
+		case string:
+			frame = appendBuffer(frame, v)
+		case []string:
+			frame = bigEndian.AppendUint32(frame, uint32(len(v)))
+			for _, s := range v {
+				frame = appendBuffer(frame, s)
+			}
 		default:
 			panic(fmt.Sprintf("wire: cannot encode a %T", field))
 		}
 	}
 	bigEndian.PutUint32(frame, uint32(len(frame)-4))
 	return frame
+}
+
+func appendBuffer[T string | []byte](frame []byte, buffer T) []byte {
+	return append(bigEndian.AppendUint32(frame, uint32(len(buffer))), buffer...)
+}
+
+// decodeStrings reads a body that is one list of strings, as far as it is whole.
+func decodeStrings(body []byte) (list []string) {
+	for rest := body[min(lengthSize, len(body)):]; len(rest) >= lengthSize; {
+		end := lengthSize + int(int32At(rest, 0))
+		if end < lengthSize || end > len(rest) {
+			break
+		}
+		list, rest = append(list, string(rest[lengthSize:end])), rest[end:]
+	}
+	return list
+}
+
+// lastChange reads the stat at the end of a reply to a read, and returns the
+// zxid of the last change that the watch of that read would have told of.
+func lastChange(frame []byte, children bool) int64 {
+	const statSize, mzxidOffset, pzxidOffset = 68, 8, 60
+	stat := len(frame) - statSize
+	switch {
+	case stat < replyHeaderEnd: // the node is missing
+		return 0
+	case children:
+		return int64At(frame, stat+pzxidOffset)
+	}
+	return int64At(frame, stat+mzxidOffset)
 }
 
 // readReply reads one frame into buf. It skips the body of one that is longer

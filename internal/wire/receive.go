@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -56,16 +55,17 @@ func (c *Conn) receive(frame []byte, whole bool) ([]byte, error) {
 	c.account(call)
 
 	if call.watch != nil && (result == codeOK || result == codeNoNode && call.op == Exists) {
-		c.watches.attach(call.watch)
+		c.watches.attach(call.watch, sighting{
+			missing: result == codeNoNode, changed: lastChange(frame, call.op == Children), unchanged: call.reply.Zxid,
+		})
 		call.reply.Watch = call.watch
 	}
-	switch {
-	case result == codeSessionExpired, result == codeSessionMoved:
-		c.Abort(errors.New("the server no longer has the session"))
-	case xid == xidCloseSession:
-		c.Abort(errSessionClosed)
-	case xid == xidRemoveWatch:
-		c.watches.removed(call.removes)
+	if call.onReply != nil {
+		call.onReply(call, frame[replyHeaderEnd:])
+		close(call.done)
+	}
+	if result.endsSession() {
+		c.Abort(errSessionGone)
 	}
 
 	switch {
@@ -131,6 +131,9 @@ func (c *Conn) takeOrphan() (xid int32, ok bool) {
 	c.pending = c.pending[1:]
 	if call.err == nil {
 		call.err = unanswered(call.write, c.err)
+	}
+	if call.onReply != nil {
+		close(call.done)
 	}
 	return call.xid, true
 }

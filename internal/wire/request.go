@@ -58,6 +58,23 @@ type Reply struct {
 	Results  []Reply // for Multi
 }
 
+// steps yields the operations of a Multi, or else the request itself.
+func (r *Request) steps(yield func(*Request) bool) {
+	if r.Op != Multi {
+		yield(r)
+		return
+	}
+	for i := range r.Ops {
+		if !yield(&r.Ops[i]) {
+			return
+		}
+	}
+}
+
+func (r *Request) createsEphemeral() bool {
+	return r.Op == Create && (r.Mode == zk.FlagEphemeral || r.Mode == zk.FlagEphemeralSequential)
+}
+
 // needsQuorum reports whether the request is committed by a quorum.
 func (r *Request) needsQuorum() bool {
 	return r.Op == Create || r.Op == Delete || r.Op == Set || r.Op == SetACL || r.Op == Multi
@@ -69,46 +86,6 @@ func (r *Request) writes() bool {
 		return slices.ContainsFunc(r.Ops, func(op Request) bool { return op.Op != Check })
 	}
 	return r.needsQuorum()
-}
-
-// CheckSize refuses a request that a server with this limit would hang up on.
-func (r *Request) CheckSize(limit int) error {
-	const header = 8
-	if size := header + r.bodySize(); size > limit {
-		return fmt.Errorf("request of %d bytes is %w: the limit is %d", size, ErrTooLarge, limit)
-	}
-	return nil
-}
-
-func (r *Request) bodySize() int {
-	const length, integer, flag, multiHeader = 4, 4, 1, 9
-	path, data, acl := length+len(r.Path), length+len(r.Data), length
-	for _, entry := range r.ACL {
-		acl += integer + length + len(entry.Scheme) + length + len(entry.ID)
-	}
-	switch r.Op {
-	case Create:
-		if r.TTL > 0 {
-			return path + data + acl + integer + 8
-		}
-		return path + data + acl + integer
-	case Delete, Check:
-		return path + integer
-	case Set:
-		return path + data + integer
-	case SetACL:
-		return path + acl + integer
-	case Exists, Get, Children:
-		return path + flag
-	case Multi:
-		size := multiHeader
-		for i := range r.Ops {
-			size += multiHeader + r.Ops[i].bodySize()
-		}
-		return size
-	default:
-		return path
-	}
 }
 
 // invoke has the driver encode r and decode the answer into reply. It uses

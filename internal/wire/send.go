@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"net"
 	"time"
 )
@@ -38,7 +39,7 @@ func (c *Conn) SendAll(requests ...Request) []*Call {
 
 func (c *Conn) submit(req *Request) *Call {
 	call := &Call{op: req.Op, write: req.writes(), quorum: req.needsQuorum(), done: make(chan struct{})}
-	if err := req.CheckSize(c.config.MaxRequestSize); err != nil {
+	if err := cmp.Or(req.CheckSize(c.config.MaxRequestSize), req.checkTransactionSize(&c.config)); err != nil {
 		return call.fail(err)
 	}
 	if req.Watch {
@@ -47,10 +48,22 @@ func (c *Conn) submit(req *Request) *Call {
 
 	c.sendMu.Lock()
 	defer c.sendMu.Unlock()
-	if err := c.Err(); err != nil {
+	err := c.Err()
+	if err == nil {
+		call.ephemeralSize, err = c.config.Ephemerals.admit(req, transactionLimit(c.config.MaxRequestSize))
+	}
+	if err != nil {
 		return call.fail(err)
 	}
 	c.codec.submit(*req, call)
+	return call
+}
+
+// sendOwn sends a request that the driver lacks, and does not block. The fields are
+// those of encodeFrame. If a reply comes, onReply gets it before the call is done.
+func (c *Conn) sendOwn(opcode int32, onReply func(*Call, []byte), fields ...any) *Call {
+	call := &Call{onReply: onReply, done: make(chan struct{})}
+	c.post(call, encodeFrame(append([]any{int32(xidOwn), opcode}, fields...)...))
 	return call
 }
 
@@ -65,6 +78,10 @@ func (c *Conn) enqueue(call *Call, frame []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	call.xid = int32At(frame, 4)
+	if c.err != nil && call.onReply != nil { // the driver may have stopped
+		call.fail(c.err)
+		return
+	}
 	c.pending = append(c.pending, call)
 	if c.err != nil {
 		call.err = c.err // never sent, so its outcome is known

@@ -53,19 +53,27 @@ func (w *Watch) Stop() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	w.stopped = true
-	if i := slices.Index(t.active[w.key], w); i >= 0 {
-		t.store(w.key, slices.Delete(t.active[w.key], i, i+1))
+	if shared := t.active[w.key]; shared != nil {
+		shared.subscribers = slices.DeleteFunc(shared.subscribers, func(other *Watch) bool { return other == w })
+		t.retireIfUnused(w.key)
 	}
+}
+
+// A serverWatch is one of the server's watches, and those who share it.
+type serverWatch struct {
+	subscribers []*Watch
+	sighting    // by the first of them
 }
 
 // A watchTable mirrors the watches that the server keeps for one connection.
 type watchTable struct {
-	remove func(watchKey) // sends the request; does not block
+	conn *Conn
 
 	mu      sync.Mutex
-	active  map[watchKey][]*Watch
+	active  map[watchKey]*serverWatch
 	idle    map[watchKey]struct{} // set on the server, with no subscriber
 	sweeper *time.Timer           // pending while any watch may be idle
+	auditor *time.Timer           // pending while any watch may be active
 }
 
 func (t *watchTable) newWatch(key watchKey) *Watch {
@@ -75,23 +83,30 @@ func (t *watchTable) newWatch(key watchKey) *Watch {
 }
 
 // attach subscribes w, at the place in the stream where the server set it.
-func (t *watchTable) attach(w *Watch) {
+func (t *watchTable) attach(w *Watch, seen sighting) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	subscribers := t.active[w.key]
-	if !w.stopped {
-		subscribers = append(subscribers, w)
+	if t.active == nil {
+		t.active, t.idle = make(map[watchKey]*serverWatch), make(map[watchKey]struct{})
 	}
-	t.store(w.key, subscribers)
+	shared := t.active[w.key]
+	if shared == nil {
+		shared = &serverWatch{sighting: seen}
+		t.active[w.key] = shared
+		delete(t.idle, w.key)
+	}
+	if !w.stopped {
+		shared.subscribers = append(shared.subscribers, w)
+	}
+	t.retireIfUnused(w.key)
+	if t.auditor == nil {
+		t.auditor = time.AfterFunc(auditInterval, t.audit)
+	}
 }
 
-func (t *watchTable) store(key watchKey, subscribers []*Watch) {
-	if t.active == nil {
-		t.active, t.idle = make(map[watchKey][]*Watch), make(map[watchKey]struct{})
-	}
-	if len(subscribers) > 0 {
-		t.active[key] = subscribers
-		delete(t.idle, key)
+// retireIfUnused needs t.mu, and an active key.
+func (t *watchTable) retireIfUnused(key watchKey) {
+	if len(t.active[key].subscribers) > 0 {
 		return
 	}
 	delete(t.active, key)
@@ -106,7 +121,12 @@ func (t *watchTable) sweep() {
 	defer t.mu.Unlock()
 	t.sweeper = nil
 	for key := range t.idle {
-		t.remove(key)
+		const children, data int32 = 1, 2
+		kind := data
+		if key.children {
+			kind = children
+		}
+		t.conn.sendOwn(opcodeRemoveWatch, func(*Call, []byte) { t.removed(key) }, key.path, kind)
 	}
 	clear(t.idle)
 }
@@ -134,8 +154,10 @@ func (t *watchTable) notify(kind event, path string) {
 }
 
 func (t *watchTable) fire(key watchKey, cause error) {
-	for _, w := range t.active[key] {
-		w.fire(cause)
+	if shared := t.active[key]; shared != nil {
+		for _, w := range shared.subscribers {
+			w.fire(cause)
+		}
 	}
 	delete(t.active, key)
 	delete(t.idle, key)
@@ -149,7 +171,9 @@ func (t *watchTable) close() {
 		t.fire(key, nil)
 	}
 	clear(t.idle)
-	if t.sweeper != nil {
-		t.sweeper.Stop()
+	for _, timer := range []*time.Timer{t.sweeper, t.auditor} {
+		if timer != nil {
+			timer.Stop()
+		}
 	}
 }

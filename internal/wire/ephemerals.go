@@ -1,0 +1,120 @@
+package wire
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+)
+
+// ErrSessionFull refuses an ephemeral node. The count behind it can be too high,
+// so a caller should try once more after [Conn.RecountEphemerals].
+var ErrSessionFull = fmt.Errorf("the session is %w", ErrTooLarge)
+
+// recountInterval keeps a session that really is full from listing its nodes for
+// every create that it refuses.
+const recountInterval = time.Second
+
+// Ephemerals bounds the ephemeral nodes of one session, through all its
+// connections. A server ends a session in one transaction that names every one of
+// them, and that transaction must not be too large either.
+//
+// The count errs upwards. It does not see what other clients delete, and it takes a
+// create whose reply was lost for one that was applied.
+type Ephemerals struct {
+	mu       sync.Mutex
+	paths    map[string]int64 // each with a zxid at which it existed
+	existing int              // the bytes of paths, and of creates whose reply was lost
+	sent     int              // the bytes of creates that are on their way
+	recount  *Call            // the latest
+	asked    time.Time        // when that was sent
+}
+
+func ephemeralSize(path string) int { return lengthSize + len(path) }
+
+// admit counts the nodes that req would create, and returns their size for settle.
+func (e *Ephemerals) admit(req *Request, limit int) (size int, err error) {
+	for step := range req.steps {
+		if step.createsEphemeral() {
+			size += ephemeralSize(step.Path) + sequenceSize
+		}
+	}
+	if size == 0 {
+		return 0, nil
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.existing+e.sent+size > limit {
+		return 0, fmt.Errorf("%w: it owns %d ephemeral nodes, and a server cannot close a session whose paths pass %d bytes",
+			ErrSessionFull, len(e.paths), limit)
+	}
+	e.sent += size
+	return size, nil
+}
+
+// settle counts what a finished write has created and deleted. Calls do not finish
+// in wire order, so zxids say which of two came last.
+func (e *Ephemerals) settle(req *Request, call *Call) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.sent -= call.ephemeralSize
+	if errors.Is(call.err, ErrOutcomeUnknown) {
+		e.existing += call.ephemeralSize
+	}
+	if call.err != nil {
+		return
+	}
+	zxid, results := call.reply.Zxid, call.reply.Results
+	for step := range req.steps {
+		created := call.reply.Path
+		if req.Op == Multi {
+			created, results = results[0].Path, results[1:]
+		}
+		if step.createsEphemeral() {
+			e.add(created, zxid)
+		} else if existed, ok := e.paths[step.Path]; ok && step.Op == Delete && existed <= zxid {
+			delete(e.paths, step.Path)
+			e.existing -= ephemeralSize(step.Path)
+		}
+	}
+}
+
+// add needs e.mu.
+func (e *Ephemerals) add(path string, zxid int64) {
+	if e.paths == nil {
+		e.paths = make(map[string]int64)
+	}
+	existed, ok := e.paths[path]
+	if !ok {
+		e.existing += ephemeralSize(path)
+	}
+	e.paths[path] = max(existed, zxid)
+}
+
+func (e *Ephemerals) replace(paths []string, zxid int64) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.paths, e.existing = nil, 0
+	for _, path := range paths {
+		e.add(path, zxid)
+	}
+}
+
+// RecountEphemerals asks the server which nodes the session owns, unless that has
+// just been done. If it gets no answer, the count stays as it is.
+func (c *Conn) RecountEphemerals(ctx context.Context) {
+	e := c.config.Ephemerals
+	e.mu.Lock()
+	if time.Since(e.asked) >= recountInterval {
+		e.asked = time.Now()
+		e.recount = c.sendOwn(opcodeGetEphemerals, func(call *Call, body []byte) {
+			if call.err == nil {
+				e.replace(decodeStrings(body), call.reply.Zxid)
+			}
+		}, "/")
+	}
+	recount := e.recount
+	e.mu.Unlock()
+	_, _ = recount.Wait(ctx)
+}
