@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"math"
 	"path"
 	"slices"
 	"strconv"
@@ -13,6 +12,8 @@ import (
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/errs"
+	"github.com/zkdocent/docent/internal/foreign"
+	"github.com/zkdocent/docent/internal/sequence"
 	"github.com/zkdocent/docent/recipes"
 	"github.com/zkdocent/docent/retry"
 )
@@ -107,7 +108,7 @@ func (m *ticketMember) check(ctx context.Context) (watches []*client.Watch, err 
 	}
 	names, err := m.list(ctx)
 	if err == nil && (counted || !m.joined) { // else the other came later, and may yet withdraw
-		err = refuseCuratorMembers(names)
+		err = m.refuseStrangers(ctx, names)
 	}
 	if err != nil {
 		return watches, err
@@ -132,11 +133,11 @@ func (m *ticketMember) check(ctx context.Context) (watches []*client.Watch, err 
 	return watches, err
 }
 
-func refuseCuratorMembers(names []string) error {
+func (m *ticketMember) refuseStrangers(ctx context.Context, names []string) error {
 	if i := slices.IndexFunc(names, isCuratorMember); i >= 0 {
 		return fmt.Errorf("%w: %q is a member in Curator's layout (see WithCuratorLayout)", ErrIncompatible, names[i])
 	}
-	return nil
+	return foreign.Refuse(ctx, m.client, m.path, names, ticketPattern.MatchString)
 }
 
 // lineUp returns the tickets, and how many are ahead of the member's own. It
@@ -147,7 +148,7 @@ func (m *ticketMember) lineUp(names []string) (line []ticket, ahead int, err err
 	switch own := slices.IndexFunc(line, isOwn); {
 	case own < 0:
 		return nil, 0, client.ErrNodeDeleted
-	case line[own].number < 0 || line[own].number >= math.MaxInt32: // which the server repeats
+	case line[own].number < 0 || line[own].number >= sequence.Last:
 		return nil, 0, ErrSequenceExhausted
 	case line[0].count != m.count:
 		return nil, 0, fmt.Errorf("%w: this one has %d, and the first has %d", ErrCountMismatch, m.count, line[0].count)
@@ -159,7 +160,7 @@ func (m *ticketMember) lineUp(names []string) (line []ticket, ahead int, err err
 // open does nothing if the line has changed, has a ticket of the last round, or
 // has two of one member. Each of these ends with a change to the children.
 func (m *ticketMember) open(ctx context.Context, line []ticket, names []string) error {
-	if err := refuseCuratorMembers(names); err != nil {
+	if err := m.refuseStrangers(ctx, names); err != nil {
 		return err
 	}
 	last := strconv.AppendInt(nil, line[len(line)-1].number, 10)

@@ -29,7 +29,7 @@ type (
 var (
 	// ErrNoLeader means that the election has no candidate.
 	ErrNoLeader = errors.New("there is no leader")
-	// ErrHeld is TryCampaign's error when someone is ahead.
+	// ErrHeld means that someone was ahead of TryCampaign, or of a wait that ran out.
 	ErrHeld = recipes.ErrHeld
 	// ErrLost means that a term ended before its leader resigned.
 	ErrLost = recipes.ErrLost

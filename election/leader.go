@@ -8,22 +8,23 @@ import (
 	"slices"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/foreign"
 	"github.com/zkdocent/docent/internal/revocation"
 	"github.com/zkdocent/docent/recipes"
 )
 
 var errIDRevoked = errors.New("there is a leader, but a request to revoke its lock has overwritten its id")
 
-// Leader returns the leader's id, or fails with [ErrNoLeader]. It writes nothing.
-// A leader that has crashed is named until its session expires, and a server that
-// has just lost its quorum can name a former one. If a revocation has overwritten
-// the id, Leader fails with another error.
+// Leader returns the leader's id, or fails with [ErrNoLeader]. It sees every change
+// that finished before the call, but a leader that has crashed is named until its
+// session expires. If a revocation has overwritten the id, Leader fails with another
+// error.
 func (e *Election) Leader(ctx context.Context) (string, error) {
-	if err := e.client.Sync(ctx, e.path); err != nil {
+	if err := e.client.CatchUp(ctx, e.path); err != nil {
 		return "", err
 	}
 	for {
-		first, err := e.firstTicket(e.client.Children(ctx, e.path))
+		first, err := e.findLeader(ctx)
 		if err != nil {
 			return "", err
 		}
@@ -37,10 +38,23 @@ func (e *Election) Leader(ctx context.Context) (string, error) {
 	}
 }
 
-// firstTicket returns the path of the leader's node in a listing.
-func (e *Election) firstTicket(names []string, _ client.Stat, err error) (string, error) {
+// findLeader returns the path of the leader's node.
+func (e *Election) findLeader(ctx context.Context) (string, error) {
+	names, _, err := e.client.Children(ctx, e.path)
 	if err != nil && !errors.Is(err, client.ErrNoNode) {
 		return "", err
+	}
+	return e.firstTicket(ctx, names)
+}
+
+// firstTicket is findLeader for a listing.
+func (e *Election) firstTicket(ctx context.Context, names []string) (string, error) {
+	isTicket := func(name string) bool {
+		_, ok := recipes.ParseTicket(name)
+		return ok
+	}
+	if err := foreign.Refuse(ctx, e.client, e.path, names, isTicket); err != nil {
+		return "", e.fail("find the leader of", err)
 	}
 	var first recipes.Ticket
 	for _, name := range names {

@@ -71,19 +71,20 @@ func (o *observer) follow(ctx context.Context) {
 // read watches the leader's node alone, so that candidates who come and go wake
 // no observer. With no leader it watches for one to come.
 func (o *observer) read(ctx context.Context) (Status, *client.Watch, error) {
-	if err := o.client.Sync(ctx, o.path); err != nil {
+	if err := o.client.CatchUp(ctx, o.path); err != nil {
 		return Status{}, nil, err
 	}
 	for {
-		first, err := o.firstTicket(o.client.Children(ctx, o.path))
+		first, err := o.findLeader(ctx)
 		if errors.Is(err, ErrNoLeader) {
-			names, stat, watch, err := recipes.WatchChildren(ctx, o.client, o.path)
-			if _, err := o.firstTicket(names, stat, err); errors.Is(err, ErrNoLeader) {
-				return Status{}, watch, nil
-			}
-			if watch.Stop(); err != nil {
+			names, _, watch, err := recipes.WatchChildren(ctx, o.client, o.path)
+			if err != nil {
 				return Status{}, nil, err
 			}
+			if _, err := o.firstTicket(ctx, names); errors.Is(err, ErrNoLeader) {
+				return Status{}, watch, nil
+			}
+			watch.Stop()
 			continue // a candidate has come meanwhile
 		}
 		if err != nil {

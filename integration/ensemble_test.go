@@ -1,6 +1,8 @@
 package integration
 
 import (
+	"context"
+	"errors"
 	"sync"
 	"testing"
 	"time"
@@ -9,7 +11,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/election"
 	"github.com/zkdocent/docent/internal/testkit"
+	"github.com/zkdocent/docent/lock"
+	"github.com/zkdocent/docent/recipes"
 	"github.com/zkdocent/docent/zktest"
 )
 
@@ -90,4 +95,92 @@ func TestWaiterCarriesOnAfterTheWholeEnsembleRestarts(t *testing.T) {
 		require.NoError(t, server.Restart(testkit.Context(t)))
 	}
 	assert.True(t, successor.Value(t))
+}
+
+// A leader that is cut off goes on answering reads and syncs from its old state.
+func TestNoOldAnswerFromALeaderThatIsCutOff(t *testing.T) {
+	t.Parallel()
+	ctx, c := testkit.Context(t), newCluster(t, zktest.WithConfig("syncLimit=300"))
+	fresh := zktest.Connect(t, c.followers[0].Addr(), client.WithSessionTimeout(10*time.Minute))
+	term, err := election.New(fresh, "/election", "old").Campaign(ctx)
+	require.NoError(t, err)
+	hold, err := lock.NewSemaphore(fresh, "/semaphore", 1).Acquire(ctx)
+	require.NoError(t, err)
+	questions := map[string]func(context.Context, *client.Client) (any, error){
+		"Leader": func(ctx context.Context, c *client.Client) (any, error) {
+			return election.New(c, "/election", "").Leader(ctx)
+		},
+		"Candidates": func(ctx context.Context, c *client.Client) (any, error) {
+			return election.New(c, "/election", "").Candidates(ctx)
+		},
+		"Contenders": func(ctx context.Context, c *client.Client) (any, error) { return lock.Contenders(ctx, c, "/semaphore") },
+		"TryAcquire": func(ctx context.Context, c *client.Client) (any, error) {
+			return lock.NewSemaphore(c, "/semaphore", 1).TryAcquire(ctx)
+		},
+	}
+	stale := make(map[string]*client.Client) // one each, as a client's reads wait behind its writes
+	for name := range questions {
+		stale[name] = zktest.Connect(t, c.leader.Addr(), client.WithSessionTimeout(10*time.Minute))
+	}
+
+	c.leader.Isolate(zktest.Both)
+	for _, follower := range c.followers { // so that they give the leader up long before it notices
+		require.NoError(t, follower.Kill())
+	}
+	for _, follower := range c.followers {
+		require.NoError(t, follower.Restart(ctx))
+	}
+	require.NoError(t, errors.Join(term.Release(), hold.Release()))
+	term, err = election.New(fresh, "/election", "new").Campaign(ctx)
+	require.NoError(t, err)
+	defer term.Release()
+
+	for name, ask := range questions {
+		require.NoError(t, stale[name].Sync(ctx, "/"), "the old leader still serves")
+		answer, err := ask(testkit.Timeout(t, 300*time.Millisecond), stale[name])
+		require.ErrorIs(t, err, context.DeadlineExceeded, "%s: %v", name, answer)
+		require.NotErrorIs(t, err, lock.ErrHeld, name)
+	}
+	require.NoError(t, c.leader.Kill()) // or each client would wait for it to end its session
+}
+
+// With local sessions, the leader takes a write of an expired session for one of a
+// session that only its follower knows.
+func TestExpiredHolderCannotTouchTheNextHoldersNode(t *testing.T) {
+	t.Parallel()
+	ctx := testkit.Context(t)
+	c := newCluster(t, zktest.WithConfig("syncLimit=300", "localSessionsEnabled=true", "localSessionsUpgradingEnabled=true"))
+	sit := func(c *client.Client, seat string) *recipes.Hold {
+		session, err := c.Session(ctx)
+		require.NoError(t, err)
+		node, err := session.CreateNode(ctx, seat, nil)
+		require.NoError(t, err)
+		hold, err := recipes.NewHold(ctx, node)
+		require.NoError(t, err)
+		return hold
+	}
+	next := zktest.Connect(t, c.leader.Addr())
+	testkit.Create(t, next, "/seats")
+	writer := zktest.Connect(t, c.followers[0].Addr(), client.WithSessionTimeout(5*time.Second))
+	releaser := zktest.Connect(t, c.followers[0].Addr(), client.WithSessionTimeout(5*time.Second))
+	written, released := sit(writer, "/seats/written"), sit(releaser, "/seats/released")
+	defer written.Release()
+	_, err := writer.Multi(ctx, written.Guard(), client.CreateOp("/early", nil))
+	require.NoError(t, err)
+
+	c.followers[0].Isolate(zktest.Both)
+	write := testkit.Go(func() (any, error) { return writer.Multi(ctx, written.Guard(), client.CreateOp("/late", nil)) })
+	require.NoError(t, released.Release())
+	testkit.AwaitChildren(t, next, "/seats", 0)
+	successors := []*recipes.Hold{sit(next, "/seats/written"), sit(next, "/seats/released")}
+	c.followers[0].Rejoin()
+	testkit.Create(t, zktest.Connect(t, c.followers[0].Addr()), "/behind") // what the follower had held back
+
+	require.Error(t, write.Err(t))
+	late, _, err := next.Exists(ctx, "/late")
+	require.NoError(t, err)
+	assert.False(t, late)
+	for _, hold := range successors {
+		assert.NoError(t, hold.Release())
+	}
 }

@@ -35,7 +35,7 @@ func (s *Semaphore) enterGate(ctx context.Context, bid recipes.Bid) (*Hold, erro
 	}()
 	gate, err := s.gate(recipes.WithData(bid.Data)).Acquire(queuing)
 	leave()
-	if why := <-reason; errors.Is(err, context.Canceled) && ctx.Err() == nil {
+	if why := <-reason; why != nil && errors.Is(err, context.Canceled) && ctx.Err() == nil {
 		return nil, why
 	}
 	return gate, err
@@ -46,8 +46,11 @@ func (s *Semaphore) enterGate(ctx context.Context, bid recipes.Bid) (*Hold, erro
 func (s *Semaphore) lookOut(ctx context.Context, wait bool) error {
 	if wait {
 		ctx = retry.WithoutLimits(ctx)
+		if s.checkRoom(ctx, true) == nil { // only a reason to leave needs to be current
+			return nil
+		}
 	}
-	if err := s.client.Sync(ctx, s.path); err != nil {
+	if err := s.client.CatchUp(ctx, s.path); err != nil {
 		return err
 	}
 	if wait {

@@ -40,7 +40,7 @@ type (
 )
 
 var (
-	// ErrHeld is TryAcquire's error when someone is ahead.
+	// ErrHeld means that someone was ahead of TryAcquire, or of a wait that ran out.
 	ErrHeld = recipes.ErrHeld
 	// ErrLost means that a hold ended before it was released.
 	ErrLost = recipes.ErrLost
@@ -61,8 +61,8 @@ var (
 func WithLabel(label string) Option { return recipes.WithLabel(label) }
 
 // WithMaxWait bounds the wait for the lock, and not the work done under it.
-// When it runs out, the error matches [context.DeadlineExceeded]. Zero or less
-// means waiting for no one: the error is then [ErrHeld].
+// When it runs out, the error matches [context.DeadlineExceeded], and also [ErrHeld]
+// if someone was ahead. Zero or less means waiting for no one.
 func WithMaxWait(d time.Duration) Option { return recipes.WithMaxWait(d) }
 
 // WithoutHold returns a context that owns no lock, so that a call made with it

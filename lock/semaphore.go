@@ -9,6 +9,7 @@ import (
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/errs"
+	"github.com/zkdocent/docent/internal/foreign"
 	"github.com/zkdocent/docent/recipes"
 	"github.com/zkdocent/docent/retry"
 )
@@ -126,6 +127,9 @@ func (s *Semaphore) awaitRoom(ctx context.Context, lease *client.Node, names []s
 		if !slices.Contains(names, path.Base(lease.Path())) {
 			return false, client.ErrNodeDeleted
 		}
+		if err := foreign.Refuse(ctx, s.client, s.leases.Path(), names, isTicket); err != nil {
+			return false, err
+		}
 		count, err := countLeases(names, s.limit)
 		if count > s.limit && !wait {
 			err = ErrHeld
@@ -137,7 +141,7 @@ func (s *Semaphore) awaitRoom(ctx context.Context, lease *client.Node, names []s
 			return err
 		}
 	}
-	return recipes.Until(ctx, func(ctx context.Context) ([]*client.Watch, error) {
+	err := recipes.Until(ctx, func(ctx context.Context) ([]*client.Watch, error) {
 		names, _, watch, err := lease.Session().ChildrenW(ctx, s.leases.Path())
 		if errs.Ignore(err, client.ErrNoNode) != nil {
 			return nil, err
@@ -148,16 +152,23 @@ func (s *Semaphore) awaitRoom(ctx context.Context, lease *client.Node, names []s
 		}
 		return []*client.Watch{watch}, nil
 	})
+	return errs.OnTimeout(err, ErrHeld)
 }
 
 // checkAlone looks for another recipe's tickets. That recipe looks for leases
 // once it has a ticket, so whichever comes second sees the other.
 func (s *Semaphore) checkAlone(ctx context.Context) error {
 	names, _, err := s.client.Children(ctx, s.path)
-	for _, name := range names {
-		if _, ok := recipes.ParseTicket(name); ok {
-			return fmt.Errorf("%w: found %q", ErrIncompatible, name)
-		}
+	if err != nil {
+		return errs.Ignore(err, client.ErrNoNode)
 	}
-	return errs.Ignore(err, client.ErrNoNode)
+	if i := slices.IndexFunc(names, isTicket); i >= 0 {
+		return fmt.Errorf("%w: found %q", ErrIncompatible, names[i])
+	}
+	return foreign.Refuse(ctx, s.client, s.path, names, isTicket)
+}
+
+func isTicket(name string) bool {
+	_, ok := recipes.ParseTicket(name)
+	return ok
 }

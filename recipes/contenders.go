@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/foreign"
 	"github.com/zkdocent/docent/internal/revocation"
 )
 
@@ -34,10 +35,10 @@ type Contender struct {
 	number int64
 }
 
-// Contenders returns who holds and who waits, in ticket order. It writes nothing,
-// so a server that has just lost its quorum can answer with an old state.
+// Contenders returns who holds and who waits, in ticket order. It sees every
+// change that finished before the call, so it needs a server with a quorum.
 func (l *Line) Contenders(ctx context.Context) ([]Contender, error) {
-	if err := l.client.Sync(ctx, l.path); err != nil {
+	if err := l.client.CatchUp(ctx, l.path); err != nil {
 		return nil, err
 	}
 	names, _, err := l.client.Children(ctx, l.path)
@@ -46,7 +47,12 @@ func (l *Line) Contenders(ctx context.Context) ([]Contender, error) {
 	}
 	tickets := slices.SortedFunc(l.rule.tickets(names), Ticket.compare)
 	if i := slices.IndexFunc(tickets, func(t Ticket) bool { return !l.rule.knows(t.Kind) }); i >= 0 {
-		return nil, &client.Error{Op: "list contenders of", Path: l.path, Err: fmt.Errorf("%w: found %q", ErrIncompatible, tickets[i].Name)}
+		err = fmt.Errorf("%w: found %q", ErrIncompatible, tickets[i].Name)
+	} else {
+		err = foreign.Refuse(ctx, l.client, l.path, names, l.rule.isTicket())
+	}
+	if err != nil {
+		return nil, &client.Error{Op: "list contenders of", Path: l.path, Err: err}
 	}
 
 	paths := make([]string, len(tickets))

@@ -4,10 +4,12 @@ import (
 	"errors"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/foreign"
 )
 
 var (
-	// ErrHeld means that an attempt which does not wait found someone ahead.
+	// ErrHeld means that someone was ahead of an attempt which does not wait, or of
+	// a wait when its time ran out.
 	ErrHeld = errors.New("held by another")
 	// ErrLost means that a hold ended before it was released.
 	ErrLost = client.ErrLost
@@ -21,7 +23,7 @@ var (
 	ErrOutOfOrder = errors.New("waiting out of order could deadlock")
 	// ErrIncompatible means that the path is in use by another kind of recipe,
 	// which would not exclude this one.
-	ErrIncompatible = errors.New("the path is in use by an incompatible recipe")
+	ErrIncompatible = foreign.ErrIncompatible
 	// ErrSequenceExhausted means that the path has run out of ticket numbers.
 	// They restart when it is deleted, as an emptied container is.
 	ErrSequenceExhausted = errors.New("the path has run out of sequence numbers")

@@ -54,7 +54,7 @@ func (l *Line) attempt(ctx context.Context, bid Bid) ([]share, error) {
 		return nil, err
 	}
 	if err := l.awaitFront(bid.placed(ctx), node, siblings, bid.Wait); err != nil {
-		if errors.Is(err, ErrHeld) {
+		if !bid.Wait && errors.Is(err, ErrHeld) {
 			_ = node.Release() // so that the next attempt, anyone's, does not find it
 		}
 		node.Abandon()

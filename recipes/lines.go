@@ -135,7 +135,7 @@ func (ls *Lines) attempt(ctx context.Context, bid Bid) (shares []share, _ error)
 		}
 		if intact.Err() != nil && ctx.Err() == nil {
 			err = context.Cause(intact)
-		} else if bid.Wait && errors.Is(err, ErrHeld) {
+		} else if bid.Wait && l.path < lastOwned && errors.Is(err, ErrHeld) {
 			err = fmt.Errorf("%w, and the caller holds %q: %w", err, lastOwned, ErrOutOfOrder)
 		}
 		_ = leaveAll(shares) // nothing ran under them

@@ -27,8 +27,8 @@ func WithData(data []byte) Option {
 }
 
 // WithMaxWait bounds the wait for a hold, and not the work done under it. When
-// it runs out, the error matches [context.DeadlineExceeded]. Zero or less means
-// waiting for no one: the error is then [ErrHeld].
+// it runs out, the error matches [context.DeadlineExceeded], and also [ErrHeld] if
+// someone was ahead. Zero or less means waiting for no one.
 func WithMaxWait(d time.Duration) Option {
 	return func(o *options) { o.maxWait = &d }
 }

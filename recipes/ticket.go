@@ -76,8 +76,8 @@ func (t Ticket) compare(other Ticket) int {
 }
 
 // A Rule says who waits for whom in a [Line]. Everyone waits for each earlier
-// ticket, except that shared tickets do not wait for each other. A ticket of
-// a well-known kind that the rule does not list is an [ErrIncompatible].
+// ticket, except that shared tickets do not wait for each other. Any other
+// ephemeral sequential child is another protocol's, and an [ErrIncompatible].
 type Rule struct {
 	// Recipe names the line's waits and holds to the client's hooks. A line that
 	// is a part of a larger recipe leaves it empty, and reports nothing.
@@ -96,9 +96,23 @@ func (r Rule) knows(kind Kind) bool {
 
 func (r Rule) waits(waiter, earlier Kind) bool { return !r.shared(waiter) || !r.shared(earlier) }
 
+// kinds returns those of this rule and of others. KindSharedLock comes before KindLock.
+func (r Rule) kinds() []Kind {
+	return slices.Concat(r.Shared, []Kind{r.Takes}, r.Exclusive, wellKnownKinds)
+}
+
+// isTicket returns a test for the names that tickets yields.
+func (r Rule) isTicket() func(name string) bool {
+	kinds := r.kinds()
+	return func(name string) bool {
+		_, ok := parseTicket(name, kinds)
+		return ok
+	}
+}
+
 // tickets yields the children that are tickets, of this rule or of another.
 func (r Rule) tickets(names []string) iter.Seq[Ticket] {
-	kinds := slices.Concat(r.Shared, []Kind{r.Takes}, r.Exclusive, wellKnownKinds) // KindSharedLock before KindLock
+	kinds := r.kinds()
 	return func(yield func(Ticket) bool) {
 		for _, name := range names {
 			if t, ok := parseTicket(name, kinds); ok && !yield(t) {

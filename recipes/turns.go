@@ -52,7 +52,7 @@ func (h *Hold) awaitTurn(ctx context.Context, turn chans.Slots, wait bool) error
 	case turn <- struct{}{}:
 		return nil
 	case <-ctx.Done():
-		return errs.FromContext(ctx)
+		return errs.OnTimeout(errs.FromContext(ctx), ErrHeld)
 	case <-h.ctx.Done():
 		return h.Err()
 	}

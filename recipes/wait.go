@@ -4,13 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"path"
 	"slices"
 	"time"
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/errs"
+	"github.com/zkdocent/docent/internal/foreign"
+	"github.com/zkdocent/docent/internal/sequence"
 )
 
 const (
@@ -32,7 +33,7 @@ type view struct {
 // look makes one pass and does not sort, as a line can be long.
 func (r Rule) look(names []string, own string) (view, error) {
 	mine, _ := parseTicket(own, []Kind{r.Takes})
-	if mine.Name == "" || mine.Number < 0 || mine.Number >= math.MaxInt32 { // which the server repeats
+	if mine.Name == "" || mine.Number < 0 || mine.Number >= sequence.Last {
 		return view{}, ErrSequenceExhausted
 	}
 	if !slices.Contains(names, own) {
@@ -70,8 +71,11 @@ type waiter struct {
 func (l *Line) awaitFront(ctx context.Context, node *client.Node, names []string, wait bool) error {
 	w := waiter{line: l, node: node, name: path.Base(node.Path())}
 	defer w.keepWatches(func(string, *client.Watch) bool { return false })
-	for front := false; !front; names = nil {
+	for front, behind := false, false; !front; names = nil {
 		v, err := w.look(ctx, names)
+		if err == nil {
+			behind = len(v.ahead) > 0
+		}
 		switch {
 		case err != nil:
 		case len(v.ahead) == 0:
@@ -81,7 +85,9 @@ func (l *Line) awaitFront(ctx context.Context, node *client.Node, names []string
 		default:
 			front, err = w.waitBehind(ctx, v)
 		}
-		if err != nil {
+		if err != nil && behind {
+			return errs.OnTimeout(err, ErrHeld)
+		} else if err != nil {
 			return err
 		}
 	}
@@ -96,7 +102,20 @@ func (w *waiter) look(ctx context.Context, names []string) (v view, err error) {
 			return view{}, err
 		}
 	}
-	return w.line.rule.look(names, w.name)
+	if v, err = w.line.rule.look(names, w.name); err != nil {
+		return view{}, err
+	}
+	// Another protocol's contender counts as a ticket of an incompatible kind.
+	other, err := foreign.Contender(ctx, w.node.Session(), w.line.path, names, w.line.rule.isTicket())
+	if other == "" {
+		return v, err
+	}
+	mine, _ := sequence.Number(w.name)
+	if number, _ := sequence.Number(other); number < mine {
+		return view{}, fmt.Errorf("%w: found %q", ErrIncompatible, other)
+	}
+	v.stranger = other
+	return v, nil
 }
 
 // waitBehind waits for a change ahead, and reports whether it leaves the waiter

@@ -44,11 +44,11 @@ func (c classifier) of(err error) string {
 var (
 	waitOutcomes = classifier{
 		{nil, "ok"},
-		{recipes.ErrHeld, outcomeHeld},
 		{queue.ErrEmpty, outcomeEmpty},
 		{client.ErrClosed, "client_closed"},
 		{client.ErrLost, "lost"},
 		{context.DeadlineExceeded, "timeout"},
+		{recipes.ErrHeld, outcomeHeld}, // which a timeout may match too
 		{context.Canceled, outcomeCanceled},
 		{client.ErrConnectionLost, "connection_lost"},
 	}
