@@ -23,11 +23,12 @@ func Read(ctx context.Context, c *client.Client, path string) (Document, error) 
 	return Document{path, data, stat.Version}, nil
 }
 
-// cleanText returns a copy of the document without a BOM or CRLF.
-func (d Document) cleanText() ([]byte, error) {
-	text := bytes.ReplaceAll(bytes.TrimPrefix(d.Data, []byte("\ufeff")), []byte("\r\n"), []byte("\n"))
-	if len(bytes.TrimSpace(text)) == 0 {
+// content drops a leading BOM, which encoding/json refuses. Line ends stay, since
+// parsers of text take CRLF and a binary format needs every byte.
+func (d Document) content() ([]byte, error) {
+	data := bytes.TrimPrefix(d.Data, []byte("\ufeff"))
+	if len(bytes.TrimSpace(data)) == 0 {
 		return nil, refuse(d.Path, 0, ErrEmpty)
 	}
-	return text, nil
+	return data, nil
 }

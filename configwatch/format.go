@@ -4,8 +4,9 @@ import (
 	"reflect"
 )
 
-// A Format decodes a text document into the value that v points to. It is
-// [YAML], [JSON], or any other such function, like a TOML library's Unmarshal.
+// A Format decodes a document into the value that v points to. It is [YAML],
+// [JSON], or any other such function, like a TOML library's Unmarshal. It gets
+// the bytes as they are stored, less a leading UTF-8 BOM, so they may be binary.
 type Format func(data []byte, v any) error
 
 // YAML decodes one YAML document, by the rules of go.yaml.in/yaml/v3. Outside

@@ -77,7 +77,7 @@ func decode[T any](format Format, docs []Document, defaults T, strict bool) (val
 	}
 	value = defaults
 	for _, doc := range docs {
-		text, err := doc.cleanText()
+		text, err := doc.content()
 		if err != nil {
 			return value, err
 		}

@@ -67,7 +67,7 @@ func (p publication) vet(data []byte) error {
 	case p.check != nil:
 		return p.check(data)
 	}
-	_, err := Document{Data: data}.cleanText()
+	_, err := Document{Data: data}.content()
 	return err
 }
 

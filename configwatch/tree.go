@@ -32,7 +32,7 @@ type tree struct {
 func (s syntax) merge(docs []Document, target reflect.Type) (*tree, error) {
 	t := &tree{syntax: s, origins: make(map[*yaml.Node]string)}
 	for i, doc := range docs {
-		text, err := doc.cleanText()
+		text, err := doc.content()
 		if err != nil {
 			return nil, err
 		}
