@@ -28,9 +28,12 @@ func (t *tree) decode(v any, strict bool) error {
 		again, _ := t.describe(err)
 		return again == reason
 	})
-	if !known {
+	switch {
+	case !known:
 		reason = redact(reason, allText(value))
-	} else if reason != unknownKey && value.Tag == "!!str" {
+	case reason == misfit(durationType.String()):
+		reason += `; it needs a unit, as in "2s"`
+	case reason != unknownKey && value.Tag == "!!str":
 		reason += "; it is written as text"
 	}
 	return &DocumentError{Path: t.origins[culprit], Line: culprit.Line, Key: key, Reason: reason, cause: err}

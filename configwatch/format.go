@@ -14,7 +14,9 @@ type Format func(data []byte, v any) error
 func YAML(data []byte, v any) error { return decodeOne(yamlSyntax, data, v) }
 
 // JSON decodes by the rules of encoding/json. A number that goes into an
-// interface becomes a [encoding/json.Number], which loses no digits.
+// interface becomes a [encoding/json.Number], which loses no digits. A
+// [time.Duration] is written with a unit, as in "2s". A bare number is read as
+// nanoseconds if it makes a whole number of milliseconds, and otherwise refused.
 func JSON(data []byte, v any) error { return decodeOne(jsonSyntax, data, v) }
 
 // Check reports whether data is a well-formed document that is not empty. If it

@@ -2,7 +2,6 @@ package configwatch
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"reflect"
@@ -79,6 +78,10 @@ func (p *jsonParser) value() (*yaml.Node, error) {
 }
 
 func decodeJSON(root *yaml.Node, v any, strict bool) error {
+	root, err := withNanoseconds(root, reflect.TypeOf(v), false)
+	if err != nil {
+		return err
+	}
 	decoder := json.NewDecoder(bytes.NewReader(appendJSON(nil, root)))
 	decoder.UseNumber()
 	if strict {
@@ -121,18 +124,8 @@ func jsonMember(t reflect.Type, key string) (name string, member reflect.Type) {
 	case t.Kind() != reflect.Struct:
 		return key, nil
 	}
-	name = key
-	for _, f := range reflect.VisibleFields(t) {
-		tag, _, _ := strings.Cut(f.Tag.Get("json"), ",")
-		switch field := cmp.Or(tag, f.Name); {
-		case !f.IsExported():
-		case field == key:
-			return key, f.Type
-		case member == nil && strings.EqualFold(field, key):
-			name, member = field, f.Type
-		}
-	}
-	return name, member
+	field := jsonFieldsOf(t).find(key)
+	return field.name, field.typ
 }
 
 func explainJSON(err error) (string, bool) {
