@@ -19,16 +19,6 @@ func YAML(data []byte, v any) error { return decodeOne(yamlSyntax, data, v) }
 // nanoseconds if it makes a whole number of milliseconds, and otherwise refused.
 func JSON(data []byte, v any) error { return decodeOne(jsonSyntax, data, v) }
 
-// Check reports whether data is a well-formed document that is not empty. If it
-// is not, or the format panics, the error is a [*DocumentError].
-func Check(format Format, data []byte) error {
-	l, err := newLoader[any](format, options{})
-	if err == nil {
-		_, err = l.load([]Document{{Data: data}})
-	}
-	return err
-}
-
 // builtIn returns the syntax behind YAML or JSON, and nil for other formats.
 // Theirs can be merged before they are decoded, and traced back to their lines.
 func (f Format) builtIn() *syntax {

@@ -24,7 +24,7 @@ func (a *app) configPut() *cobra.Command {
 		version int32
 		create  bool
 	)
-	cmd = a.command("put PATH [FILE]", "Publish a file, or standard input, if it parses", cobra.RangeArgs(1, 2),
+	cmd = a.command("put PATH [FILE]", "Publish a file, or standard input, if it parses as a mapping", cobra.RangeArgs(1, 2),
 		func(ctx context.Context, args []string) error {
 			znode, file := args[0], argumentOr(args, 1, "-")
 			format, err := chooseFormat(format, znode, file)

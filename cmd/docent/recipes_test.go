@@ -44,6 +44,22 @@ func TestConfigPutAndGet(t *testing.T) {
 	assert.JSONEq(t, `{"path":"/c","exists":true,"version":1,"data_base64":"/wA="}`, s.ok("config", "get", "/c", "--json"))
 }
 
+func TestConfigPutTakesOnlyAMapping(t *testing.T) {
+	s := newShell(t)
+	for path, texts := range map[string][]string{
+		"/app.yml":  {"port=9090\nhost=db\n", "9090", "- port: 9090"},
+		"/app.json": {`"port=9090"`, "9090", `[{"port": 9090}]`},
+	} {
+		const good = `{"port": 80}`
+		s.withStdin(good).ok("config", "put", path)
+		for _, text := range texts {
+			assert.Contains(t, s.withStdin(text).fails(exitBadData, "config", "put", path), "not a mapping")
+		}
+		assert.Equal(t, good, s.ok("config", "get", path))
+	}
+	s.withStdin("[a, b]").ok("config", "put", "/list.yml", "--format", "raw")
+}
+
 func TestConfigWatch(t *testing.T) {
 	s := newShell(t)
 	p, text := s.start("config", "watch", "/c", "--json"), s.start("config", "watch", "/c")
