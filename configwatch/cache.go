@@ -4,9 +4,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 )
 
 // A cacheFile keeps documents rather than a value, so that they are decoded and
@@ -34,17 +37,44 @@ func (f cacheFile) read(paths []string) ([]Document, error) {
 }
 
 func (f cacheFile) write(paths []string, docs []Document) error {
-	dir := filepath.Dir(string(f))
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	if err := os.MkdirAll(f.dir(), 0o700); err != nil {
 		return err
 	}
-	temp, err := os.CreateTemp(dir, "."+filepath.Base(string(f))+"-*") // with mode 0600
-	if err != nil {
-		return err
+	f.sweep()
+	for {
+		if swept, err := f.replace(cacheContent{paths, docs}); !swept {
+			return err
+		}
 	}
-	defer os.Remove(temp.Name())
-	if err := errors.Join(json.NewEncoder(temp).Encode(cacheContent{paths, docs}), temp.Sync(), temp.Close()); err != nil {
-		return err
-	}
-	return os.Rename(temp.Name(), string(f))
 }
+
+// replace reports whether another writer swept its temporary file away.
+func (f cacheFile) replace(content cacheContent) (swept bool, _ error) {
+	temp, err := os.CreateTemp(f.dir(), f.tempPrefix()+"*") // with mode 0600
+	if err != nil {
+		return false, err
+	}
+	err = errors.Join(json.NewEncoder(temp).Encode(content), temp.Sync(), temp.Close())
+	if err == nil {
+		err = os.Rename(temp.Name(), string(f))
+	}
+	if err == nil {
+		return false, nil
+	}
+	return errors.Is(os.Remove(temp.Name()), fs.ErrNotExist), err
+}
+
+// sweep removes the temporary files of killed writers. It cannot tell them from
+// that of a live one, which then writes again. A failure here harms no write.
+func (f cacheFile) sweep() {
+	entries, _ := os.ReadDir(f.dir())
+	for _, entry := range entries {
+		number, ours := strings.CutPrefix(entry.Name(), f.tempPrefix())
+		if _, err := strconv.ParseUint(number, 10, 64); ours && err == nil {
+			_ = os.Remove(filepath.Join(f.dir(), entry.Name()))
+		}
+	}
+}
+
+func (f cacheFile) dir() string        { return filepath.Dir(string(f)) }
+func (f cacheFile) tempPrefix() string { return "." + filepath.Base(string(f)) + "-" }

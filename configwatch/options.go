@@ -44,7 +44,8 @@ func WithWaiting() Option {
 
 // WithCacheFile keeps the last good documents in a file that only its owner can
 // read. Watch starts from there if ZooKeeper has no good configuration, or has
-// not answered within two seconds. Each Config needs a file of its own.
+// not answered within two seconds. Only Configs that watch the same paths can
+// share a file.
 func WithCacheFile(name string) Option {
 	return func(o *options) { o.cache = cacheFile(name) }
 }
