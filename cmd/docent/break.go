@@ -45,7 +45,7 @@ func (a *app) lockBreak() *cobra.Command {
 				if err := deleteTicket(deleting, c, holders[0]); err != nil {
 					return err
 				}
-				return printRows(a.json, holders)
+				return printRows(a, holders)
 			})
 		})
 	cmd.Flags().Int64Var(&token, "token", 0, "break only the hold with this token")

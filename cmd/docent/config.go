@@ -95,9 +95,9 @@ func (a *app) configGet() *cobra.Command {
 					return err
 				}
 				if a.json {
-					return printJSON(documentOf(doc.Path, doc.Version, doc.Data))
+					return a.printJSON(documentOf(doc.Path, doc.Version, doc.Data))
 				}
-				return printBytes(doc.Data)
+				return a.printBytes(doc.Data)
 			})
 		})
 }
@@ -133,8 +133,7 @@ func (a *app) followDocument(ctx context.Context, c *client.Client, path string)
 		if entry.Err != nil {
 			return entry.Err
 		}
-		err := interruptible(ctx, func() error { return a.printChange(path, entry.Path != "", entry.Stat.Version, entry.Data) })
-		if err != nil {
+		if err := a.printChange(path, entry.Path != "", entry.Stat.Version, entry.Data); err != nil {
 			return err
 		}
 	}
@@ -144,13 +143,13 @@ func (a *app) followDocument(ctx context.Context, c *client.Client, path string)
 func (a *app) printChange(path string, exists bool, version int32, data []byte) (err error) {
 	switch {
 	case a.json && exists:
-		err = printJSON(documentOf(path, version, data))
+		err = a.printJSON(documentOf(path, version, data))
 	case a.json:
-		err = printJSON(document{Path: path})
+		err = a.printJSON(document{Path: path})
 	case exists:
-		_, err = fmt.Printf("--- # version %d\n%s", version, escapeLines(data))
+		_, err = fmt.Fprintf(a.stdout, "--- # version %d\n%s", version, escapeLines(data))
 	default:
-		_, err = fmt.Println("--- # no document")
+		_, err = fmt.Fprintln(a.stdout, "--- # no document")
 	}
 	return err
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"io"
 	"log/slog"
 	"os"
 	"strings"
@@ -14,7 +15,8 @@ import (
 
 // A connection has the settings that come from flags or else the environment.
 type connection struct {
-	flags *pflag.FlagSet
+	flags  *pflag.FlagSet
+	stderr io.Writer // never blocks
 
 	servers                 string
 	timeout, sessionTimeout time.Duration
@@ -69,7 +71,11 @@ func (cn *connection) connect(ctx context.Context) (*client.Client, error) {
 	if err := cn.readEnvironment(); err != nil {
 		return nil, err
 	}
-	opts, err := cn.options()
+	var opts []client.Option
+	err := interruptible(ctx, func() (err error) { // a file of credentials may be a pipe
+		opts, err = cn.options()
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +90,7 @@ func (cn *connection) options() ([]client.Option, error) {
 	}
 	var logger *slog.Logger
 	if cn.verbose { // the text handler quotes whatever is not printable
-		logger = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelDebug}))
+		logger = slog.New(slog.NewTextHandler(cn.stderr, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	}
 	opts := []client.Option{client.WithSessionTimeout(cn.sessionTimeout), client.WithLogger(logger)}
 	if cn.auth != "" || cn.authFile != "" {

@@ -27,7 +27,7 @@ func (a *app) counterCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				return printJSON(value)
+				return a.printJSON(value)
 			})
 		})
 
@@ -42,7 +42,7 @@ func (a *app) counterCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				if err := printJSON(value); err != nil {
+				if err := a.printJSON(value); err != nil {
 					return fmt.Errorf("the counter is now %d, but: %w", value, err)
 				}
 				return nil

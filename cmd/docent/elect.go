@@ -81,7 +81,7 @@ func (a *app) electShow() *cobra.Command {
 				for i, f := range found {
 					candidates[i] = candidate{Leads: i == 0, Token: f.Token, ID: f.ID}
 				}
-				return printRows(a.json, candidates)
+				return printRows(a, candidates)
 			})
 		})
 }

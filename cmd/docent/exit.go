@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"regexp"
-	"strings"
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/configwatch"
@@ -75,13 +74,9 @@ func usagef(format string, args ...any) error { return exitf(exitUsage, format, 
 // A mistyped command line can make the flag parser quote a credential.
 var quotedAuth = regexp.MustCompile(`(-auth[= ]).*`)
 
-// report prints err as one line, and returns its exit status.
-func report(err error) int {
+func statusOf(err error) int {
 	if err == nil {
 		return 0
-	}
-	if text := err.Error(); text != "" {
-		say(strings.ReplaceAll(text, "\n", "; "))
 	}
 	if chosen := new(exitError); errors.As(err, &chosen) {
 		return chosen.status

@@ -59,7 +59,7 @@ func (a *app) lockShow() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				return printRows(a.json, contenders)
+				return printRows(a, contenders)
 			})
 		})
 }
@@ -80,7 +80,7 @@ func (a *app) lockRevoke() *cobra.Command {
 					}
 					holders[i].Revoked = true
 				}
-				return printRows(a.json, holders)
+				return printRows(a, holders)
 			})
 		})
 	cmd.Flags().Int64Var(&token, "token", 0, "ask only the holder with this token")

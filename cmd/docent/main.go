@@ -9,6 +9,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"strings"
@@ -24,17 +25,23 @@ func main() {
 	// A closed pipe is then an error, after which claims and holds are given back.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
-	var a app
+	stderr := newSpool(os.Stderr)
+	a := app{connection: connection{stderr: stderr}}
 	cmd, err := a.rootCommand().ExecuteC()
 	if err != nil && !a.started {
 		err = commandLineError(cmd.CommandPath(), err)
 	}
-	os.Exit(report(err))
+	if err != nil && err.Error() != "" {
+		a.say(strings.ReplaceAll(err.Error(), "\n", "; "))
+	}
+	stderr.close()
+	os.Exit(statusOf(err))
 }
 
 // An app is one invocation.
 type app struct {
 	connection
+	stdout  io.Writer // set by connected, so that a signal ends a blocked write
 	json    bool
 	quiet   bool
 	started bool // cobra has accepted the command line
@@ -81,7 +88,7 @@ func (a *app) command(use, short string, accepts cobra.PositionalArgs, run func(
 // notef tells the user something that is neither a result nor an error.
 func (a *app) notef(format string, args ...any) {
 	if !a.quiet {
-		say(fmt.Sprintf(format, args...))
+		a.say(fmt.Sprintf(format, args...))
 	}
 }
 

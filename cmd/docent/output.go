@@ -35,11 +35,11 @@ func escapeLines(data []byte) string {
 }
 
 // say writes one line to standard error.
-func say(text string) { fmt.Fprintln(os.Stderr, "docent:", escape(text, "")) }
+func (a *app) say(text string) { fmt.Fprintln(a.stderr, "docent:", escape(text, "")) }
 
 // printJSON writes one line. It also escapes what JSON allows and a terminal
 // obeys, such as C1 controls and changes of direction.
-func printJSON(v any) error {
+func (a *app) printJSON(v any) error {
 	data, err := json.Marshal(v)
 	if err != nil {
 		return err
@@ -54,7 +54,7 @@ func printJSON(v any) error {
 			fmt.Fprintf(&line, `\u%04x`, unit)
 		}
 	}
-	_, err = fmt.Println(line.String())
+	_, err = fmt.Fprintln(a.stdout, line.String())
 	return err
 }
 
@@ -64,11 +64,11 @@ type row interface {
 	cells() []string
 }
 
-func printRows[R row](asJSON bool, rows []R) error {
-	if asJSON {
-		return printJSON(append([]R{}, rows...)) // none is [], not null
+func printRows[R row](a *app, rows []R) error {
+	if a.json {
+		return a.printJSON(append([]R{}, rows...)) // none is [], not null
 	}
-	return writeTable(os.Stdout, rows)
+	return writeTable(a.stdout, rows)
 }
 
 func writeTable[R row](w io.Writer, rows []R) error {
@@ -104,11 +104,11 @@ func payloadOf(data []byte) payload {
 }
 
 // printBytes writes data exactly, unless it would reach a terminal.
-func printBytes(data []byte) error {
+func (a *app) printBytes(data []byte) error {
 	if hasMode(os.Stdout, os.ModeCharDevice) {
 		data = []byte(escapeLines(data))
 	}
-	_, err := os.Stdout.Write(data)
+	_, err := a.stdout.Write(data)
 	return err
 }
 

@@ -105,13 +105,13 @@ func (a *app) deliver(ctx context.Context, item *queue.Item) error {
 
 func (a *app) printItem(item *queue.Item) (err error) {
 	if a.json {
-		err = printJSON(struct {
+		err = a.printJSON(struct {
 			ID       string `json:"id"`
 			Attempts int    `json:"attempts"`
 			payload
 		}{item.ID, item.Attempts, payloadOf(item.Data)})
 	} else {
-		err = printBytes(item.Data)
+		err = a.printBytes(item.Data)
 	}
 	if err != nil || hasMode(os.Stdout, os.ModeType) {
 		return err
@@ -127,7 +127,7 @@ func (a *app) queueLen(layout *queueLayout) *cobra.Command {
 				if err != nil {
 					return err
 				}
-				return printJSON(n)
+				return a.printJSON(n)
 			})
 		})
 }

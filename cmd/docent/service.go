@@ -105,7 +105,7 @@ func (a *app) keepRegistered(ctx context.Context, registry *naming.Registry, in 
 		return err
 	}
 	defer reg.Close()
-	if err := printRows(a.json, instancesOf(reg.Instance())); err != nil {
+	if err := printRows(a, instancesOf(reg.Instance())); err != nil {
 		return err
 	}
 	listed := true
@@ -141,7 +141,7 @@ func (a *app) serviceList(base *string) *cobra.Command {
 					instances = append(instances, a.readSnapshot(service.Snapshot())...)
 					service.Close()
 				}
-				return printRows(a.json, instances)
+				return printRows(a, instances)
 			})
 		})
 }
@@ -160,7 +160,7 @@ func (a *app) serviceWatch(base *string) *cobra.Command {
 				for snapshot := range service.Observe(ctx) {
 					if snapshot.Stale {
 						a.notef("ZooKeeper is out of reach, so the list may be out of date")
-					} else if err := interruptible(ctx, func() error { return printRows(a.json, a.readSnapshot(snapshot)) }); err != nil {
+					} else if err := printRows(a, a.readSnapshot(snapshot)); err != nil {
 						return err
 					}
 				}

@@ -27,6 +27,7 @@ func (a *app) connected(ctx context.Context, do task) error {
 		case <-ctx.Done():
 		}
 	}()
+	a.stdout = resultWriter{os.Stdout, ctx.Done()}
 
 	c, err := a.connect(ctx)
 	if err == nil {
@@ -62,19 +63,6 @@ func notifyInterrupts() chan os.Signal {
 		}
 	}
 	return interrupts
-}
-
-// interruptible is for I/O on a standard stream, which cannot be cancelled. If ctx
-// ends first, the call is left to the exit that follows.
-func interruptible(ctx context.Context, call func() error) error {
-	done := make(chan error, 1)
-	go func() { done <- call() }()
-	select {
-	case err := <-done:
-		return err
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }
 
 // untilSignal is for commands whose normal end is a signal.
