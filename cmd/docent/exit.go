@@ -50,11 +50,10 @@ var causes = []struct {
 	{exitConflict, []error{
 		lock.ErrIncompatible, lock.ErrLimitMismatch, client.ErrBadVersion, client.ErrNodeExists, client.ErrNotEmpty, naming.ErrTaken,
 	}},
+	{exitUnavailable, []error{client.ErrConnectionLost}}, // a holder that was seen before may have left
 	{exitBusy, []error{lock.ErrHeld, queue.ErrFull}},
 	{exitNotFound, []error{client.ErrNoNode, election.ErrNoLeader, fs.ErrNotExist}},
-	{exitUnavailable, []error{
-		client.ErrConnectionLost, client.ErrNotZooKeeper, client.ErrSessionExpired, context.DeadlineExceeded,
-	}},
+	{exitUnavailable, []error{client.ErrNotZooKeeper, client.ErrSessionExpired, context.DeadlineExceeded}},
 }
 
 // An exitError chooses the exit status. With no text, nothing is printed.

@@ -68,8 +68,8 @@ func (a *app) await(ctx context.Context, w waitLimit, obstacle func(context.Cont
 	hush()
 	narrator.Wait()
 
-	ranOut := errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, client.ErrConnectionLost)
-	if !ranOut && !errs.IsAny(err, lock.ErrHeld, queue.ErrEmpty, errBarrierSet) {
+	ranOut := errs.IsAny(err, context.DeadlineExceeded, lock.ErrHeld, queue.ErrEmpty, errBarrierSet)
+	if !ranOut || errors.Is(err, client.ErrConnectionLost) {
 		return err
 	}
 	ctx, cancel = context.WithTimeout(ctx, time.Second) // the name is not worth a long delay
