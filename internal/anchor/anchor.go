@@ -1,18 +1,27 @@
-// Package anchor keeps a node that holds a user's data from being reaped.
+// Package anchor keeps a node that a user relies on from being reaped.
 //
 // A recipe creates its parents as empty containers, and a user may later store a
-// counter or a document in one. The server would delete that with its last child,
-// and does not say which nodes are containers.
+// counter or a document in one, or set a barrier on it. The server would delete that
+// with its last child, and does not say which nodes are containers.
 package anchor
 
 import (
 	"path"
+	"strings"
 
 	"github.com/zkdocent/docent/client"
 )
 
-// Op gives the node a child that stays. It goes with the first write of data.
+const prefix = "_keep-"
+
+// Op gives the node a child that stays. It goes with the first write to the node.
 // The child is sequential, so that two writers do not conflict.
 func Op(node string) client.Op {
-	return client.CreateOp(path.Join(node, "_keep-"), nil, client.WithMode(client.PersistentSequential))
+	return client.CreateOp(path.Join(node, prefix), nil, client.WithMode(client.PersistentSequential))
+}
+
+// Is reports whether a child of this name is one that Op makes.
+func Is(name string) bool {
+	number, ok := strings.CutPrefix(name, prefix)
+	return ok && len(number) == 10 && strings.Trim(number, "0123456789") == ""
 }
