@@ -16,9 +16,10 @@ import (
 )
 
 var (
-	// ErrOverflow refuses a value that the counter's width cannot hold.
+	// ErrOverflow refuses a value that the counter's width cannot hold, or whose
+	// eight bytes would read as a number in text.
 	ErrOverflow = errors.New("the counter would overflow")
-	// ErrMalformed means that the node's data is not of the counter's width.
+	// ErrMalformed means that the node's data is text, or not of the counter's width.
 	ErrMalformed = errors.New("the node does not hold a counter of this width")
 	// ErrOutcomeUnknown means that the context or the session ended after the
 	// write was sent. It was applied once, or not at all.
