@@ -82,8 +82,8 @@ func (b *backlog) prepare(ctx context.Context, want int, thorough bool) (fresh b
 			b.wakeAt(rested)
 			return true, nil
 		}
-		if thorough && !listed { // a server that lags would hide an item
-			if err := b.queue.client.Sync(ctx, b.queue.dir); err != nil {
+		if thorough && !listed { // a server that lags, or a deposed leader, would hide an item
+			if err := b.queue.client.CatchUp(ctx, b.queue.dir); err != nil {
 				return true, err
 			}
 		}

@@ -423,9 +423,9 @@ func TestTryTakeSeesANewItemBehindALongBacklog(t *testing.T) {
 	}
 }
 
-func TestTryTakeSyncsBeforeItFindsNothing(t *testing.T) {
+func TestTryTakeCatchesUpBeforeItFindsNothing(t *testing.T) {
 	f := setUp(t)
-	stalled, resume := f.Proxy.Stall(zktest.Is(zktest.OpSync))
+	stalled, resume := f.Proxy.Stall(zktest.Is(zktest.OpCheck))
 	tried := testkit.Go(func() (*queue.Item, error) { return f.q.TryTake(f.ctx) })
 	testkit.Receive(t, stalled)
 	f.put(f.direct, "a") // as if the server learned of it only now

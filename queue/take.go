@@ -24,7 +24,8 @@ const maxBatch = 1000
 // An error that matches [ErrMalformed] concerns one item: call Take again.
 func (q *Queue) Take(ctx context.Context) (*Item, error) { return only(q.TakeBatch(ctx, 1)) }
 
-// TryTake is Take, but fails with [ErrEmpty] if it would have to wait.
+// TryTake is Take, but fails with [ErrEmpty] if it would have to wait. That
+// answer takes in every write that finished before the call, so it needs a quorum.
 func (q *Queue) TryTake(ctx context.Context) (*Item, error) {
 	items, err := q.take(ctx, &taker{queue: q, calls: ctx, limit: 1, onlyTries: true})
 	return only(items, q.fail("take from", err))
