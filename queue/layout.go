@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/anchor"
 )
 
 const (
@@ -100,8 +101,17 @@ type entry struct {
 
 func (e *entry) early() bool { return e.due > time.Now().UnixMilli() }
 
-// parse returns the items among names, in the order of delivery.
-func (l layout) parse(names []string) ([]*entry, error) {
+// sequential reports whether the server can have numbered a child of parent.
+func sequential(name string, parent client.Stat) bool {
+	if len(name) < sequenceDigits {
+		return false
+	}
+	number, err := strconv.ParseUint(name[len(name)-sequenceDigits:], 10, 63)
+	return err == nil && int64(number) < creations(parent)
+}
+
+// parse returns the items among the queue's children, in the order of delivery.
+func (l layout) parse(names []string, stat client.Stat) ([]*entry, error) {
 	own, other := l.prefixes()
 	entries := make([]*entry, 0, len(names))
 	for _, name := range names {
@@ -109,6 +119,8 @@ func (l layout) parse(names []string) ([]*entry, error) {
 			entries = append(entries, e)
 		} else if parseName(name, other) != nil {
 			return nil, fmt.Errorf("%w: found %q (see WithLockPath)", ErrIncompatible, name)
+		} else if sequential(name, stat) && !anchor.Is(name) {
+			return nil, fmt.Errorf("%w: found %q, a sequential node of another protocol", ErrIncompatible, name)
 		}
 	}
 	slices.SortFunc(entries, func(a, b *entry) int {

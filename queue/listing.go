@@ -46,7 +46,7 @@ func (b *backlog) list(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	entries, err := q.parse(names)
+	entries, err := q.parse(names, stat)
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/errs"
 )
 
 // Put appends all the items in order, or none. It fails with [ErrFull] if they
@@ -48,6 +49,9 @@ func (q *Queue) put(ctx context.Context, mark string, items [][]byte, also ...cl
 		}
 		ops = append(ops, client.CreateOp(q.itemPath(q.stem(mark)), q.encode(item), client.WithMode(client.PersistentSequential)))
 	}
+	if err := q.vet(ctx); err != nil {
+		return err
+	}
 	return q.useReceipt(ctx, func(r *client.Receipt) error {
 		_, stat, err := q.client.Exists(ctx, q.dir)
 		switch backlog := max(stat.NumChildren-1, 0); { // less the work directory
@@ -61,6 +65,19 @@ func (q *Queue) put(ctx context.Context, mark string, items [][]byte, also ...cl
 		_, err = q.client.Multi(ctx, append(ops, r.Op())...)
 		return err
 	})
+}
+
+// vet keeps items out of another protocol's path. It lists only until it has
+// passed once, so that a put's cost does not grow with the backlog.
+func (q *Queue) vet(ctx context.Context) error {
+	if q.vetted.Load() {
+		return nil
+	}
+	_, err := q.entries(ctx)
+	if err = errs.Ignore(err, client.ErrNoAuth); err == nil { // a producer need not be allowed to list
+		q.vetted.Store(true)
+	}
+	return err
 }
 
 // lastSequence leaves room for puts in flight below the number at which the

@@ -17,9 +17,11 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"sync/atomic"
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/chans"
+	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/recipes"
 )
 
@@ -40,7 +42,8 @@ var (
 	// ErrOutcomeUnknown means that the context or the session ended after a
 	// write was sent. It was applied once, or not at all.
 	ErrOutcomeUnknown = client.ErrOutcomeUnknown
-	// ErrIncompatible means that the path holds items of the other layout.
+	// ErrIncompatible means that the path holds items of the other layout, or
+	// the sequential nodes of another protocol.
 	ErrIncompatible = recipes.ErrIncompatible
 	// ErrSequenceExhausted means that the path has run out of item numbers. They
 	// restart when the queue has been drained and its node deleted.
@@ -73,7 +76,8 @@ type Queue struct {
 	layout
 	client     *client.Client
 	maxBacklog int
-	invalid    error // what is wrong with the arguments of New
+	invalid    error       // what is wrong with the arguments of New
+	vetted     atomic.Bool // a put has found the path free of other protocols
 
 	line    chans.Slots // lets one Take at a time wait for an item, so that one wakes
 	turn    chans.Slots // taken by whoever uses backlog, and never during a wait for an item
@@ -119,18 +123,20 @@ func (q *Queue) Len(ctx context.Context) (int, error) {
 	if q.invalid != nil {
 		return 0, q.fail("measure", q.invalid)
 	}
-	err := q.client.CatchUp(ctx, q.dir)
-	var names []string
-	if err == nil {
-		names, _, err = q.client.Children(ctx, q.dir)
-	}
-	if errors.Is(err, client.ErrNoNode) {
-		return 0, nil
-	} else if err != nil {
+	if err := q.client.CatchUp(ctx, q.dir); err != nil {
 		return 0, q.fail("measure", err)
 	}
-	entries, err := q.parse(names)
+	entries, err := q.entries(ctx)
 	return len(entries), q.fail("measure", err)
+}
+
+// entries lists the items. A missing queue has none.
+func (q *Queue) entries(ctx context.Context) ([]*entry, error) {
+	names, stat, err := q.client.Children(ctx, q.dir)
+	if err != nil {
+		return nil, errs.Ignore(err, client.ErrNoNode)
+	}
+	return q.parse(names, stat)
 }
 
 // useReceipt is [client.Client.UseReceipt], and creates the queue if need be.
