@@ -46,10 +46,11 @@ type backlog struct {
 // A candidate is an item that has been read.
 type candidate struct {
 	*entry
-	data    []byte
-	version int32
-	items   [][]byte
-	err     error // why it cannot be delivered
+	data     []byte
+	version  int32
+	attempts int // so far
+	items    [][]byte
+	err      error // why it cannot be delivered
 }
 
 func (b *backlog) racing() bool { return time.Since(b.raced) < raceMemory }
@@ -185,8 +186,8 @@ func (b *backlog) read(ctx context.Context, entries []*entry) (gone, size int, e
 			gone++
 			continue
 		}
-		c := candidate{entry: entries[i], data: node.Data, version: node.Stat.Version, err: node.Err}
-		if largest = max(largest, len(c.data), 1); c.version != 0 {
+		c := candidate{entry: entries[i], data: node.Data, version: node.Stat.Version, attempts: attempts(node.Stat), err: node.Err}
+		if largest = max(largest, len(c.data), 1); c.attempts > 0 {
 			b.notes[c.name] = tried
 		}
 		switch {

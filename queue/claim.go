@@ -18,10 +18,10 @@ func (t *taker) takeFromRun(ctx context.Context, fresh bool) ([]*Item, error) {
 	}
 
 	batch := b.next(t.limit)
-	nodes, err := t.claim(batch)
+	items, err := t.claim(batch)
 	for errors.Is(err, ErrTooLarge) && len(batch) > 1 {
 		batch = batch[:len(batch)/2]
-		nodes, err = t.claim(batch)
+		items, err = t.claim(batch)
 	}
 	switch c := unwritable(batch, err); {
 	case c != nil:
@@ -36,7 +36,7 @@ func (t *taker) takeFromRun(ctx context.Context, fresh bool) ([]*Item, error) {
 		return nil, err
 	}
 	b.run = b.run[len(batch):]
-	return t.deliver(ctx, batch, nodes)
+	return t.deliver(ctx, items)
 }
 
 // contested reports whether a transaction found things changed since the read.
@@ -44,30 +44,51 @@ func contested(err error) bool {
 	return errs.IsAny(err, client.ErrNodeExists, client.ErrNoNode, client.ErrBadVersion)
 }
 
-// claim also rewrites each item, so that its version counts the attempts. That
-// version is the claim's fence: the next to claim the item breaks it.
-func (t *taker) claim(batch []candidate) ([]*client.Node, error) {
+// claim returns items that have no hold yet. Those that Consume will keep
+// through a back-off are not counted, so it does not matter how that ends.
+func (t *taker) claim(batch []candidate) ([]*Item, error) {
+	items, err := t.tryClaim(batch, t.retries == nil)
+	if refusal := new(client.MultiError); errors.As(err, &refusal) && refusal.Index >= opsPerItem*len(batch) { // an item allows no child
+		return t.tryClaim(batch, true)
+	}
+	return items, err
+}
+
+// tryClaim also rewrites each item. The version that the item has once the claim
+// is counted is the claim's fence: the next to claim the item breaks it.
+func (t *taker) tryClaim(batch []candidate, countRetries bool) ([]*Item, error) {
 	q := t.queue
-	var ops []client.Op
-	for _, c := range batch {
-		item := q.itemPath(c.name)
+	var ops, discounts []client.Op
+	items := make([]*Item, len(batch))
+	for i, c := range batch {
+		item, fence, counted := q.itemPath(c.name), c.version+1, countRetries || c.attempts == 0
+		if !counted {
+			fence, discounts = fence+1, append(discounts, discountOps(item)...)
+		}
 		ops = append(ops,
 			client.SetOp(item, c.data, c.version),
-			client.CreateNodeOp(q.claimPath(c.name), nil, client.CheckOp(item, c.version+1)))
-	}
-	results, err := t.commit(ops)
-	var nodes []*client.Node
-	for _, result := range results {
-		if result.Node != nil {
-			nodes = append(nodes, result.Node)
+			client.CreateNodeOp(q.claimPath(c.name), nil, client.CheckOp(item, fence)))
+		items[i] = &Item{
+			ID: c.name, Data: c.items[0], Attempts: c.attempts + 1, queue: q, entry: c.entry,
+			tally: tally{stored: c.data, version: c.version + 1, generation: q.backlog.stat.Czxid, counted: counted},
 		}
 	}
-	return nodes, err
+	results, err := t.commit(append(ops, discounts...))
+	if err != nil {
+		return nil, err
+	}
+	for i, it := range items {
+		it.claim = results[i*opsPerItem+1].Node
+	}
+	return items, nil
 }
+
+// opsPerItem is the steps of a claim: the first rewrites the item, and the second
+// creates the claim.
+const opsPerItem = 2
 
 // unwritable returns the item whose own ACL refused a claim, if any.
 func unwritable(batch []candidate, err error) *candidate {
-	const opsPerItem = 2 // the first rewrites it
 	var refusal *client.MultiError
 	if errors.Is(err, client.ErrNoAuth) && errors.As(err, &refusal) && refusal.Index%opsPerItem == 0 && refusal.Index/opsPerItem < len(batch) {
 		return &batch[refusal.Index/opsPerItem]
@@ -90,39 +111,40 @@ func (t *taker) split(c candidate) error {
 }
 
 // commit applies ops only to the queue that the backlog was read from, and not
-// to a later one with the same names.
+// to a later one with the same names. Once they are sent it waits for the
+// outcome, since a claim that lands late must be refunded.
 func (t *taker) commit(ops []client.Op) (results []client.Result, err error) {
 	q := t.queue
 	err = q.useReceipt(t.calls, func(r *client.Receipt) error {
 		if err := q.backlog.verify(t.calls, r); err != nil {
 			return err
 		}
-		results, err = q.client.Multi(t.calls, append(ops, r.Op())...)
+		if err := errs.FromContext(t.calls); err != nil {
+			return err
+		}
+		results, err = q.client.Multi(context.WithoutCancel(t.calls), append(ops, r.Op())...)
 		return err
 	})
 	return results, err
 }
 
-func (t *taker) deliver(ctx context.Context, batch []candidate, claims []*client.Node) ([]*Item, error) {
+func (t *taker) deliver(ctx context.Context, items []*Item) ([]*Item, error) {
 	q := t.queue
-	items := make([]*Item, 0, len(batch))
-	for i, c := range batch {
-		hold, err := recipes.NewHold(ctx, claims[i])
-		if err != nil {
-			if errors.Is(claims[i].Err(), ErrLost) { // rather than a hold of the caller's
+	for i, it := range items {
+		var err error
+		// A cancellation would release the claim before it is refunded.
+		if it.hold, err = recipes.NewHold(context.WithoutCancel(ctx), it.claim); err != nil {
+			if errors.Is(it.claim.Err(), ErrLost) { // rather than a hold of the caller's
 				err = nil
 			}
-			for _, claim := range claims {
-				claim.Abandon()
+			q.refund(items...)
+			for _, it := range items {
+				it.claim.Abandon()
 			}
-			_ = q.Nack(items...) // lets go of their holds
+			_ = q.Nack(items[:i]...) // lets go of their holds
 			q.backlog.run = nil
 			return nil, err
 		}
-		items = append(items, &Item{
-			ID: c.name, Data: c.items[0], Attempts: int(uint32(c.version)) + 1,
-			queue: q, entry: c.entry, claim: claims[i], hold: hold,
-		})
 	}
 	q.backlog.held = append(q.backlog.held, items...)
 	return items, nil

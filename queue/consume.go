@@ -43,7 +43,7 @@ type deadLetter struct {
 //
 // An item that has had an attempt, also one that ended in a crash, waits out its
 // back-off without taking up a worker. Without [WithDeadLetter] it is tried for
-// ever.
+// ever. A shutdown uses up no attempt of an item that handle has not been given.
 //
 // When ctx ends, Consume waits for the running calls, acknowledges those that
 // succeed, and returns the context's error. It carries on through any outage,

@@ -37,7 +37,9 @@ func (p *pool) redeliver(ctx context.Context, it *Item) {
 
 // attemptAfter releases the claim in any case. What went wrong has been logged.
 func (p *pool) attemptAfter(ctx context.Context, it *Item, awaitWorker func(context.Context) error) {
+	defer p.queue.refund(it) // Run calls nothing if the claim is already lost
 	_ = it.hold.Run(ctx, func(ctx context.Context) error {
+		defer p.queue.refund(it)
 		if awaitWorker(ctx) == nil {
 			p.attempt(ctx, it)
 		}
@@ -63,9 +65,17 @@ func (p *pool) backOff(ctx context.Context, it *Item) error {
 // attempt needs a worker's slot, and gives it back.
 func (p *pool) attempt(ctx context.Context, it *Item) {
 	defer p.workers.Give(1)
+	if ctx.Err() != nil {
+		return
+	}
+	if err := it.count(); err != nil {
+		p.warn("cannot start an attempt at a queue item; it is returned", "item", it.ID, "error", err)
+		return
+	}
 	data := it.Data
 	if p.deadLetter != nil {
 		if data = bytes.Clone(data); it.Attempts > p.deadLetter.attempts { // handle may change it.Data
+			it.used = true // so that the back-off grows while the move fails
 			p.bury(it, data)
 			return
 		}
@@ -95,6 +105,7 @@ func (p *pool) call(ctx context.Context, it *Item) (err error) {
 	if err := errs.FromContext(ctx); err != nil {
 		return err
 	}
+	it.used = true
 	return p.handle(ctx, it)
 }
 

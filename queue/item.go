@@ -18,10 +18,11 @@ type Item struct {
 	// queue that was emptied and reaped starts its names afresh.
 	ID   string
 	Data []byte
-	// Attempts counts the item's claims so far, this one included, however the
-	// earlier ones ended.
+	// Attempts counts the item's deliveries so far, this one included, however
+	// the earlier ones ended. A crash just before a delivery can count as one.
 	Attempts int
 
+	tally
 	queue   *Queue
 	entry   *entry
 	claim   *client.Node

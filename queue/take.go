@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/chans"
@@ -15,8 +16,14 @@ import (
 // maxBatch keeps a batch's claims well within what one session may own.
 const maxBatch = 1000
 
+// refundWait is how long a cancelled take waits for its claim to be given back,
+// so that a client which is closed next does not cut that short.
+const refundWait = 500 * time.Millisecond
+
 // Take waits for an item and claims it. The context bounds the wait, not the
-// claim. Once it is waiting, it carries on through any outage.
+// claim. Once it is waiting, it carries on through any outage. If the context
+// ends as it claims, it gives the item back with no attempt counted, and waits
+// half a second at most for that.
 //
 // It claims the first item that is free. But consumers that race for that one
 // spread out over the next few hundred, rather than fight over each.
@@ -100,7 +107,7 @@ func (q *Queue) awaitClaims(ctx context.Context, t *taker) ([]*Item, error) {
 }
 
 // try returns no items and no error if it is worth trying again.
-func (t *taker) try(ctx context.Context) (items []*Item, err error) {
+func (t *taker) try(ctx context.Context) ([]*Item, error) {
 	q, b := t.queue, &t.queue.backlog
 	if err := t.takeTurn(ctx); err != nil {
 		return nil, err
@@ -114,18 +121,53 @@ func (t *taker) try(ctx context.Context) (items []*Item, err error) {
 		wake.room = t.retries.room
 	}
 	if err == nil && !idle {
-		items, err = t.takeFromRun(ctx, fresh)
+		return t.takeApart(ctx, fresh)
 	}
 	q.turn.Give(1)
 
 	switch {
-	case !idle:
-		return items, err
+	case err != nil:
+		return nil, err
 	case t.onlyTries:
 		return nil, ErrEmpty
 	}
 	t.calls = retry.WithoutLimits(ctx)
 	return nil, wake.await(ctx)
+}
+
+// takeApart runs takeFromRun apart from its caller, who can then leave while a
+// claim is on its way. That ends with the client at the latest. It needs the turn,
+// and gives it back.
+func (t *taker) takeApart(ctx context.Context, fresh bool) ([]*Item, error) {
+	q := t.queue
+	claimed, failed := make(chan []*Item), make(chan error, 1)
+	go func() {
+		items, err := t.takeFromRun(ctx, fresh)
+		q.turn.Give(1)
+		if len(items) > 0 {
+			select {
+			case claimed <- items:
+				return
+			case <-ctx.Done():
+				q.refund(items...)
+				_ = q.Nack(items...) // nobody is there to hear of a loss
+			}
+		}
+		failed <- err
+	}()
+	select {
+	case items := <-claimed:
+		return items, nil
+	case err := <-failed:
+		return nil, err
+	case <-ctx.Done():
+	}
+	select {
+	case err := <-failed:
+		return nil, err
+	case <-time.After(refundWait):
+		return nil, errs.FromContext(ctx)
+	}
 }
 
 // takeTurn heeds the caller's own retry limit, since one who has none keeps the

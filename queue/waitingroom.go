@@ -21,7 +21,7 @@ type waitingRoom struct {
 }
 
 // crowded says not to claim more of them: they would only wait, out of other
-// consumers' reach, and lose an attempt in a crash.
+// consumers' reach.
 func (w *waitingRoom) crowded() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
