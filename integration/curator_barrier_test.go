@@ -29,7 +29,13 @@ func TestBarriersBesideCurator(t *testing.T) {
 		require.NoError(t, gate.Remove(ctx))
 		require.Equal(t, "true", java.Receive(t))
 
+		require.NoError(t, gate.Set(ctx))
+		require.NoError(t, gate.Set(ctx))
+		java.Call(t, "remove")
+		require.NoError(t, gate.Wait(ctx))
+
 		java.Call(t, "set")
+		require.NoError(t, gate.Set(ctx))
 		waiter := start(gate.Wait)
 		require.ErrorIs(t, gate.Wait(testkit.Timeout(t, 100*time.Millisecond)), context.DeadlineExceeded)
 		require.False(t, waiter.Returned())

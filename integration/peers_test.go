@@ -16,6 +16,7 @@ import (
 	"github.com/zkdocent/docent/counter"
 	"github.com/zkdocent/docent/internal/testkit"
 	"github.com/zkdocent/docent/lock"
+	"github.com/zkdocent/docent/queue"
 	"github.com/zkdocent/docent/zktest"
 )
 
@@ -43,6 +44,19 @@ func TestBesideKazoo(t *testing.T) {
 		require.NoError(t, err)
 		assert.EqualValues(t, -2, value)
 		assert.Equal(t, "1", python.Call(t, "add 3"))
+	})
+
+	t.Run("default counter", func(t *testing.T) {
+		require.Equal(t, "10000000", python.Call(t, "add-text 10000000"))
+		_, err := counter.New(c, "/text").Add(ctx, 10)
+		require.ErrorIs(t, err, counter.ErrMalformed)
+		assert.Equal(t, "10000001", python.Call(t, "add-text 1"))
+	})
+
+	t.Run("queue", func(t *testing.T) {
+		python.Call(t, "put theirs")
+		_, err := queue.New(c, "/queue").TryTake(ctx)
+		require.ErrorIs(t, err, queue.ErrIncompatible)
 	})
 
 	t.Run("barrier", func(t *testing.T) {

@@ -17,6 +17,8 @@ commands = {
     "try": lambda name: locks[name].acquire(blocking=False),
     "release": lambda name: locks[name].release(),
     "add": lambda delta: (counter + int(delta)).value,
+    "add-text": lambda delta: (client.Counter("/text") + int(delta)).value,
+    "put": lambda text: client.Queue("/queue").put(text.encode()),
     "set-barrier": barrier.create,
     "remove-barrier": barrier.remove,
     "pass-barrier": lambda seconds: barrier.wait(float(seconds)),
