@@ -14,8 +14,12 @@ type Document struct {
 	Version int32 // ZooKeeper's: it starts at 0, also for a node that is created again
 }
 
-// Read returns the document at path as it was published, and its version.
+// Read returns the document at path as it was published, and its version. It
+// sees every write that had finished before the call.
 func Read(ctx context.Context, c *client.Client, path string) (Document, error) {
+	if err := c.CatchUp(ctx, path); err != nil {
+		return Document{}, err
+	}
 	data, stat, err := c.Get(ctx, path)
 	if err != nil {
 		return Document{}, err

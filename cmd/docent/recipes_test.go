@@ -17,6 +17,7 @@ import (
 	"github.com/zkdocent/docent/internal/testkit"
 	"github.com/zkdocent/docent/naming"
 	"github.com/zkdocent/docent/queue"
+	"github.com/zkdocent/docent/zktest"
 )
 
 func writeFile(t *testing.T, name, content string) string {
@@ -101,6 +102,27 @@ func TestService(t *testing.T) {
 	p.signal(syscall.SIGTERM)
 	assert.Zero(t, p.status())
 	assert.Equal(t, "[]", watch.line())
+}
+
+// A deposed leader answers reads and syncs from its old tree, and commits nothing.
+// Here the tree changes while the command's first commit is held up.
+func TestReadsTrustNoServerThatCannotCommit(t *testing.T) {
+	t.Parallel()
+	for _, args := range [][]string{{"config", "get", "/services/B/b1"}, {"service", "list", "--json"}} {
+		t.Run(args[0], func(t *testing.T) {
+			s := newShell(t)
+			proxy := zktest.NewProxy(t, s.connect)
+			stalled, resume := proxy.Stall(zktest.Is(zktest.OpCheck))
+			defer resume()
+			p := s.withEnv("DOCENT_SERVERS=" + proxy.ConnectString()).start(args...)
+			testkit.Receive(t, stalled)
+			reg, err := naming.New(s.client, "/services").Register(t.Context(), naming.Instance{Name: "B", ID: "b1", Address: "10.0.0.7", Port: 80})
+			require.NoError(t, err)
+			defer reg.Close()
+			resume()
+			assert.Contains(t, p.rest(), "10.0.0.7")
+		})
+	}
 }
 
 func TestCounter(t *testing.T) {
