@@ -39,21 +39,23 @@ type Instance struct {
 	Registered time.Time // Register defaults it to now
 }
 
-// Available reports whether the instance takes requests: it is not disabled,
-// and its status is UP or absent.
+// Available reports whether the instance takes requests: it has a usable address
+// and port, it is not disabled, and its status is UP or absent.
 func (in Instance) Available() bool {
 	status := in.Metadata[StatusKey]
-	return !in.Disabled && (status == "" || strings.EqualFold(status, statusUp))
+	return in.reachable() && !in.Disabled && (status == "" || strings.EqualFold(status, statusUp))
 }
 
-// HostPort returns the address with Port, or "" if there is no such port.
+func (in Instance) reachable() bool { return in.HostPort() != "" || in.TLSHostPort() != "" }
+
+// HostPort returns the address with Port, or "" if either is missing or unusable.
 func (in Instance) HostPort() string { return in.withPort(in.Port) }
 
-// TLSHostPort returns the address with TLSPort, or "" if there is no such port.
+// TLSHostPort returns the address with TLSPort, or "" if either is missing or unusable.
 func (in Instance) TLSHostPort() string { return in.withPort(in.TLSPort) }
 
 func (in Instance) withPort(port int) string {
-	if port == 0 {
+	if port <= 0 || port > math.MaxUint16 || validateAddress(in.Address) != nil {
 		return ""
 	}
 	return net.JoinHostPort(in.Address, strconv.Itoa(port))
@@ -61,15 +63,24 @@ func (in Instance) withPort(port int) string {
 
 var hostName = regexp.MustCompile(`^[\w-][\w.-]{0,253}$`)
 
-func (in Instance) validate() error {
-	ip, notIP := netip.ParseAddr(in.Address)
+func validateAddress(address string) error {
+	ip, notIP := netip.ParseAddr(address)
 	switch {
-	case in.Address == "":
+	case address == "":
 		return fmt.Errorf("%w address: it is empty", ErrInvalid)
-	case notIP != nil && !hostName.MatchString(in.Address), ip.Zone() != "" && !hostName.MatchString(ip.Zone()):
+	case notIP != nil && !hostName.MatchString(address), ip.Zone() != "" && !hostName.MatchString(ip.Zone()):
 		return fmt.Errorf("%w address: it must be a host name or an IP address, with no scheme, port or brackets", ErrInvalid)
 	case ip.IsUnspecified():
 		return fmt.Errorf("%w address %v: it is one to listen on, and others cannot reach it", ErrInvalid, ip)
+	}
+	return nil
+}
+
+// validate has the rules for what we write.
+func (in Instance) validate() error {
+	switch err := validateAddress(in.Address); {
+	case err != nil:
+		return err
 	case in.Port < 0 || in.Port > math.MaxUint16, in.Port == 0 && in.TLSPort == 0:
 		return fmt.Errorf("%w port %d: it must be from 1 to 65535", ErrInvalid, in.Port)
 	case in.TLSPort < 0 || in.TLSPort > math.MaxUint16:

@@ -194,10 +194,9 @@ func TestMalformedInstancesDoNotHideTheOthers(t *testing.T) {
 	ctx := testkit.Context(t)
 	r, c := newRegistry(t)
 	for id, data := range map[string]string{
-		"bad-empty": "", "bad-text": "10.0.0.1", "bad-bare": "{}", "bad-port": `{"address":"h","port":70000}`,
-		"bad-address": `{"address":"a/b@c","port":1}`,
-		"lax":         "\ufeff" + `{"address":"h","port":"80","sslPort":null,"uriSpec":"x","new":1,"payload":["java.lang.Long",5]}`,
-		"null":        `{"address":"h","port":80,"enabled":null}`,
+		"bad-empty": "", "bad-text": "10.0.0.1", "bad-null": "null", "bad-list": "[]", "bad-cut": `{"address":"h"`,
+		"lax":  "\ufeff" + `{"address":"h","port":"80","sslPort":null,"uriSpec":"x","new":1,"payload":["java.lang.Long",5]}`,
+		"null": `{"address":"h","port":80,"enabled":null}`,
 		"spring": `{"address":"h","port":80,"payload":{"@class":"org.springframework.cloud.zookeeper.discovery.ZookeeperInstance",` +
 			`"id":"B","name":"B","metadata":{"instance_status":"OUT_OF_SERVICE"}}}`,
 	} {
@@ -217,7 +216,7 @@ func TestMalformedInstancesDoNotHideTheOthers(t *testing.T) {
 	problems := s.Snapshot().Problems
 	require.Len(t, problems, 6)
 	require.ErrorIs(t, problems[0], client.ErrNoAuth)
-	require.ErrorContains(t, problems[4], `bad-port": invalid port 70000`)
+	require.ErrorContains(t, problems[4], `bad-null": invalid record`)
 
 	_, err = c.Set(ctx, base+"/B/bad-empty", []byte(`{"address":"h","port":1}`), 0)
 	require.NoError(t, err)

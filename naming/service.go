@@ -114,7 +114,7 @@ func (s *Service) publish(candidates []*candidate, problems []error, stale bool)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	last := s.Snapshot().Instances
-	if len(candidates) > 0 || len(last) == 0 || s.options.emptyGrace <= 0 {
+	if slices.ContainsFunc(next.Instances, Instance.reachable) || !slices.ContainsFunc(last, Instance.reachable) || s.options.emptyGrace <= 0 {
 		s.stopGrace()
 		s.show(next, available)
 		return
