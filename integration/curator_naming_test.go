@@ -63,6 +63,20 @@ func TestNamingBesideCurator(t *testing.T) {
 		testkit.Eventually(t, func(c *assert.CollectT) { assert.Empty(c, service.Instances()) })
 	})
 
+	t.Run("we read what we would not write", func(t *testing.T) {
+		java.Call(t, "register-odd")
+		service, err := registry.Watch(ctx, "odd")
+		require.NoError(t, err)
+		defer service.Close()
+		testkit.Eventually(t, func(c *assert.CollectT) { assert.Len(c, service.Instances(), 2) })
+		for range 2 {
+			in, err := service.Pick()
+			require.NoError(t, err)
+			assert.Equal(t, []string{"127.0.0.1:8082", ""}, []string{in.HostPort(), in.TLSHostPort()})
+			assert.Equal(t, map[string]string{"weight": "9", "since": "5", "canary": "true"}, in.Metadata)
+		}
+	})
+
 	t.Run("group", func(t *testing.T) {
 		group := naming.NewGroup(c, "/group")
 		roster, err := group.Watch(ctx)

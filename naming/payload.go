@@ -1,11 +1,9 @@
 package naming
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"regexp"
 	"unicode/utf8"
 )
@@ -47,10 +45,7 @@ func encodePayload(in Instance, spring bool) (json.RawMessage, error) {
 
 // outOfService sets the status in a payload of Spring's, and leaves any other alone.
 func outOfService(payload json.RawMessage) (json.RawMessage, error) {
-	var fields map[string]any
-	decoder := json.NewDecoder(bytes.NewReader(payload))
-	decoder.UseNumber()
-	_ = decoder.Decode(&fields) // a payload of another shape has none
+	fields := fieldsOf(payload)
 	if fields[classKey] != springClass {
 		return payload, nil
 	}
@@ -74,28 +69,13 @@ func vetPayload(in Instance) error {
 			return fmt.Errorf(`%w payload: Curator reads an array only as ["<Java class>", value]`, ErrInvalid)
 		}
 	}
-	if len(in.Metadata) > 0 && !maps.Equal(in.Metadata, metadataOf(in.Payload)) {
-		return fmt.Errorf("%w payload: it lacks the metadata; set only one of Payload and Metadata", ErrInvalid)
+	carried := metadataOf(in.Payload)
+	for key, want := range in.Metadata {
+		if value, ok := carried[key]; !ok || value != want {
+			return fmt.Errorf("%w payload: it lacks the metadata; set only one of Payload and Metadata", ErrInvalid)
+		}
 	}
 	return nil
 }
 
 var javaClass = regexp.MustCompile(`^(\[.+|[a-zA-Z_][\w$]*(\.[\w$]+)+)$`)
-
-// metadataOf returns the text fields of a payload, or of Spring's metadata.
-func metadataOf(payload json.RawMessage) (metadata map[string]string) {
-	var fields map[string]any
-	_ = json.Unmarshal(payload, &fields) // a payload of another shape has none
-	if fields[classKey] == springClass {
-		fields, _ = fields["metadata"].(map[string]any)
-	}
-	for key, value := range fields {
-		if text, ok := value.(string); ok && key != classKey {
-			if metadata == nil {
-				metadata = make(map[string]string)
-			}
-			metadata[key] = text
-		}
-	}
-	return metadata
-}

@@ -34,6 +34,11 @@ public class NamingPeer extends Peer {
                 discovery.registerService(own);
                 return own.getRegistrationTimeUTC();
             }
+            case "register-odd" -> {
+                discovery.registerService(ServiceInstance.<Map>builder().name("odd").id("druid").address("127.0.0.1")
+                        .port(8082).sslPort(-1).payload(new HashMap<>(Map.of("weight", 9, "since", 5L, "canary", true))).build());
+                discovery.registerService(ServiceInstance.<Map>builder().name("odd").id("no-port").address("127.0.0.1").build());
+            }
             case "unregister" -> discovery.unregisterService(own);
             case "names" -> {
                 return new TreeSet<>(discovery.queryForNames());
