@@ -2,16 +2,19 @@ package naming
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/chans"
 	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/recipes"
 )
 
 // A directory follows the children of one node, for a Service or a Roster.
 type directory[T any] struct {
+	client *client.Client
 	path   string
 	mirror *recipes.Mirror
 	loaded chan struct{} // the first content has been published
@@ -34,7 +37,7 @@ func (d *directory[T]) start(ctx context.Context, c *client.Client, path string,
 	if d.mirror, err = recipes.NewMirror(c, recipes.ScopeChildren, path); err != nil {
 		return err
 	}
-	d.path, d.loaded, d.done = path, make(chan struct{}), make(chan struct{})
+	d.client, d.path, d.loaded, d.done = c, path, make(chan struct{}), make(chan struct{})
 	go d.follow(f)
 	if o.background {
 		return nil
@@ -86,6 +89,14 @@ func (d *directory[T]) follow(f follower[T]) {
 			close(d.loaded)
 		}
 	}
+}
+
+// whyStopped says what has ended the following.
+func (d *directory[T]) whyStopped() error {
+	if chans.Closed(d.client.Done()) {
+		return fmt.Errorf("%w: %w", ErrStopped, client.ErrClosed)
+	}
+	return ErrStopped
 }
 
 func (d *directory[T]) close() {

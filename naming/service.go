@@ -82,7 +82,7 @@ func (s *Service) Wait(ctx context.Context) (Instance, error) {
 			return in, nil
 		}
 	}
-	err := fmt.Errorf("%w: %w", ErrNoInstance, cmp.Or(errs.FromContext(ctx), ErrStopped))
+	err := fmt.Errorf("%w: %w", ErrNoInstance, cmp.Or(errs.FromContext(ctx), s.directory.whyStopped()))
 	return Instance{}, errors.Join(&client.Error{Op: "wait for", Path: s.directory.path, Err: err}, cmp.Or(last.Problems...))
 }
 
