@@ -1,6 +1,7 @@
 package naming
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -8,21 +9,42 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"sync/atomic"
+
+	"github.com/zkdocent/docent/internal/chans"
 )
 
 // An attempt follows one request to one instance, to tell whose fault a failure is.
 type attempt struct {
 	connecting atomic.Bool // the base transport has found nothing wrong with the request
 	badBody    atomic.Bool
+	trailers   *trailerRelay // nil if the request has none
 }
 
-func (a *attempt) follow(req *http.Request) *http.Request {
+// follow returns the request that goes to hostPort in place of req.
+func (a *attempt) follow(req *http.Request, hostPort string, body io.ReadCloser) *http.Request {
 	trace := &httptrace.ClientTrace{GetConn: func(string) { a.connecting.Store(true) }}
-	req = req.WithContext(httptrace.WithClientTrace(req.Context(), trace))
-	if req.Body != nil && req.Body != http.NoBody {
-		req.Body = &followedBody{ReadCloser: req.Body, attempt: a, promised: req.ContentLength, stored: req.GetBody != nil}
+	out := req.Clone(httptrace.WithClientTrace(req.Context(), trace))
+	out.URL.Host, out.Body = hostPort, body
+	if req.Host == req.URL.Host { // a proxy in the base transport would resolve it
+		out.Host = ""
 	}
-	return req
+	if body == nil || body == http.NoBody {
+		return out
+	}
+	if req.Trailer != nil {
+		a.trailers = &trailerRelay{ReadCloser: body, from: req, to: out.Trailer, turn: make(chans.Slots, 1)}
+		body = a.trailers
+	}
+	out.Body = &followedBody{ReadCloser: body, attempt: a, promised: req.ContentLength, stored: req.GetBody != nil}
+	return out
+}
+
+// retire makes way for another attempt.
+func (a *attempt) retire(ctx context.Context) error {
+	if a.trailers == nil {
+		return nil
+	}
+	return a.trailers.stop(ctx)
 }
 
 // blamesInstance also goes by the error, since a base need not support httptrace.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"slices"
@@ -88,7 +87,7 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	for body := req.Body; ; {
 		var try attempt
-		resp, failure := t.base.RoundTrip(try.follow(addressed(req, endpoint(in), body)))
+		resp, failure := t.base.RoundTrip(try.follow(req, endpoint(in), body))
 		if failure == nil {
 			resp.Request = req
 			return resp, nil
@@ -97,7 +96,7 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 			return nil, failure
 		}
 		service.ReportFailure(in)
-		if tried = append(tried, in.ID); len(tried) == maxAttempts || !mayRepeat(req, failure) {
+		if tried = append(tried, in.ID); len(tried) == maxAttempts || !mayRepeat(req, failure) || try.retire(req.Context()) != nil {
 			return nil, failure
 		}
 		if in, err = pick(); err == nil && req.GetBody != nil {
@@ -137,15 +136,6 @@ func unsent(req *http.Request, err error) error {
 		_ = req.Body.Close()
 	}
 	return err
-}
-
-func addressed(req *http.Request, hostPort string, body io.ReadCloser) *http.Request {
-	out := req.Clone(req.Context())
-	out.URL.Host, out.Body = hostPort, body
-	if req.Host == req.URL.Host { // a proxy in the base transport would resolve it
-		out.Host = ""
-	}
-	return out
 }
 
 func mayRepeat(req *http.Request, failure error) bool {
