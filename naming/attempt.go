@@ -5,17 +5,21 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"net/http"
 	"net/http/httptrace"
 	"sync/atomic"
+	"time"
 
 	"github.com/zkdocent/docent/internal/chans"
 )
 
 // An attempt follows one request to one instance, to tell whose fault a failure is.
 type attempt struct {
-	connecting atomic.Bool // the base transport has found nothing wrong with the request
+	began      time.Time
+	bodyRead   atomic.Int64 // how long after it began the body last gave something
+	connecting atomic.Bool  // the base transport has found nothing wrong with the request
 	badBody    atomic.Bool
 	trailers   *trailerRelay // nil if the request has none
 }
@@ -37,6 +41,12 @@ func (a *attempt) follow(req *http.Request, hostPort string, body io.ReadCloser)
 	}
 	out.Body = &followedBody{ReadCloser: body, attempt: a, promised: req.ContentLength, stored: req.GetBody != nil}
 	return out
+}
+
+// waited returns how long the instance had kept the caller waiting at the
+// deadline. Time that the caller's own body took does not count.
+func (a *attempt) waited(deadline time.Time) time.Duration {
+	return max(deadline.Sub(a.began), 0) - time.Duration(a.bodyRead.Load())
 }
 
 // retire makes way for another attempt.
@@ -64,6 +74,8 @@ type followedBody struct {
 }
 
 func (b *followedBody) Read(p []byte) (int, error) {
+	b.attempt.bodyRead.Store(math.MaxInt64) // until it returns, the wait is the caller's own
+	defer func() { b.attempt.bodyRead.Store(int64(time.Since(b.attempt.began))) }()
 	n, err := b.ReadCloser.Read(p)
 	b.read += int64(n)
 	if b.stored && err == nil && n > 0 && b.read == b.promised {

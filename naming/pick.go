@@ -11,11 +11,21 @@ import (
 // A candidate is an instance, with what this process has seen of its health.
 type candidate struct {
 	Instance
-	restsUntil *atomic.Pointer[time.Time] // outlives updates that keep the endpoint
+	*health // outlives updates that keep the endpoint
 }
 
-func (c *candidate) resting() bool {
-	until := c.restsUntil.Load()
+type health struct {
+	restsUntil     atomic.Pointer[time.Time]
+	responsiveness // under Service.responses
+}
+
+func (h *health) rest(d time.Duration) {
+	until := time.Now().Add(d)
+	h.restsUntil.Store(&until)
+}
+
+func (h *health) resting() bool {
+	until := h.restsUntil.Load()
 	return until != nil && time.Until(*until) > 0
 }
 
@@ -63,10 +73,17 @@ func (s *Service) draw(n int) int {
 // ReportFailure makes Pick pass over an instance for the cooldown, or until it
 // registers anew.
 func (s *Service) ReportFailure(in Instance) {
+	if c := s.candidateFor(in); c != nil {
+		c.rest(s.options.cooldown)
+	}
+}
+
+// candidateFor returns nil if the instance has moved or is no longer available.
+func (s *Service) candidateFor(in Instance) *candidate {
 	all := *s.available.Load()
 	i, found := slices.BinarySearchFunc(all, in.ID, func(c *candidate, id string) int { return strings.Compare(c.ID, id) })
 	if found && all[i].sameEndpoint(in) {
-		until := time.Now().Add(s.options.cooldown)
-		all[i].restsUntil.Store(&until)
+		return all[i]
 	}
+	return nil
 }

@@ -36,6 +36,7 @@ type Service struct {
 	snapshot  latest.Value[Snapshot]
 	available atomic.Pointer[[]*candidate] // sorted by ID
 	turn      atomic.Uint64
+	responses sync.Mutex // guards every candidate's responsiveness
 
 	mu    sync.Mutex  // orders the directory's updates and the end of a grace
 	grace *time.Timer // while an empty list is held back,
@@ -96,9 +97,9 @@ func (s *Service) decode(change recipes.Change, old *candidate) (*candidate, err
 		return nil, err
 	}
 	if change.Kind == recipes.NodeUpdated && old != nil && old.sameEndpoint(in) {
-		return &candidate{in, old.restsUntil}, nil
+		return &candidate{in, old.health}, nil
 	}
-	return &candidate{in, new(atomic.Pointer[time.Time])}, nil
+	return &candidate{in, new(health)}, nil
 }
 
 func (s *Service) publish(candidates []*candidate, problems []error, stale bool) {

@@ -25,8 +25,12 @@ const (
 // A request that fails goes to another instance, three in all, if no connection
 // was made or its method is GET, HEAD, OPTIONS or TRACE. A response counts as a
 // success, whatever its status. The caller's own faults, such as a bad header, a
-// failing body or an ended context, are neither repeated nor held against the
+// failing body or a cancelled context, are neither repeated nor held against the
 // instance.
+//
+// An instance is also passed over once three requests in a row have reached their
+// deadline on it while other instances answered in less time. That never takes
+// out more than half of a service's instances.
 type Transport struct {
 	base     http.RoundTripper
 	services serviceCache
@@ -86,11 +90,17 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, unsent(req, errors.Join(err, cmp.Or(service.Snapshot().Problems...)))
 	}
 	for body := req.Body; ; {
-		var try attempt
+		try := attempt{began: time.Now()}
 		resp, failure := t.base.RoundTrip(try.follow(req, endpoint(in), body))
 		if failure == nil {
+			service.reportAnswer(in, try.began)
 			resp.Request = req
 			return resp, nil
+		}
+		// This goes by the clock, as http.Client's Timeout can end a request just before its context.
+		if deadline, ok := req.Context().Deadline(); ok && !time.Now().Before(deadline) {
+			service.reportMiss(in, try.began, try.waited(deadline))
+			return nil, failure
 		}
 		if req.Context().Err() != nil || !try.blamesInstance(failure) {
 			return nil, failure
