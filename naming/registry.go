@@ -23,6 +23,9 @@ func New(c *client.Client, base string, opts ...Option) *Registry {
 	return &Registry{c, base, options{cooldown: defaultCooldown}.with(opts)}
 }
 
+// Client returns the client that the registry reads and writes with.
+func (r *Registry) Client() *client.Client { return r.client }
+
 // Names returns the names of all services, sorted. One whose last instance has
 // gone stays until the server reaps its node.
 func (r *Registry) Names(ctx context.Context) ([]string, error) {

@@ -16,6 +16,7 @@ import (
 
 	"google.golang.org/grpc/resolver"
 
+	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/naming"
 )
 
@@ -28,13 +29,18 @@ const Scheme = "docent"
 //
 // A connection with TLS credentials uses an instance's TLSPort if it has one.
 // Otherwise it uses Port.
-func NewBuilder(registry *naming.Registry) resolver.Builder { return builder{registry} }
+func NewBuilder(registry *naming.Registry) resolver.Builder { return &builder{registry: registry} }
 
-type builder struct{ registry *naming.Registry }
+type builder struct {
+	registry *naming.Registry
+	// lists has each service's last snapshot, by name. It is kept here because
+	// gRPC closes the resolver of an idle connection, and builds another later.
+	lists sync.Map
+}
 
-func (builder) Scheme() string { return Scheme }
+func (*builder) Scheme() string { return Scheme }
 
-func (b builder) Build(target resolver.Target, conn resolver.ClientConn, opts resolver.BuildOptions) (resolver.Resolver, error) {
+func (b *builder) Build(target resolver.Target, conn resolver.ClientConn, opts resolver.BuildOptions) (resolver.Resolver, error) {
 	if target.URL.Host != "" {
 		return nil, fmt.Errorf("%w target %q: it must be %s:///name, with three slashes", naming.ErrInvalid, target.URL.Redacted(), Scheme)
 	}
@@ -42,22 +48,29 @@ func (b builder) Build(target resolver.Target, conn resolver.ClientConn, opts re
 	if err != nil {
 		return nil, err
 	}
-	w := &watcher{
-		name: target.Endpoint(), service: service, conn: conn,
-		tls: opts.DialCreds != nil && opts.DialCreds.Info().SecurityProtocol == "tls",
-	}
+	w := &watcher{builder: b, name: target.Endpoint(), service: service, conn: conn, tls: usesTLS(opts)}
 	ctx, stop := context.WithCancel(context.Background())
 	w.stop = stop
 	w.following.Go(func() { w.follow(ctx) })
 	return w, nil
 }
 
+func usesTLS(opts resolver.BuildOptions) bool {
+	creds := opts.DialCreds
+	if opts.CredsBundle != nil {
+		creds = opts.CredsBundle.TransportCredentials()
+	}
+	return creds != nil && creds.Info().SecurityProtocol == "tls"
+}
+
 // A watcher passes one service's addresses to one connection.
 type watcher struct {
+	builder *builder
 	name    string
 	service *naming.Service
 	conn    resolver.ClientConn
 	tls     bool
+	last    []string // the addresses that conn has
 
 	stop      context.CancelFunc
 	following sync.WaitGroup
@@ -73,25 +86,40 @@ func (w *watcher) Close() {
 }
 
 func (w *watcher) follow(ctx context.Context) {
-	var last []string
-	loaded := false
-	for snapshot := range w.service.Observe(ctx) {
-		// Calls wait for the first list, where an empty one would fail them.
-		if loaded = loaded || !snapshot.Stale || len(snapshot.Instances)+len(snapshot.Problems) > 0; !loaded {
-			continue
+	snapshots, states := w.service.Observe(ctx), w.builder.registry.Client().Observe(ctx)
+	for loaded := false; snapshots != nil || states != nil; {
+		select {
+		case snapshot, open := <-snapshots:
+			if !open {
+				snapshots = nil
+			} else if loaded = loaded || !snapshot.Stale || len(snapshot.Instances)+len(snapshot.Problems) > 0; loaded {
+				// Until then calls wait, where an empty list would fail them.
+				w.builder.lists.Store(w.name, snapshot)
+				w.show(snapshot)
+			}
+		case state, open := <-states:
+			if !open {
+				states = nil
+			} else if last, known := w.builder.lists.Load(w.name); known && !loaded && state != client.Connected {
+				// It may be old, so it serves only when no new one is to be had.
+				w.show(last.(naming.Snapshot))
+			}
 		}
-		addresses := w.addresses(snapshot.Instances)
-		if len(addresses) == 0 {
-			w.update(nil)
-			w.report(errors.Join(naming.ErrNoInstance, cmp.Or(snapshot.Problems...)))
-		} else if !slices.Equal(addresses, last) {
-			w.update(addresses)
-		}
-		last = addresses
 	}
-	if ctx.Err() == nil { // the ZooKeeper client was closed
-		w.report(naming.ErrStopped)
+	if ctx.Err() == nil {
+		w.report(client.ErrClosed)
 	}
+}
+
+func (w *watcher) show(snapshot naming.Snapshot) {
+	addresses := w.addresses(snapshot.Instances)
+	if len(addresses) == 0 {
+		w.update(nil)
+		w.report(errors.Join(naming.ErrNoInstance, cmp.Or(snapshot.Problems...)))
+	} else if !slices.Equal(addresses, w.last) {
+		w.update(addresses)
+	}
+	w.last = addresses
 }
 
 // addresses are sorted and distinct: a server that has restarted is listed twice

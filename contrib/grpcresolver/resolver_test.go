@@ -3,6 +3,7 @@ package grpcresolver_test
 import (
 	"context"
 	"crypto/x509"
+	"fmt"
 	"net"
 	"net/http/httptest"
 	"testing"
@@ -13,6 +14,7 @@ import (
 	"go.uber.org/goleak"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/connectivity"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/health"
@@ -180,6 +182,57 @@ func TestTheLastListOutlastsAnOutage(t *testing.T) {
 	awaitBackends(t, late, b)
 }
 
+func TestTheLastListOutlastsIdleness(t *testing.T) {
+	t.Parallel()
+	ctx, rig := testkit.Context(t), testkit.NewRig(t)
+	a, b := serve(t), serve(t)
+	reg := register(t, rig.Direct, a.Instance)
+	conn := dial(t, rig.Client, billing, grpc.WithIdleTimeout(100*time.Millisecond))
+	wake := func(want backend) {
+		t.Helper()
+		testkit.Eventually(t, func(t *assert.CollectT) { assert.Equal(t, connectivity.Idle, conn.GetState()) })
+		port, err := call(testkit.Timeout(t, testkit.Patience), conn)
+		require.NoError(t, err)
+		assert.Equal(t, want.Port, port)
+	}
+	wake(a)
+
+	testkit.Eventually(t, func(t *assert.CollectT) { assert.Equal(t, connectivity.Idle, conn.GetState()) })
+	require.NoError(t, reg.Drain(ctx))
+	register(t, rig.Direct, b.Instance)
+	rig.Proxy.Delay(20 * time.Millisecond)
+	wake(b) // while ZooKeeper is in reach, no call goes by the old list
+
+	rig.Proxy.Refuse()
+	wake(b)
+	wake(b)
+	require.NoError(t, rig.Client.Close())
+	wake(b)
+}
+
+func TestOnlyUsableAddressesReachTheConnection(t *testing.T) {
+	t.Parallel()
+	ctx, c := testkit.Context(t), zktest.Connect(t, zktest.Chroot(t))
+	plant := func(id, data string) {
+		_, err := c.Create(ctx, "/services/billing/"+id, []byte(data), client.WithParents())
+		require.NoError(t, err)
+	}
+	plant("no-port", `{"address":"127.0.0.1","port":-1}`)
+	plant("wildcard", fmt.Sprintf(`{"address":"0.0.0.0","port":%d}`, serve(t).Port))
+	conn := dial(t, c, billing, roundRobin)
+	awaitFailure(t, dial(t, c, billing), naming.ErrNoInstance.Error())
+	druid := serve(t)
+	plant("druid", fmt.Sprintf(`{"address":"127.0.0.1","port":%d,"sslPort":-1}`, druid.Port))
+	awaitBackends(t, conn, druid)
+}
+
+func TestAClosedClientIsNamedAsTheCause(t *testing.T) {
+	t.Parallel()
+	c := zktest.Connect(t, zktest.Chroot(t))
+	require.NoError(t, c.Close())
+	awaitFailure(t, dial(t, c, billing), client.ErrClosed.Error())
+}
+
 func TestTheDefaultPolicySpreadsClients(t *testing.T) {
 	t.Parallel()
 	ctx, c := testkit.Context(t), zktest.Connect(t, zktest.Chroot(t))
@@ -206,7 +259,21 @@ func TestTheCredentialsChooseThePort(t *testing.T) {
 	register(t, c, naming.Instance{Name: name, Address: "127.0.0.1", Port: plain.Port, TLSPort: secure.Port})
 	awaitBackends(t, dial(t, c, "docent:///"+name), plain)
 	awaitBackends(t, dial(t, c, "docent:///"+name, grpc.WithTransportCredentials(credentials.NewClientTLSFromCert(roots, ""))), secure)
+
+	for want, creds := range map[*backend]credentials.TransportCredentials{
+		&plain: insecure.NewCredentials(), &secure: credentials.NewClientTLSFromCert(roots, ""),
+	} {
+		awaitBackends(t, dial(t, c, "docent:///"+name, grpc.WithTransportCredentials(nil), grpc.WithCredentialsBundle(bundle{creds})), *want)
+	}
 }
+
+type bundle struct {
+	creds credentials.TransportCredentials
+}
+
+func (b bundle) TransportCredentials() credentials.TransportCredentials { return b.creds }
+func (bundle) PerRPCCredentials() credentials.PerRPCCredentials         { return nil }
+func (b bundle) NewWithMode(string) (credentials.Bundle, error)         { return b, nil }
 
 // Not parallel: it looks at all goroutines, while the ZooKeeper client lives on.
 func TestCloseLeavesNoGoroutine(t *testing.T) {
