@@ -11,13 +11,13 @@ import (
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/anchor"
+	"github.com/zkdocent/docent/internal/sequence"
 )
 
 const (
 	simplePrefix = "qn-"
 	framedPrefix = "queue-"
 
-	sequenceDigits = 10
 	priorityDigits = 1 + 8
 )
 
@@ -80,14 +80,11 @@ func (l layout) defaultMark() string {
 // listableBacklog keeps a listing within the 1 MiB that a Java client accepts.
 func (l layout) listableBacklog() int {
 	const most, listingSize, lengthSize = 50_000, 1_000_000, 4
-	return min(most, listingSize/(lengthSize+len(l.stem(l.defaultMark()))+sequenceDigits))
+	return min(most, listingSize/(lengthSize+len(l.stem(l.defaultMark()))+sequence.Digits))
 }
 
-// creations returns how many children a node has had, which is the number that
-// the next will get. A deletion raises one term and lowers the other.
-func creations(stat client.Stat) int64 {
-	return int64(uint32(stat.ChildVersion)+uint32(stat.NumChildren)) / 2
-}
+// creations returns how many children a node has had.
+func creations(stat client.Stat) int64 { return sequence.Next(stat.ChildVersion, stat.NumChildren) }
 
 // An entry is an item as a listing shows it.
 type entry struct {
@@ -103,11 +100,8 @@ func (e *entry) early() bool { return e.due > time.Now().UnixMilli() }
 
 // sequential reports whether the server can have numbered a child of parent.
 func sequential(name string, parent client.Stat) bool {
-	if len(name) < sequenceDigits {
-		return false
-	}
-	number, err := strconv.ParseUint(name[len(name)-sequenceDigits:], 10, 63)
-	return err == nil && int64(number) < creations(parent)
+	number, ok := sequence.Number(name)
+	return ok && number < creations(parent)
 }
 
 // parse returns the items among the queue's children, in the order of delivery.
@@ -139,10 +133,10 @@ func parseName(name, prefix string) *entry {
 	for end > partSuffixSize && rest[end-partSuffixSize] == '.' {
 		end -= partSuffixSize
 	}
-	if !ok || end < sequenceDigits || strings.Trim(rest[end-sequenceDigits:end], "0123456789") != "" {
+	if !ok || end < sequence.Digits || strings.Trim(rest[end-sequence.Digits:end], "0123456789") != "" {
 		return nil
 	}
-	mark := rest[:end-sequenceDigits]
+	mark := rest[:end-sequence.Digits]
 	e := &entry{name: name, number: rest[len(mark):], marked: mark != ""}
 	if strings.HasPrefix(mark, "|") {
 		if due, err := strconv.ParseInt(strings.Trim(mark, "|"), 16, 64); err == nil {

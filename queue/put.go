@@ -3,11 +3,10 @@ package queue
 import (
 	"context"
 	"fmt"
-	"math"
 	"time"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/errs"
+	"github.com/zkdocent/docent/internal/sequence"
 )
 
 // Put appends all the items in order, or none. It fails with [ErrFull] if they
@@ -49,9 +48,6 @@ func (q *Queue) put(ctx context.Context, mark string, items [][]byte, also ...cl
 		}
 		ops = append(ops, client.CreateOp(q.itemPath(q.stem(mark)), q.encode(item), client.WithMode(client.PersistentSequential)))
 	}
-	if err := q.vet(ctx); err != nil {
-		return err
-	}
 	return q.useReceipt(ctx, func(r *client.Receipt) error {
 		_, stat, err := q.client.Exists(ctx, q.dir)
 		switch backlog := max(stat.NumChildren-1, 0); { // less the work directory
@@ -67,22 +63,9 @@ func (q *Queue) put(ctx context.Context, mark string, items [][]byte, also ...cl
 	})
 }
 
-// vet keeps items out of another protocol's path. It lists only until it has
-// passed once, so that a put's cost does not grow with the backlog.
-func (q *Queue) vet(ctx context.Context) error {
-	if q.vetted.Load() {
-		return nil
-	}
-	_, err := q.entries(ctx)
-	if err = errs.Ignore(err, client.ErrNoAuth); err == nil { // a producer need not be allowed to list
-		q.vetted.Store(true)
-	}
-	return err
-}
-
 // lastSequence leaves room for puts in flight below the number at which the
 // server stops counting.
-const lastSequence = math.MaxInt32 - 1<<20
+const lastSequence = sequence.Last - 1<<20
 
 // maxItemSize leaves room for the rest of a claim, which rewrites the item, and
 // of a move to a dead-letter queue.

@@ -17,7 +17,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"sync/atomic"
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/chans"
@@ -76,8 +75,7 @@ type Queue struct {
 	layout
 	client     *client.Client
 	maxBacklog int
-	invalid    error       // what is wrong with the arguments of New
-	vetted     atomic.Bool // a put has found the path free of other protocols
+	invalid    error // what is wrong with the arguments of New
 
 	line    chans.Slots // lets one Take at a time wait for an item, so that one wakes
 	turn    chans.Slots // taken by whoever uses backlog, and never during a wait for an item
@@ -141,15 +139,20 @@ func (q *Queue) entries(ctx context.Context) ([]*entry, error) {
 
 // useReceipt is [client.Client.UseReceipt], and creates the queue if need be.
 func (q *Queue) useReceipt(ctx context.Context, write func(*client.Receipt) error) error {
+	var written error
+	err := q.client.UseReceipt(ctx, q.workDir(), func(r *client.Receipt) error {
+		written = write(r)
+		return written
+	})
+	if !errors.Is(err, client.ErrNoNode) || errors.Is(err, written) {
+		return err
+	}
+	// No Docent client is using the path, so another protocol may be. A producer need
+	// not be allowed to list it.
+	if _, err := q.entries(ctx); errs.Ignore(err, client.ErrNoAuth) != nil {
+		return err
+	}
 	if q.framed {
-		var written error
-		err := q.client.UseReceipt(ctx, q.workDir(), func(r *client.Receipt) error {
-			written = write(r)
-			return written
-		})
-		if !errors.Is(err, client.ErrNoNode) || errors.Is(err, written) {
-			return err
-		}
 		if err := q.createPersistent(ctx, q.dir); err != nil {
 			return err
 		}

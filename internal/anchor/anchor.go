@@ -7,9 +7,9 @@ package anchor
 
 import (
 	"path"
-	"strings"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/sequence"
 )
 
 const prefix = "_keep-"
@@ -22,6 +22,6 @@ func Op(node string) client.Op {
 
 // Is reports whether a child of this name is one that Op makes.
 func Is(name string) bool {
-	number, ok := strings.CutPrefix(name, prefix)
-	return ok && len(number) == 10 && strings.Trim(number, "0123456789") == ""
+	_, numbered := sequence.Number(name)
+	return numbered && name[:len(name)-sequence.Digits] == prefix
 }
