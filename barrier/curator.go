@@ -10,7 +10,6 @@ import (
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/recipes"
-	"github.com/zkdocent/docent/retry"
 )
 
 // A curatorMember follows Curator's DistributedDoubleBarrier. Each member has a
@@ -28,33 +27,21 @@ func newCuratorMember(s site) member { return &curatorMember{site: s, name: uuid
 
 func (m *curatorMember) place() *client.Node { return m.node }
 
-func (m *curatorMember) enter(ctx context.Context) error {
-	for joining := ctx; ; joining = retry.WithoutLimits(ctx) {
-		err := m.join(joining)
-		if err == nil {
-			err = recipes.Until(retry.WithoutLimits(ctx), m.check)
-		}
-		if err == nil {
-			m.round, err = m.list(retry.WithoutLimits(ctx))
-		}
-		if err == nil {
-			return nil
-		}
-		if m.node != nil {
-			_ = m.node.Release() // so that the next member does not count it
-		}
-		if !displaced(err) {
-			return err
-		}
+func (m *curatorMember) enter(ctx context.Context, session *client.Session) (waited bool, err error) {
+	if err := m.join(ctx, session); err != nil {
+		return false, err
 	}
+	if err = recipes.Until(ctx, m.check); err == nil {
+		m.round, err = m.list(ctx)
+	}
+	if err != nil {
+		_ = m.node.Release() // so that the next member does not count it
+	}
+	return true, err
 }
 
 // join keeps one name through all sessions, so that nobody counts it twice.
-func (m *curatorMember) join(ctx context.Context) error {
-	session, err := m.client.Session(ctx)
-	if err != nil {
-		return err
-	}
+func (m *curatorMember) join(ctx context.Context, session *client.Session) (err error) {
 	m.node, err = session.CreateNode(ctx, m.child(m.name), nil)
 	if errors.Is(err, client.ErrNodeExists) { // from a session that the client has given up
 		if err = m.remove(ctx, m.name, client.AnyVersion); err == nil {
@@ -69,7 +56,7 @@ func (m *curatorMember) join(ctx context.Context) error {
 
 // check returns no watches once the round has opened.
 func (m *curatorMember) check(ctx context.Context) (watches []*client.Watch, err error) {
-	session := m.node.Session()
+	session := m.node.Session().Patient()
 	open, stat, ready, err := session.ExistsW(ctx, m.child(readyName))
 	if err != nil || open {
 		ready.Stop()

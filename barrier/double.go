@@ -9,7 +9,6 @@ import (
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/recipes"
-	"github.com/zkdocent/docent/retry"
 )
 
 // MaxMembers is the largest n of a [Double], whose round opens in one request.
@@ -17,7 +16,8 @@ const MaxMembers = 1000
 
 var (
 	// ErrInvalidCount means that n is below one or above [MaxMembers].
-	ErrInvalidCount = errors.New("invalid number of members")
+	// Like any bad argument, it matches [client.ErrBadArguments].
+	ErrInvalidCount = fmt.Errorf("%w: invalid number of members", client.ErrBadArguments)
 	// ErrCountMismatch means that the member who came first has another n.
 	ErrCountMismatch = errors.New("the members disagree on their number")
 	// ErrEntered means that the member has entered, or is in another call.
@@ -37,6 +37,7 @@ var (
 // for any number of rounds. Each member needs a Double of its own, also within
 // one process: a call that overlaps another fails with [ErrEntered].
 type Double struct {
+	client    *client.Client
 	site      site
 	newMember func(site) member
 
@@ -48,8 +49,8 @@ type Double struct {
 
 // A member takes part in one round, in one of the layouts.
 type member interface {
-	// enter gives up its node if it fails.
-	enter(ctx context.Context) error
+	// enter is a step of [recipes.Rejoin]: it joins on one session, and waits for the round.
+	enter(ctx context.Context, session *client.Session) (waited bool, err error)
 	// place returns the node that stands for the member, if it knows of one.
 	place() *client.Node
 	// leave gives the node up, and waits for the others. It can be called again.
@@ -69,7 +70,7 @@ func WithCuratorLayout() DoubleOption {
 // NewDouble returns a member of the barrier at path, whose rounds have n members
 // each. It does no I/O. A bad path or n shows in Enter.
 func NewDouble(c *client.Client, path string, n int, opts ...DoubleOption) *Double {
-	d := &Double{site: site{c, path, n}, newMember: newTicketMember}
+	d := &Double{client: c, site: site{c.Patient(), path, n}, newMember: newTicketMember}
 	for _, opt := range opts {
 		opt(d)
 	}
@@ -118,7 +119,7 @@ func (d *Double) enter(ctx context.Context) error {
 	}
 	d.member, d.done, d.lost = nil, false, nil
 	m := d.newMember(d.site)
-	if err := m.enter(ctx); err != nil {
+	if err := recipes.Rejoin(ctx, d.client, func(s *client.Session) (bool, error) { return m.enter(ctx, s) }); err != nil {
 		return err
 	}
 	d.member = m
@@ -129,7 +130,6 @@ func (d *Double) leave(ctx context.Context) error {
 	if d.member == nil {
 		return ErrNotEntered
 	}
-	ctx = retry.WithoutLimits(ctx)
 	if !d.done {
 		d.done, d.lost = true, checkPlace(ctx, d.member.place())
 	}
@@ -145,14 +145,14 @@ func (d *Double) leave(ctx context.Context) error {
 func checkPlace(ctx context.Context, node *client.Node) error {
 	cause := client.ErrSessionExpired
 	if node != nil {
-		switch exists, _, err := node.Session().Exists(ctx, node.Path()); {
+		switch exists, _, err := node.Session().Patient().Exists(ctx, node.Path()); {
 		case err == nil && !exists:
 			cause = client.ErrNodeDeleted
 		case !errors.Is(err, client.ErrSessionExpired):
 			return nil
 		}
 	}
-	return fmt.Errorf("its place in the round was %w: %w", ErrLost, cause)
+	return fmt.Errorf("its place in the round is gone: %w: %w", ErrLost, cause)
 }
 
 // abandon is safe on a nil node.
@@ -160,9 +160,4 @@ func abandon(node *client.Node) {
 	if node != nil {
 		node.Abandon()
 	}
-}
-
-// displaced reports whether a waiter has lost its node, and should join again.
-func displaced(err error) bool {
-	return errs.IsAny(err, client.ErrSessionExpired, client.ErrNodeDeleted)
 }

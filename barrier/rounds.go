@@ -1,6 +1,7 @@
 package barrier
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -12,10 +13,8 @@ import (
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/errs"
-	"github.com/zkdocent/docent/internal/foreign"
 	"github.com/zkdocent/docent/internal/sequence"
 	"github.com/zkdocent/docent/recipes"
-	"github.com/zkdocent/docent/retry"
 )
 
 const (
@@ -54,45 +53,36 @@ func newTicketMember(s site) member { return &ticketMember{site: s, id: rand.Tex
 
 func (m *ticketMember) place() *client.Node { return m.node }
 
-func (m *ticketMember) enter(ctx context.Context) error {
+func (m *ticketMember) enter(ctx context.Context, session *client.Session) (waited bool, err error) {
+	// A ticket counts as soon as it exists. So its creation and its withdrawal are seen
+	// through, for a while even if ctx has ended.
 	lingering, cancel := linger(ctx, withdrawalTime)
 	defer cancel()
-	for joining := ctx; ; joining = retry.WithoutLimits(ctx) {
-		session, err := m.client.Session(joining)
-		if err != nil {
-			return err
-		}
-		// A ticket counts as soon as it exists, so its creation is seen through.
-		m.node, _, err = session.CreateTicket(retry.WithoutLimits(lingering), m.path, ticketMarker(m.id, m.count), nil)
-		switch {
-		case err == nil:
-			err = recipes.Until(retry.WithoutLimits(ctx), m.check)
-		case !displaced(err) && !errors.Is(err, client.ErrClosed) && lingering.Err() == nil: // refused
-			return err
-		}
+	m.node, _, err = session.Patient().CreateTicket(lingering, m.path, ticketMarker(m.id, m.count), nil)
+	if err == nil {
+		err = recipes.Until(ctx, m.check)
+	} else if !errs.IsAny(err, client.ErrSessionExpired, client.ErrClosed) && lingering.Err() == nil { // it was refused
+		return false, err
+	}
 
-		unsettled := m.settle(retry.WithoutLimits(lingering), err != nil)
-		if m.round != nil {
-			return nil
-		}
-		abandon(m.node)
-		if ended := errs.FromContext(ctx); ended != nil {
-			err = ended
-		}
-		switch {
-		case unsettled != nil && (ctx.Err() != nil || errors.Is(unsettled, client.ErrClosed)):
-			return errors.Join(err, fmt.Errorf("withdraw: %w", client.ErrOutcomeUnknown), errs.Ignore(unsettled, context.Canceled))
-		case unsettled != nil:
-			return errors.Join(err, unsettled)
-		case err != nil && !displaced(err):
-			return err
-		}
+	unsettled := m.settle(lingering, err != nil)
+	if m.round != nil {
+		return true, nil
+	}
+	abandon(m.node)
+	switch ended := errs.FromContext(ctx); {
+	case unsettled != nil && (ended != nil || errors.Is(unsettled, client.ErrClosed)):
+		return true, errors.Join(ended, fmt.Errorf("withdraw: %w", client.ErrOutcomeUnknown), errs.Ignore(unsettled, context.Canceled))
+	case unsettled != nil:
+		return true, unsettled
+	default: // with no error its round had opened, and is so long over that its notice is gone
+		return true, cmp.Or(ended, err, client.ErrNodeDeleted)
 	}
 }
 
 // check returns no watches once the round has opened.
 func (m *ticketMember) check(ctx context.Context) (watches []*client.Watch, err error) {
-	session := m.node.Session()
+	session := m.node.Session().Patient()
 	_, stat, own, err := session.GetW(ctx, m.node.Path())
 	if errors.Is(err, client.ErrNoNode) {
 		return nil, client.ErrNodeDeleted
@@ -137,7 +127,7 @@ func (m *ticketMember) refuseStrangers(ctx context.Context, names []string) erro
 	if i := slices.IndexFunc(names, isCuratorMember); i >= 0 {
 		return fmt.Errorf("%w: %q is a member in Curator's layout (see WithCuratorLayout)", ErrIncompatible, names[i])
 	}
-	return foreign.Refuse(ctx, m.client, m.path, names, ticketPattern.MatchString)
+	return recipes.RefuseForeign(ctx, m.client, m.path, slices.DeleteFunc(slices.Clone(names), ticketPattern.MatchString))
 }
 
 // lineUp returns the tickets, and how many are ahead of the member's own. It

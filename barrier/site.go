@@ -11,7 +11,7 @@ import (
 
 // A site is where the members of a double barrier meet.
 type site struct {
-	client *client.Client
+	client *client.Client // patient, since only a member that has joined uses it
 	path   string
 	count  int
 }
@@ -25,17 +25,18 @@ func (s site) list(ctx context.Context) ([]string, error) {
 }
 
 func (s site) remove(ctx context.Context, name string, version int32) error {
-	return errs.Ignore(insist(ctx, s.client, func(ctx context.Context) error {
-		return s.client.Delete(ctx, s.child(name), version)
-	}), client.ErrNoNode)
+	_, err := recipes.Resend(ctx, func() error { return s.client.Delete(ctx, s.child(name), version) })
+	return errs.Ignore(err, client.ErrNoNode)
 }
 
-// commit applies ops, unless someone else has made them out of date.
+// commit applies ops, unless someone else has made them out of date. They must be out
+// of date once they have been applied.
 func (s site) commit(ctx context.Context, ops []client.Op) error {
-	return errs.Ignore(insist(ctx, s.client, func(ctx context.Context) error {
+	_, err := recipes.Resend(ctx, func() error {
 		_, err := s.client.Multi(ctx, ops...)
 		return err
-	}), client.ErrNoNode, client.ErrNodeExists, client.ErrBadVersion)
+	})
+	return errs.Ignore(err, client.ErrNoNode, client.ErrNodeExists, client.ErrBadVersion)
 }
 
 // awaitDepartures watches the child that next picks from a listing, again and

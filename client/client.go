@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"sync"
-	"sync/atomic"
+	"time"
 
 	"github.com/zkdocent/docent/internal/latest"
+	"github.com/zkdocent/docent/internal/session"
 	"github.com/zkdocent/docent/internal/syntax"
 	"github.com/zkdocent/docent/retry"
 )
@@ -15,17 +15,15 @@ import (
 // A Client talks to one ensemble, through as many sessions as it takes.
 type Client struct {
 	operations
+	*shared
+}
 
-	config   *config
-	root     chroot
-	reporter *reporter // nil without a hook
-
-	life    context.Context // ends with ErrClosed
-	close   context.CancelCauseFunc
-	workers sync.WaitGroup
-
-	link  atomic.Pointer[link]
-	state latest.Value[State]
+// shared is what a Client and its patient view have in common.
+type shared struct {
+	supervisor       *session.Supervisor
+	reporter         *reporter // nil without a hook
+	state            latest.Value[State]
+	limited, patient *Client
 }
 
 // New returns a client that connects in the background. The connect string is
@@ -33,24 +31,24 @@ type Client struct {
 // address with a port goes in brackets. The chroot is created when it is first
 // needed.
 func New(connect string, opts ...Option) (*Client, error) {
-	servers, root, err := syntax.ParseConnectString(connect)
+	cfg, err := newConfig(connect, opts)
 	if err != nil {
 		return nil, err
 	}
-	cfg, err := newConfig(opts)
-	if err != nil {
-		return nil, err
+	s := &shared{reporter: newReporter(cfg)}
+	cfg.NewOwner = s.newSession
+	cfg.OnState = s.setState
+	cfg.OnRetry = func(ctx context.Context, delay time.Duration, err error) {
+		s.limited.Report(ctx, Event{Kind: Retrying, Duration: delay, Err: err})
 	}
-	c := &Client{config: cfg, root: chroot(root), reporter: newReporter(cfg)}
-	c.operations = operations{client: c}
-	c.life, c.close = context.WithCancelCause(context.Background())
-	c.link.Store(&link{
-		err:      fmt.Errorf("%w: no answer yet from %v", ErrConnectionLost, servers),
-		untried:  true,
-		replaced: make(chan struct{}),
-	})
-	c.workers.Go(newSupervisor(c, servers).run)
-	return c, nil
+	cfg.OnRenewal = func(left time.Duration) {
+		s.limited.Report(context.Background(), Event{Kind: LeaseRenewed, Duration: left})
+	}
+	s.supervisor = session.NewSupervisor(&cfg.Config)
+	caller := s.supervisor.Caller()
+	s.limited, s.patient = &Client{operations{caller}, s}, &Client{operations{caller.Patient()}, s}
+	s.supervisor.Start()
+	return s.limited, nil
 }
 
 // Connect is [New], and waits for a session. The context bounds only that wait.
@@ -68,33 +66,61 @@ func Connect(ctx context.Context, connect string, opts ...Option) (*Client, erro
 	return c, nil
 }
 
+// Patient returns a view of the client whose calls wait through any outage: they take
+// the delays of the retry policy, and ignore its limits. In all else it is the same
+// client. Every view of a client returns the same pointer, so that identifies it.
+func (c *Client) Patient() *Client { return c.patient }
+
 // Close ends every hold, then the session, and wakes every call with
 // [ErrClosed]. If no server answers within three seconds, the session's nodes stay
 // until it expires. Close can be called again, and always returns nil.
 func (c *Client) Close() error {
-	c.close(ErrClosed)
-	c.workers.Wait()
+	c.supervisor.Close()
 	c.reporter.flush()
 	return nil
 }
 
 // Done is closed when Close is called.
-func (c *Client) Done() <-chan struct{} { return c.life.Done() }
+func (c *Client) Done() <-chan struct{} { return c.supervisor.Done() }
 
-// Session waits for a connection and returns the session that it carries.
-func (c *Client) Session(ctx context.Context) (session *Session, err error) {
-	err = c.retry(ctx, func(l *link) error {
-		session = l.session
+// Session waits for a connection and returns the session that it carries. The session
+// of a patient view is patient too.
+func (c *Client) Session(ctx context.Context) (s *Session, err error) {
+	err = c.caller.Do(ctx, func(l *session.Link) error {
+		if s = sessionOf(l.Session); c.caller.IsPatient() {
+			s = s.Patient()
+		}
 		return nil
 	})
-	return session, err
+	return s, err
+}
+
+// State returns the current state. It is for logs and health checks: whether a
+// lock is held is for its hold to say.
+func (c *Client) State() State { return c.state.Get() }
+
+// Observe returns a channel that starts with the current state, and keeps only
+// the newest for a slow reader. It closes when ctx ends, or after [Closed].
+// To be sure of noticing an expiry, use [Session.Done].
+func (c *Client) Observe(ctx context.Context) <-chan State { return c.state.Observe(ctx) }
+
+// Report passes a recipe's event to the hooks, and does not wait for them. The
+// event's Time defaults to now.
+func (c *Client) Report(ctx context.Context, e Event) {
+	if c.reporter != nil {
+		c.reporter.add(ctx, e)
+	}
 }
 
 // Logger returns the client's logger, for recipes to share.
-func (c *Client) Logger() *slog.Logger { return c.config.logger }
+func (c *Client) Logger() *slog.Logger { return c.caller.Config().Logger }
 
 // RetryPolicy returns the client's policy, for recipes to share.
-func (c *Client) RetryPolicy() retry.Policy { return c.config.retry }
+func (c *Client) RetryPolicy() retry.Policy { return c.caller.Config().Retry }
 
 // MaxRequestSize returns the limit of [WithMaxRequestSize], for recipes to plan by.
-func (c *Client) MaxRequestSize() int { return c.config.maxRequestSize }
+func (c *Client) MaxRequestSize() int { return c.caller.Config().MaxRequestSize }
+
+// ValidatePath returns an error that matches [ErrInvalidPath] and says what is
+// wrong, unless ZooKeeper accepts path.
+func ValidatePath(path string) error { return syntax.ValidatePath(path) }

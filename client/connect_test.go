@@ -19,6 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/owned"
 	"github.com/zkdocent/docent/internal/testkit"
 	"github.com/zkdocent/docent/zktest"
 )
@@ -209,7 +210,7 @@ func TestQuietWhileAllIsWell(t *testing.T) {
 	c := zktest.Connect(t, zktest.Chroot(t), log.Option(slog.LevelInfo))
 	node, err := session(t, c).CreateNode(t.Context(), "/a", nil)
 	require.NoError(t, err)
-	require.NoError(t, node.Secure(t.Context()))
+	require.NoError(t, (*owned.Node)(node).Secure(t.Context()))
 	require.NoError(t, c.Close())
 	assert.Empty(t, log.String())
 }
@@ -254,4 +255,19 @@ func TestEphemeralNodeOnALocalSessionNamesTheCause(t *testing.T) {
 	ensemble := zktest.NewEnsemble(t, 2, zktest.WithConfig("localSessionsEnabled=true"))
 	_, err := zktest.Connect(t, ensemble.ConnectString()).Create(testkit.Context(t), "/a", nil, client.WithMode(client.Ephemeral))
 	require.ErrorContains(t, err, "localSessionsUpgradingEnabled")
+}
+
+func TestPatientViewIgnoresTheRetryLimit(t *testing.T) {
+	t.Parallel()
+	ctx, rig := testkit.Context(t), testkit.NewRig(t, testkit.NoRetries)
+	patient := rig.Client.Patient()
+	assert.Same(t, patient, patient.Patient())
+	assert.Same(t, patient, session(t, patient).Client())
+
+	rig.Proxy.Refuse()
+	testkit.AwaitState(t, rig.Client, client.Suspended)
+	waiting := testkit.Go(func() (string, error) { return patient.Create(ctx, "/a", nil) })
+	require.ErrorIs(t, rig.Client.Sync(ctx, "/"), client.ErrConnectionLost)
+	rig.Proxy.Heal()
+	assert.Equal(t, "/a", waiting.Value(t))
 }

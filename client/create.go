@@ -2,12 +2,10 @@ package client
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 	"time"
 
-	"github.com/zkdocent/docent/internal/errs"
+	"github.com/zkdocent/docent/internal/session"
 	"github.com/zkdocent/docent/internal/wire"
 )
 
@@ -16,17 +14,12 @@ type Mode int32
 
 // The values are ZooKeeper's.
 const (
-	Persistent           Mode = iota
-	Ephemeral                 // goes with its session
-	PersistentSequential      // the server appends a ten-digit number to its name
-	EphemeralSequential
-	Container // goes some time after its last child
-
-	persistentWithTTL
-	persistentSequentialWithTTL
+	Persistent           = Mode(wire.Persistent)
+	Ephemeral            = Mode(wire.Ephemeral)            // goes with its session
+	PersistentSequential = Mode(wire.PersistentSequential) // the server appends a ten-digit number to its name
+	EphemeralSequential  = Mode(wire.EphemeralSequential)
+	Container            = Mode(wire.Container) // goes some time after its last child
 )
-
-func (m Mode) sequential() bool { return m == PersistentSequential || m == EphemeralSequential }
 
 // A CreateOption configures the creation of one node.
 type CreateOption func(*createOptions)
@@ -35,7 +28,7 @@ type createOptions struct {
 	mode    Mode
 	ttl     *time.Duration
 	acl     []wire.ACL
-	parents *Mode // nil: create none but the chroot
+	parents wire.Parents
 }
 
 // WithMode creates a node other than a [Persistent] one.
@@ -55,14 +48,14 @@ func WithNodeACL(acl ...ACL) CreateOption {
 }
 
 // WithParents creates missing parents as persistent nodes.
-func WithParents() CreateOption { return withParents(Persistent) }
+func WithParents() CreateOption {
+	return func(o *createOptions) { o.parents = wire.PersistentParents }
+}
 
 // WithContainerParents creates missing parents as containers, which the server
 // removes once they are empty, unless the client has [WithoutContainers].
-func WithContainerParents() CreateOption { return withParents(Container) }
-
-func withParents(mode Mode) CreateOption {
-	return func(o *createOptions) { o.parents = &mode }
+func WithContainerParents() CreateOption {
+	return func(o *createOptions) { o.parents = wire.ContainerParents }
 }
 
 // Create creates a node and returns its path, which for a sequential node ends
@@ -70,108 +63,51 @@ func withParents(mode Mode) CreateOption {
 // reply is lost, use [Session.CreateNode].
 func (o *operations) Create(ctx context.Context, path string, data []byte, opts ...CreateOption) (string, error) {
 	var reply wire.Reply
-	req, parents, err := o.client.createRequest(path, data, opts)
+	req, err := o.checkedCreateRequest(path, data, opts)
 	if err == nil {
-		err = o.retry(ctx, func(l *link) error {
-			reply, _, err = o.client.createWithParents(ctx, l.conn, req, parents)
+		err = o.caller.Do(ctx, func(l *session.Link) error {
+			reply, _, err = l.Conn.Create(ctx, req)
 			return err
 		})
 	}
+	return reply.Path, opError("create", path, err)
+}
+
+// ValidateCreate returns the error that Create would return for a bad path, bad
+// options or too much data. It does no I/O.
+func (o *operations) ValidateCreate(path string, data []byte, opts ...CreateOption) error {
+	_, err := o.checkedCreateRequest(path, data, opts)
+	return opError("create", path, err)
+}
+
+func (o *operations) checkedCreateRequest(path string, data []byte, opts []CreateOption) (wire.Request, error) {
+	req, err := createRequest(path, data, opts)
 	if err != nil {
-		return "", opError("create", path, err)
+		return req, err
 	}
-	return o.client.root.strip(reply.Path), nil
+	return req, o.caller.Config().CheckSize(req)
 }
 
-func (c *Client) createRequest(path string, data []byte, opts []CreateOption) (req wire.Request, parents *Mode, err error) {
-	options := createOptions{acl: c.config.acl}
+func createRequest(path string, data []byte, opts []CreateOption) (wire.Request, error) {
+	var o createOptions
 	for _, opt := range opts {
-		opt(&options)
+		opt(&o)
 	}
-	req = wire.Request{Op: wire.Create, Data: orEmpty(data), ACL: options.acl, Mode: int32(options.mode)}
-	if options.mode.sequential() {
-		req.Path, err = c.root.resolvePrefix(path)
-	} else {
-		req.Path, err = c.root.resolve(path)
-	}
-	switch {
+	req := wire.Request{Op: wire.Create, Path: path, Data: data, ACL: o.acl, Mode: wire.Mode(o.mode), Parents: o.parents}
+	switch err := req.CheckPath(); {
 	case err != nil:
-		return req, nil, err
-	case options.mode < Persistent || options.mode > Container:
-		return req, nil, fmt.Errorf("%w: there is no mode %d", ErrBadArguments, options.mode)
-	case options.ttl == nil:
-	case *options.ttl < time.Millisecond:
-		return req, nil, fmt.Errorf("%w: a TTL must be 1 ms or more", ErrBadArguments)
-	case options.mode == Persistent:
-		req.TTL, req.Mode = *options.ttl, int32(persistentWithTTL)
-	case options.mode == PersistentSequential:
-		req.TTL, req.Mode = *options.ttl, int32(persistentSequentialWithTTL)
+		return req, err
+	case o.mode < Persistent || o.mode > Container:
+		return req, fmt.Errorf("%w: there is no mode %d", ErrBadArguments, o.mode)
+	case o.ttl == nil:
+	case *o.ttl < time.Millisecond:
+		return req, fmt.Errorf("%w: a TTL must be 1 ms or more", ErrBadArguments)
+	case o.mode == Persistent:
+		req.TTL, req.Mode = *o.ttl, wire.PersistentWithTTL
+	case o.mode == PersistentSequential:
+		req.TTL, req.Mode = *o.ttl, wire.PersistentSequentialWithTTL
 	default:
-		return req, nil, fmt.Errorf("%w: only a persistent node can have a TTL", ErrBadArguments)
+		return req, fmt.Errorf("%w: only a persistent node can have a TTL", ErrBadArguments)
 	}
-	return req, options.parents, req.CheckSize(c.config.maxRequestSize)
-}
-
-// createWithParents sends req with any others behind it, whose calls it returns.
-// A parent can be reaped at any moment, so it is never assumed or probed for.
-// If it is missing, it goes out again right ahead of req: first alone, then
-// with all its ancestors. So no cancellation leaves a container that never had
-// a child, which the server would not reap.
-func (c *Client) createWithParents(ctx context.Context, conn *wire.Conn, req wire.Request, mode *Mode, behind ...wire.Request) (wire.Reply, []*wire.Call, error) {
-	var parents []wire.Request
-	for {
-		calls := conn.SendAll(slices.Concat(parents, []wire.Request{req}, behind)...)
-		reply, err := calls[len(parents)].Wait(ctx)
-		if err == nil {
-			return reply, calls[len(parents)+1:], nil
-		}
-
-		// The deepest parent that had a parent itself is to blame.
-		suspect := errors.Is(err, ErrNoNode)
-		for i, call := range slices.Backward(calls[:len(parents)]) {
-			switch _, refusal := call.Wait(ctx); {
-			case errors.Is(refusal, ErrUnsupported): // whereupon the server hangs up
-				return reply, nil, fmt.Errorf("parent %q: %w (see WithoutContainers)", parents[i].Path, refusal)
-			case !suspect, errors.Is(refusal, ErrNoNode):
-			case errs.Ignore(refusal, ErrNodeExists) != nil:
-				return reply, nil, fmt.Errorf("parent %q: %w", parents[i].Path, repeatable(refusal))
-			default:
-				suspect = false
-			}
-		}
-		if !errors.Is(err, ErrNoNode) {
-			return reply, nil, err
-		}
-		if err := errs.FromContext(ctx); err != nil {
-			return reply, nil, err
-		}
-		all := c.parentRequests(req.Path, mode)
-		switch {
-		case len(all) == 0:
-			return reply, nil, err
-		case parents == nil:
-			parents = all[len(all)-1:]
-		default:
-			parents = all
-		}
-	}
-}
-
-// parentRequests creates the ancestors of path, top down. With no mode there
-// are none, unless path is directly under the chroot.
-func (c *Client) parentRequests(path string, mode *Mode) (requests []wire.Request) {
-	for dir, _ := split(path); dir != "/"; dir, _ = split(dir) {
-		req := wire.Request{Op: wire.Create, Path: dir, Data: []byte{}, ACL: c.config.acl}
-		if len(dir) > len(c.root) {
-			if mode == nil {
-				return nil
-			}
-			if *mode == Container {
-				req.Mode = int32(c.config.parentMode)
-			}
-		}
-		requests = append(requests, req)
-	}
-	slices.Reverse(requests)
-	return requests
+	return req, nil
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/zkdocent/docent/internal/errs"
+	"github.com/zkdocent/docent/internal/session"
+	"github.com/zkdocent/docent/internal/syntax"
 	"github.com/zkdocent/docent/internal/wire"
 )
 
@@ -14,13 +16,13 @@ import (
 // no such node. It is not atomic: an error after the first deletion matches
 // [ErrOutcomeUnknown].
 func (o *operations) DeleteTree(ctx context.Context, path string) error {
-	top, err := o.client.root.resolve(path)
-	if top == "/" {
+	err := ValidatePath(path)
+	if path == "/" && o.caller.Config().Root == "" {
 		err = fmt.Errorf("%w: the root cannot be deleted", ErrInvalidPath)
 	}
 	var tree treeDeletion
 	if err == nil {
-		err = o.retry(ctx, func(l *link) error { return repeatable(tree.delete(ctx, l.conn, []string{top})) })
+		err = o.caller.Do(ctx, func(l *session.Link) error { return wire.Repeatable(tree.delete(ctx, l.Conn, []string{path})) })
 	}
 	if err != nil && tree.begun {
 		err = fmt.Errorf("%w: %w", ErrOutcomeUnknown, err)
@@ -36,7 +38,7 @@ func (t *treeDeletion) delete(ctx context.Context, conn *wire.Conn, paths []stri
 	for batch := range slices.Chunk(paths, window) {
 		requests := make([]wire.Request, len(batch))
 		for i, path := range batch {
-			requests[i] = deleteRequest(path, AnyVersion)
+			requests[i] = wire.Request{Op: wire.Delete, Path: path, Version: AnyVersion}
 		}
 		var failure error
 		for i, call := range conn.SendAll(requests...) {
@@ -64,12 +66,12 @@ func (t *treeDeletion) descend(ctx context.Context, conn *wire.Conn, dir string)
 			return err
 		}
 		for i, name := range reply.Children {
-			reply.Children[i] = child(dir, name)
+			reply.Children[i] = syntax.Child(dir, name)
 		}
 		if err := t.delete(ctx, conn, reply.Children); err != nil {
 			return err
 		}
-		_, err = conn.Send(deleteRequest(dir, AnyVersion)).Wait(ctx)
+		_, err = conn.Send(wire.Request{Op: wire.Delete, Path: dir, Version: AnyVersion}).Wait(ctx)
 		t.begun = t.begun || errors.Is(err, ErrOutcomeUnknown)
 		if !errors.Is(err, ErrNotEmpty) { // else someone has added a child meanwhile
 			return err

@@ -8,7 +8,8 @@
 // A call waits for a connection as long as its context and the retry policy
 // allow. Reads are repeated freely. A write is repeated only if it surely was
 // not applied. An error from a write therefore means that it was not applied,
-// unless it matches [ErrOutcomeUnknown].
+// unless it matches [ErrOutcomeUnknown]. The calls of [Client.Patient] ignore the
+// policy's limits.
 //
 // # Writing a recipe
 //

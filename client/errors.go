@@ -1,10 +1,11 @@
 package client
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/zkdocent/docent/internal/errs"
+	"github.com/zkdocent/docent/internal/owned"
+	"github.com/zkdocent/docent/internal/session"
 	"github.com/zkdocent/docent/internal/syntax"
 	"github.com/zkdocent/docent/internal/wire"
 )
@@ -57,9 +58,9 @@ var (
 	// ErrSessionExpired or ErrClosed.
 	ErrLost = errs.ErrLost
 	// ErrLeaseLapsed means that the session could have expired by now.
-	ErrLeaseLapsed = errors.New("no quorum has confirmed the session in time")
+	ErrLeaseLapsed = session.ErrLeaseLapsed
 	// ErrNodeDeleted means that someone else deleted the node.
-	ErrNodeDeleted = errors.New("the node was deleted")
+	ErrNodeDeleted = owned.ErrNodeDeleted
 )
 
 // An Error is the failure of one operation.

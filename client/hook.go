@@ -68,14 +68,3 @@ func WithHook(hook func(context.Context, Event)) Option {
 		}
 	}
 }
-
-// HasHook reports whether anyone listens to [Client.Report].
-func (c *Client) HasHook() bool { return c.reporter != nil }
-
-// Report passes a recipe's event to the hooks, and does not wait for them. The
-// event's Time defaults to now.
-func (c *Client) Report(ctx context.Context, e Event) {
-	if c.reporter != nil {
-		c.reporter.add(ctx, e)
-	}
-}

@@ -9,11 +9,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/limits"
 	"github.com/zkdocent/docent/internal/testkit"
 	"github.com/zkdocent/docent/lock"
 	"github.com/zkdocent/docent/recipes"
-	"github.com/zkdocent/docent/retry"
 	"github.com/zkdocent/docent/zktest"
 )
 
@@ -88,7 +86,7 @@ func TestAHookGetsTheCallersValuesAlone(t *testing.T) {
 			contexts <- ctx
 		}
 	}))
-	ctx, cancel := context.WithCancel(retry.WithoutLimits(context.WithValue(t.Context(), key{}, "value")))
+	ctx, cancel := context.WithCancel(context.WithValue(t.Context(), key{}, "value"))
 	cancel()
 	_, err := lock.New(c, "/lock").Acquire(ctx)
 	require.ErrorIs(t, err, context.Canceled)
@@ -96,7 +94,6 @@ func TestAHookGetsTheCallersValuesAlone(t *testing.T) {
 	got := testkit.Receive(t, contexts)
 	assert.Equal(t, "value", got.Value(key{}))
 	assert.NoError(t, got.Err())
-	assert.False(t, limits.Lifted(got))
 }
 
 // Not parallel: it counts the whole process's allocations.

@@ -5,49 +5,64 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/zkdocent/docent/internal/owned"
 	"github.com/zkdocent/docent/internal/wire"
 )
 
 // An Op is one step of a transaction. See [Client.Multi].
-type Op struct {
-	name    string
-	path    string
-	request wire.Request
-	create  []CreateOption
-	guards  []*Node
-	ended   func() error
-	receipt *Receipt
-	owned   bool // it creates or releases a Node
-	fences  []Op
-}
+type Op owned.Op
 
 // CreateOp creates a node. A transaction cannot create parents, containers or
 // nodes with a TTL.
 func CreateOp(path string, data []byte, opts ...CreateOption) Op {
-	return Op{name: "create", path: path, request: wire.Request{Op: wire.Create, Data: data}, create: opts}
+	req, err := createRequest(path, data, opts)
+	if err == nil && (req.Parents != wire.NoParents || req.Mode >= wire.Container) {
+		err = fmt.Errorf("%w: a transaction cannot create parents, containers or nodes with a TTL", ErrBadArguments)
+	}
+	return Op(owned.PlainOp(req, err))
 }
 
 // SetOp replaces a node's data, if it has the version.
 func SetOp(path string, data []byte, version int32) Op {
-	return Op{name: "set", path: path, request: setRequest(path, data, version)}
+	return Op(owned.PlainOp(wire.Request{Op: wire.Set, Path: path, Data: data, Version: version}, nil))
 }
 
 // DeleteOp deletes a node, if it has the version.
 func DeleteOp(path string, version int32) Op {
-	return Op{name: "delete", path: path, request: deleteRequest(path, version)}
+	return Op(owned.PlainOp(wire.Request{Op: wire.Delete, Path: path, Version: version}, nil))
 }
 
 // CheckOp requires a node to exist with the version.
 func CheckOp(path string, version int32) Op {
-	return Op{name: "check", path: path, request: wire.Request{Op: wire.Check, Version: version}}
+	return Op(owned.PlainOp(wire.Request{Op: wire.Check, Path: path, Version: version}, nil))
 }
 
-// GuardOp lets the transaction commit only on the session of the nodes, and
-// while they all stand. It is not sent at all if ended, which is the Err method
-// of their owner, returns an error. Either way it fails with [ErrLost],
-// which an error that matches [ErrOutcomeUnknown] never does.
-func GuardOp(ended func() error, nodes ...*Node) Op {
-	return Op{name: "guard", guards: nodes, ended: ended}
+// CreateNodeOp creates a [Node], which is in its [Result]. The transaction needs
+// a [Receipt]. After an error the node is not there, or will be deleted.
+//
+// ZooKeeper cannot tell a node from a later one with the same path. So the node
+// counts as its owner's only while that receipt stands and each fence, which is
+// a [CheckOp], holds. Choose a fence that whoever takes the path next must break.
+// Without one, each guard of the node costs one more round trip.
+//
+// Nodes that are created together can be released together, along with a step on
+// each fence's node. If that would not fit in a request, the transaction that
+// creates them fails with [ErrTooLarge].
+func CreateNodeOp(path string, data []byte, fences ...Op) Op {
+	return Op(owned.CreateNodeOp(path, data, innerOps(fences)))
+}
+
+// ReleaseOp releases a node as part of a transaction, which then commits only while
+// the node stands, and otherwise fails with [ErrLost]. The transaction needs a
+// [Receipt]. It waits for the outcome of an earlier one that may have released the node.
+func ReleaseOp(n *Node) Op { return Op(owned.ReleaseOp(n.inner())) }
+
+func innerOps(ops []Op) []owned.Op {
+	inner := make([]owned.Op, len(ops))
+	for i, op := range ops {
+		inner[i] = owned.Op(op)
+	}
+	return inner
 }
 
 // A Result is what one Op returned.
@@ -70,52 +85,24 @@ type MultiError struct {
 func (e *MultiError) Error() string { return fmt.Sprintf("multi: operation %d: %v", e.Index, e.Err) }
 func (e *MultiError) Unwrap() error { return e.Err }
 
+var opNames = map[wire.Op]string{wire.Create: "create", wire.Set: "set", wire.Delete: "delete", wire.Check: "check"}
+
 // Multi applies all of ops or none, and returns a result for each. If one of
 // them is at fault, the error is a [*MultiError].
 func (o *operations) Multi(ctx context.Context, ops ...Op) ([]Result, error) {
-	for {
-		if results, err := o.tryMulti(ctx, ops); !errors.Is(err, errParentChanged) {
-			return results, err
+	inner, err := owned.Multi(ctx, o.caller, innerOps(ops))
+	var failure *owned.OpError
+	if errors.As(err, &failure) {
+		if req := owned.Op(ops[failure.Index]).Request(); req.Op != 0 {
+			return nil, &MultiError{failure.Index, opError(opNames[req.Op], req.Path, failure.Err)}
 		}
+		return nil, &MultiError{failure.Index, failure.Err}
+	} else if err != nil {
+		return nil, fmt.Errorf("multi: %w", err)
 	}
-}
-
-func (o *operations) tryMulti(ctx context.Context, ops []Op) ([]Result, error) {
-	tx := transaction{on: *o, ops: ops}
-	// A receipt goes first. If it is gone, so may be what the rest needs, and the
-	// server names only the first failure.
-	for _, receipts := range []bool{true, false} {
-		for i, op := range ops {
-			if (op.receipt != nil) != receipts {
-				continue
-			}
-			if err := tx.add(i); err != nil {
-				return nil, tx.blame(i, err)
-			}
-		}
+	var results []Result
+	for _, r := range inner {
+		results = append(results, Result{r.Path, toStat(r.Stat), (*Node)(r.Node), r.Recovered})
 	}
-	if len(tx.steps) == 0 {
-		return nil, o.interruption(ctx)
-	}
-	commit := tx.commit
-	switch {
-	case tx.receipt != nil:
-		if err := tx.prepare(ctx); err != nil {
-			return nil, err
-		}
-		commit = tx.commitWithReceipt
-	case len(tx.births)+len(tx.releases) > 0:
-		return nil, fmt.Errorf("multi: %w: creating or releasing a Node needs a receipt", ErrBadArguments)
-	}
-	done, err := tx.proveNodes(ctx)
-	defer done()
-	if err != nil {
-		tx.conclude(0, err, false)
-		return nil, tx.explain(err)
-	}
-	reply, err := commit(ctx)
-	if err != nil {
-		return nil, tx.explain(err)
-	}
-	return tx.results(reply), nil
+	return results, nil
 }

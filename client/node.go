@@ -1,117 +1,55 @@
 package client
 
 import (
-	"context"
 	"errors"
-	"time"
 
-	"github.com/zkdocent/docent/internal/chans"
-	"github.com/zkdocent/docent/internal/wire"
+	"github.com/zkdocent/docent/internal/owned"
 )
-
-// watchDelay spares a short hold the request that watches its node, and is well
-// within the second in which a deletion must be noticed.
-const watchDelay = 200 * time.Millisecond
 
 // A Node is an ephemeral node that one session owns. Whoever gets one must call
 // Release or Abandon, also after it is lost. It is safe for concurrent use.
-type Node struct {
-	session *Session
-	unique  bool // no other node can ever have its path
-	ended   chan struct{}
-	proving chans.Slots // taken by a transaction that guards it, if it is replaceable
+//
+// A Node is sure to be lost only when its session ends. To exclude others with it, make
+// it a hold with recipes.NewHold, which loses it before anyone else can have its place.
+type Node owned.Node
 
-	// Fixed once it has been created, under session.mu.
-	path   string // the server's
-	czxid  int64
-	anchor *Receipt // if it came from CreateNodeOp, and then:
-	fences []wire.Request
-
-	// Guarded by session.mu.
-	err        error
-	released   bool
-	leaving    int           // transactions in flight that would release it
-	missed     bool          // it was found deleted during one
-	rivals     chan struct{} // wakes those who wait for its path
-	listeners  map[*func(error)]struct{}
-	watchTimer *time.Timer
-	watch      *wire.Watch
-}
+func (n *Node) inner() *owned.Node { return (*owned.Node)(n) }
 
 // Path returns the node's path.
-func (n *Node) Path() string { return n.session.client.root.strip(n.path) }
+func (n *Node) Path() string { return n.inner().Path() }
 
 // Czxid returns the transaction that created the node. It is greater than that
 // of every node created before, which makes it a fencing token.
-func (n *Node) Czxid() int64 { return n.czxid }
+func (n *Node) Czxid() int64 { return n.inner().Czxid() }
 
 // Session returns the session that owns the node.
-func (n *Node) Session() *Session { return n.session }
+func (n *Node) Session() *Session { return sessionOf(n.inner().Session()) }
 
 // Done is closed when the node is lost or released.
-func (n *Node) Done() <-chan struct{} { return n.ended }
+func (n *Node) Done() <-chan struct{} { return n.inner().Done() }
 
 // Err is nil until the node ends, and then is [ErrReleased] or matches
 // [ErrLost]. It reads the clock, so it is right straight after a pause.
-func (n *Node) Err() error {
-	s := n.session
-	s.mu.Lock()
-	err, lapsed := n.err, s.lease.nodes[n] && s.lease.left() <= 0
-	s.mu.Unlock()
-	if !lapsed {
+func (n *Node) Err() error { return n.inner().Err() }
+
+// OnLoss calls f when the node is lost, or at once if it has been. A release
+// does not call it. It is called before the session can end, on a goroutine of
+// the client's, so it must not block: it is meant for a context's cancel.
+func (n *Node) OnLoss(f func(cause error)) (stop func()) { return n.inner().OnLoss(f) }
+
+// Release deletes the node. It waits half a second at most; if the server has
+// not answered by then, the deletion goes on in the background for as long as
+// the session lasts.
+//
+// It returns an error that matches [ErrLost] if the node had been lost, or the
+// server's refusal if it lacks permission. A second call does nothing.
+func (n *Node) Release() error {
+	err := n.inner().Release()
+	if errors.Is(err, ErrLost) {
 		return err
 	}
-	s.lose(ErrLeaseLapsed, n)
-	return n.Err()
+	return opError("release", n.Path(), err)
 }
 
-// Secure waits until the session is sure to outlive the next third of its
-// timeout, and keeps it so. From then on the node is lost before the server can
-// expire it, and within a second if someone deletes it. Until then, only the
-// end of the session is sure to be noticed.
-func (n *Node) Secure(ctx context.Context) error {
-	for {
-		extended, err := n.trySecure()
-		if extended == nil {
-			return err
-		}
-		select {
-		case <-extended:
-		case <-n.ended:
-		case <-ctx.Done():
-			return opError("secure", n.Path(), n.session.interruption(ctx))
-		}
-	}
-}
-
-// trySecure returns a channel to wait on if the lease is too short.
-func (n *Node) trySecure() (<-chan struct{}, error) {
-	s := n.session
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if n.err != nil {
-		return nil, n.err
-	}
-	enough := s.lease.left() >= s.lease.timeout/3
-	s.lease.add(n, enough)
-	if !enough {
-		return s.lease.extended, nil
-	}
-	if n.watchTimer == nil {
-		n.watchTimer = time.AfterFunc(watchDelay, n.rewatch)
-	}
-	return nil, nil
-}
-
-func (n *Node) check() wire.Request {
-	return wire.Request{Op: wire.Check, Path: n.path, Version: AnyVersion}
-}
-
-// guardErr is Err for a guarded write, to which a release is a loss too.
-func (n *Node) guardErr() error {
-	err := n.Err()
-	if errors.Is(err, ErrReleased) {
-		return n.lostError(err)
-	}
-	return err
-}
+// Abandon is Release with no wait at all.
+func (n *Node) Abandon() { n.inner().Abandon() }

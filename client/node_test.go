@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/owned"
 	"github.com/zkdocent/docent/internal/testkit"
 	"github.com/zkdocent/docent/zktest"
 )
@@ -165,7 +166,7 @@ func TestOnlyAClientWithTicketsRenewsAndOnceForAll(t *testing.T) { // alone, as 
 	for range 100 {
 		node, _, err := session(t, busy.Client).CreateTicket(ctx, "/dir", "lock-", nil)
 		require.NoError(t, err)
-		require.NoError(t, node.Secure(ctx))
+		require.NoError(t, (*owned.Node)(node).Secure(ctx))
 		nodes = append(nodes, node)
 	}
 	time.Sleep(timeout * 5 / 4)

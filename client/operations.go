@@ -6,11 +6,23 @@ import (
 	"time"
 
 	"github.com/zkdocent/docent/internal/errs"
+	"github.com/zkdocent/docent/internal/session"
 	"github.com/zkdocent/docent/internal/wire"
 )
 
 // AnyVersion makes a write unconditional.
-const AnyVersion int32 = -1
+const AnyVersion = wire.AnyVersion
+
+// operations has the calls that a Client and a Session share.
+type operations struct{ caller session.Caller }
+
+// do sends one request that names a path.
+func (o *operations) do(ctx context.Context, op string, req wire.Request) (reply wire.Reply, err error) {
+	if err = req.CheckPath(); err == nil {
+		reply, err = o.caller.Send(ctx, req)
+	}
+	return reply, opError(op, req.Path, err)
+}
 
 // Stat is a node's metadata.
 type Stat struct {
@@ -57,18 +69,18 @@ type Entry struct {
 // 1,024 of them.
 func (o *operations) GetMany(ctx context.Context, paths ...string) ([]Entry, error) {
 	const window = 1024
-	requests, err := o.getRequests("get", paths, false)
+	requests, err := getRequests("get", paths, false)
 	if err != nil {
 		return nil, err
 	}
 	entries := make([]Entry, 0, len(paths))
 	for len(entries) < len(paths) {
-		err := o.retry(ctx, func(l *link) error {
+		err := o.caller.Do(ctx, func(l *session.Link) error {
 			rest := requests[len(entries):]
-			for _, call := range l.conn.SendAll(rest[:min(len(rest), window)]...) {
+			for _, call := range l.Conn.SendAll(rest[:min(len(rest), window)]...) {
 				path := paths[len(entries)]
 				reply, err := call.Wait(ctx)
-				if transient(err) || ctx.Err() != nil && errors.Is(err, ctx.Err()) { // anything else is that node's answer
+				if wire.Transient(err) || ctx.Err() != nil && errors.Is(err, ctx.Err()) { // anything else is that node's answer
 					return opError("get", path, err)
 				}
 				entries = append(entries, Entry{path, reply.Data, toStat(reply.Stat), opError("get", path, err)})
@@ -82,14 +94,13 @@ func (o *operations) GetMany(ctx context.Context, paths ...string) ([]Entry, err
 	return entries, nil
 }
 
-func (o *operations) getRequests(op string, paths []string, watch bool) ([]wire.Request, error) {
+func getRequests(op string, paths []string, watch bool) ([]wire.Request, error) {
 	requests := make([]wire.Request, len(paths))
 	for i, path := range paths {
-		resolved, err := o.client.root.resolve(path)
-		if err != nil {
+		if err := ValidatePath(path); err != nil {
 			return nil, opError(op, path, err)
 		}
-		requests[i] = wire.Request{Op: wire.Get, Path: resolved, Watch: watch}
+		requests[i] = wire.Request{Op: wire.Get, Path: path, Watch: watch}
 	}
 	return requests, nil
 }
@@ -108,23 +119,15 @@ func (o *operations) Children(ctx context.Context, path string) ([]string, Stat,
 
 // Set replaces a node's data, if version is its [Stat.Version] or [AnyVersion].
 func (o *operations) Set(ctx context.Context, path string, data []byte, version int32) (Stat, error) {
-	reply, err := o.do(ctx, "set", setRequest(path, data, version))
+	reply, err := o.do(ctx, "set", wire.Request{Op: wire.Set, Path: path, Data: data, Version: version})
 	return toStat(reply.Stat), err
-}
-
-func setRequest(path string, data []byte, version int32) wire.Request {
-	return wire.Request{Op: wire.Set, Path: path, Data: orEmpty(data), Version: version}
 }
 
 // Delete deletes a node that has no children, if version is its [Stat.Version]
 // or [AnyVersion].
 func (o *operations) Delete(ctx context.Context, path string, version int32) error {
-	_, err := o.do(ctx, "delete", deleteRequest(path, version))
+	_, err := o.do(ctx, "delete", wire.Request{Op: wire.Delete, Path: path, Version: version})
 	return err
-}
-
-func deleteRequest(path string, version int32) wire.Request {
-	return wire.Request{Op: wire.Delete, Path: path, Version: version}
 }
 
 // Sync makes the client's server catch up with its leader, so that the next
@@ -138,18 +141,10 @@ func (o *operations) Sync(ctx context.Context, path string) error {
 // CatchUp is Sync, but only a server with a quorum can answer it. It changes
 // nothing, and costs the ensemble as much as a small write.
 func (o *operations) CatchUp(ctx context.Context, path string) error {
-	resolved, err := o.client.root.resolve(path)
+	err := ValidatePath(path)
 	if err == nil {
-		check := wire.Request{Op: wire.Check, Path: resolved, Version: AnyVersion}
-		_, err = o.roundTrip(ctx, wire.Request{Op: wire.Multi, Ops: []wire.Request{check}})
+		check := wire.Request{Op: wire.Check, Path: path, Version: AnyVersion}
+		_, err = o.caller.Send(ctx, wire.Request{Op: wire.Multi, Ops: []wire.Request{check}})
 	}
 	return opError("catch up on", path, errs.Ignore(err, ErrNoNode, ErrNoAuth)) // a refusal is committed too
-}
-
-// orEmpty avoids null data, on which Java readers throw.
-func orEmpty(data []byte) []byte {
-	if data == nil {
-		return []byte{}
-	}
-	return data
 }

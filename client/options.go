@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/zkdocent/docent/internal/session"
+	"github.com/zkdocent/docent/internal/syntax"
 	"github.com/zkdocent/docent/internal/wire"
 	"github.com/zkdocent/docent/retry"
 )
@@ -22,40 +24,33 @@ const DefaultMaxRequestSize = 1<<20 - 1
 type Option func(*config)
 
 type config struct {
-	sessionTimeout time.Duration
-	retry          retry.Policy
-	logger         *slog.Logger
-	tls            *tls.Config
-	dial           func(ctx context.Context, network, address string) (net.Conn, error)
-	credentials    []credential
-	acl            []wire.ACL
-	maxRequestSize int
-	hooks          []func(context.Context, Event)
-	parentMode     Mode // of the parents of owned nodes
+	session.Config
+	hooks []func(context.Context, Event)
 }
 
-type credential struct{ user, password string }
-
-func newConfig(opts []Option) (*config, error) {
-	cfg := &config{
-		sessionTimeout: 30 * time.Second,
-		logger:         slog.Default(),
-		acl:            toWireACL([]ACL{WorldACL(PermAll)}),
-		maxRequestSize: DefaultMaxRequestSize,
-		parentMode:     Container,
+func newConfig(connect string, opts []Option) (*config, error) {
+	servers, root, err := syntax.ParseConnectString(connect)
+	if err != nil {
+		return nil, err
 	}
+	cfg := &config{Config: session.Config{
+		Settings: wire.Settings{Root: root, ACL: toWireACL([]ACL{WorldACL(PermAll)}), MaxRequestSize: DefaultMaxRequestSize},
+		Servers:  servers,
+		Timeout:  30 * time.Second,
+		Logger:   slog.Default(),
+	}}
 	for _, opt := range opts {
 		opt(cfg)
 	}
 	const smallestRequestLimit, largestRequestLimit = 1 << 10, 1 << 27
 	switch {
-	case cfg.sessionTimeout < time.Millisecond || cfg.sessionTimeout.Milliseconds() > math.MaxInt32:
-		return nil, fmt.Errorf("%w: the session timeout %v is not between 1 ms and 24 days", ErrBadArguments, cfg.sessionTimeout)
-	case cfg.maxRequestSize < smallestRequestLimit || cfg.maxRequestSize > largestRequestLimit:
-		return nil, fmt.Errorf("%w: the request limit of %d bytes is not between 1 KiB and 128 MiB", ErrBadArguments, cfg.maxRequestSize)
-	case len(cfg.acl) == 0:
+	case cfg.Timeout < time.Millisecond || cfg.Timeout.Milliseconds() > math.MaxInt32:
+		return nil, fmt.Errorf("%w: the session timeout %v is not between 1 ms and 24 days", ErrBadArguments, cfg.Timeout)
+	case cfg.MaxRequestSize < smallestRequestLimit || cfg.MaxRequestSize > largestRequestLimit:
+		return nil, fmt.Errorf("%w: the request limit of %d bytes is not between 1 KiB and 128 MiB", ErrBadArguments, cfg.MaxRequestSize)
+	case len(cfg.ACL) == 0:
 		return nil, fmt.Errorf("%w: WithACL needs at least one entry", ErrInvalidACL)
-	case slices.ContainsFunc(cfg.credentials, func(c credential) bool { return c.user == "" || strings.Contains(c.user, ":") }):
+	case slices.ContainsFunc(cfg.Credentials, func(c session.Credential) bool { return c.User == "" || strings.Contains(c.User, ":") }):
 		return nil, fmt.Errorf("%w: a digest user must have a name, with no colon in it", ErrBadArguments)
 	}
 	return cfg, nil
@@ -64,14 +59,14 @@ func newConfig(opts []Option) (*config, error) {
 // WithSessionTimeout asks for a session timeout other than 30 s. The server
 // clamps it, by default to between 2 and 20 ticks; see [Session.Timeout].
 func WithSessionTimeout(d time.Duration) Option {
-	return func(cfg *config) { cfg.sessionTimeout = d }
+	return func(cfg *config) { cfg.Timeout = d }
 }
 
 // WithRetry replaces the default policy, which lasts until the context ends.
 // A limit in the policy ends a call. Background work, such as reconnecting and
-// cleaning up, takes only its delays.
+// cleaning up, takes only its delays, and so do the calls of [Client.Patient].
 func WithRetry(policy retry.Policy) Option {
-	return func(cfg *config) { cfg.retry = policy }
+	return func(cfg *config) { cfg.Retry = policy }
 }
 
 // WithLogger replaces [slog.Default]; nil discards the log. Nothing is logged
@@ -80,7 +75,7 @@ func WithLogger(logger *slog.Logger) Option {
 	if logger == nil {
 		logger = slog.New(slog.DiscardHandler)
 	}
-	return func(cfg *config) { cfg.logger = logger }
+	return func(cfg *config) { cfg.Logger = logger }
 }
 
 // WithTLS connects with TLS; nil stands for an empty configuration. Unless it
@@ -89,36 +84,38 @@ func WithTLS(tlsConfig *tls.Config) Option {
 	if tlsConfig == nil {
 		tlsConfig = &tls.Config{}
 	}
-	return func(cfg *config) { cfg.tls = tlsConfig.Clone() }
+	return func(cfg *config) { cfg.TLS = tlsConfig.Clone() }
 }
 
 // WithDigestAuth authenticates every connection. It can be given several times.
 // ZooKeeper accepts any password; a wrong one shows later, as [ErrNoAuth].
 func WithDigestAuth(user, password string) Option {
-	return func(cfg *config) { cfg.credentials = append(cfg.credentials, credential{user, password}) }
+	return func(cfg *config) {
+		cfg.Credentials = append(cfg.Credentials, session.Credential{User: user, Password: password})
+	}
 }
 
 // WithACL sets the ACL of the nodes that the client creates, parents included.
 // The default, as in Curator, gives everyone every permission.
 func WithACL(acl ...ACL) Option {
-	return func(cfg *config) { cfg.acl = toWireACL(acl) }
+	return func(cfg *config) { cfg.ACL = toWireACL(acl) }
 }
 
 // WithDialer opens connections with dial, which must heed its context. It is
 // given the host names of the connect string, unresolved. TLS goes on top.
 func WithDialer(dial func(ctx context.Context, network, address string) (net.Conn, error)) Option {
-	return func(cfg *config) { cfg.dial = dial }
+	return func(cfg *config) { cfg.Dial = dial }
 }
 
 // WithMaxRequestSize tells the client the servers' jute.maxbuffer. A larger
 // request fails with [ErrTooLarge], because a server would hang up on it.
 func WithMaxRequestSize(bytes int) Option {
-	return func(cfg *config) { cfg.maxRequestSize = bytes }
+	return func(cfg *config) { cfg.MaxRequestSize = bytes }
 }
 
 // WithoutContainers makes recipes create persistent parents, which stay when
 // empty. It is for servers without container nodes, and for sharing paths with
 // clients that assume a parent stays.
 func WithoutContainers() Option {
-	return func(cfg *config) { cfg.parentMode = Persistent }
+	return func(cfg *config) { cfg.NoContainers = true }
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/owned"
 	"github.com/zkdocent/docent/internal/testkit"
 	"github.com/zkdocent/docent/zktest"
 )
@@ -144,7 +145,7 @@ func TestNodesComeAndGoInTransactionsWhoseRepliesAreLost(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, stat.Czxid, node.Czxid())
 
-	require.NoError(t, node.Secure(ctx))
+	require.NoError(t, (*owned.Node)(node).Secure(ctx))
 	testkit.Eventually(t, func(c *assert.CollectT) {
 		assert.Positive(c, testkit.Count(rig.Proxy, func(r zktest.Request) bool { return r.Watch }))
 	})
@@ -187,7 +188,7 @@ func TestGuardedTransactionInDoubtIsNotLost(t *testing.T) {
 	rig.Proxy.DropReply(zktest.Is(zktest.OpMulti))
 	inquiring, resume := rig.Proxy.Stall(zktest.Is(zktest.OpSet))
 	call := testkit.Go(func() ([]client.Result, error) {
-		return withReceipt(ctx, rig.Client, write, client.GuardOp(node.Err, node))
+		return withReceipt(ctx, rig.Client, write, client.Op(owned.GuardOp(node.Err, (*owned.Node)(node))))
 	})
 	testkit.Receive(t, inquiring)
 	require.NoError(t, rig.Proxy.ExpireSessions(testkit.Context(t)))

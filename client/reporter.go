@@ -6,8 +6,6 @@ import (
 	"runtime/debug"
 	"sync"
 	"time"
-
-	"github.com/zkdocent/docent/internal/limits"
 )
 
 // maxPendingEvents bounds the memory that a slow hook can cost.
@@ -34,7 +32,7 @@ func newReporter(cfg *config) *reporter {
 	if len(cfg.hooks) == 0 {
 		return nil
 	}
-	return &reporter{hooks: cfg.hooks, logger: cfg.logger}
+	return &reporter{hooks: cfg.hooks, logger: cfg.Logger}
 }
 
 func (r *reporter) add(ctx context.Context, e Event) {
@@ -72,7 +70,7 @@ func (r *reporter) deliver() {
 			r.logger.Warn("a ZooKeeper client's hook is too slow, so events were dropped", "count", dropped)
 		}
 		for _, next := range batch {
-			ctx := limits.Restore(context.WithoutCancel(next.ctx))
+			ctx := context.WithoutCancel(next.ctx)
 			for _, hook := range r.hooks {
 				r.call(ctx, hook, next.event)
 			}

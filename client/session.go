@@ -2,16 +2,11 @@ package client
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
-	"maps"
-	"slices"
-	"sync"
 	"time"
 
-	"github.com/zkdocent/docent/internal/errs"
-	"github.com/zkdocent/docent/internal/wire"
-	"github.com/zkdocent/docent/retry"
+	"github.com/zkdocent/docent/internal/owned"
+	"github.com/zkdocent/docent/internal/session"
 )
 
 // A Session is a client's calls pinned to one ZooKeeper session. It survives
@@ -19,72 +14,62 @@ import (
 // nothing meant for it can run on the next.
 type Session struct {
 	operations
-	id         int64
-	ephemerals wire.Ephemerals
-
-	life   context.Context // of background work, so without retry limits
-	finish context.CancelCauseFunc
-
-	mu       sync.Mutex
-	cause    error            // why it ended; set before its nodes are told
-	nodes    map[string]*Node // by the server's path, from reservation until deletion
-	lease    lease
-	sweeper  sweeper
-	receipts map[string][]*Receipt // the idle ones, by directory
-	reaping  bool                  // a goroutine is minding them
+	client  *Client
+	patient *Session
 }
 
-func newSession(c *Client) *Session {
-	s := &Session{nodes: make(map[string]*Node), receipts: make(map[string][]*Receipt), lease: newLease(), sweeper: newSweeper()}
-	s.operations = operations{client: c, session: s}
-	s.life, s.finish = context.WithCancelCause(retry.WithoutLimits(context.Background()))
-	return s
+// A sessionOwner is what a client keeps for each session: its nodes, and the handle
+// that users get.
+type sessionOwner struct {
+	*owned.Registry
+	handle *Session
 }
+
+func (s *shared) newSession(inner *session.Session) session.Owner {
+	patient := &Session{operations: operations{inner.Caller().Patient()}, client: s.patient}
+	patient.patient = patient
+	return sessionOwner{owned.NewRegistry(inner), &Session{operations{inner.Caller()}, s.limited, patient}}
+}
+
+func sessionOf(inner *session.Session) *Session { return inner.Owner().(sessionOwner).handle }
 
 // ID returns the session's ID, which is the [Stat.EphemeralOwner] of its nodes.
-func (s *Session) ID() int64 { return s.id }
+func (s *Session) ID() int64 { return s.caller.Session().ID() }
 
 // Timeout returns the shortest session timeout that a server has granted it.
-func (s *Session) Timeout() time.Duration {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.lease.timeout
-}
+func (s *Session) Timeout() time.Duration { return s.caller.Session().Lease().Timeout() }
 
 // Done is closed when the session has ended.
-func (s *Session) Done() <-chan struct{} { return s.life.Done() }
+func (s *Session) Done() <-chan struct{} { return s.caller.Session().Context().Done() }
 
 // Err is nil while the session lasts. Then it matches [ErrSessionExpired] or
 // [ErrClosed].
-func (s *Session) Err() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.cause
-}
+func (s *Session) Err() error { return s.caller.Session().Err() }
+
+// Patient returns a view of the session whose calls wait through any outage that the
+// session outlives. See [Client.Patient].
+func (s *Session) Patient() *Session { return s.patient }
+
+// Client returns the session's client, which is the patient view if s is patient.
+func (s *Session) Client() *Client { return s.client }
 
 // LogValue shows the session by its ID, in the form that servers log it.
-func (s *Session) LogValue() slog.Value {
-	return slog.StringValue(fmt.Sprintf("%#x", uint64(s.id)))
+func (s *Session) LogValue() slog.Value { return s.caller.Session().LogValue() }
+
+// CreateNode creates an ephemeral node, with containers for parents. If the reply is
+// lost it finds out what happened, so an error means that the node is not there, or
+// will be deleted. If the path is taken, it fails with [ErrNodeExists].
+func (s *Session) CreateNode(ctx context.Context, path string, data []byte) (*Node, error) {
+	n, err := owned.Create(ctx, s.caller, path, data)
+	return (*Node)(n), opError("create", path, err)
 }
 
-// spawn runs background work that ends with the session, unless that is over.
-func (s *Session) spawn(work func()) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.cause == nil {
-		s.client.workers.Go(work)
-	}
-	return s.cause == nil
-}
-
-// end returns once every node's owner has been told.
-func (s *Session) end(cause error) {
-	s.mu.Lock()
-	s.cause = cause
-	s.lease.stopTimer()
-	nodes := slices.Collect(maps.Values(s.nodes))
-	s.mu.Unlock()
-
-	s.lose(cause, nodes...)
-	s.finish(errs.Shutdown(cause))
+// CreateTicket is CreateNode for a sequential node, named as Curator names them:
+// "_c_<UUID>-<marker><number>". The lease is kept up while it waits its turn.
+//
+// It also returns the children of dir as they were just after the creation, for no
+// extra round trip; or nil, if the connection was lost before they came.
+func (s *Session) CreateTicket(ctx context.Context, dir, marker string, data []byte) (*Node, []string, error) {
+	n, siblings, err := owned.CreateTicket(ctx, s.caller, dir, marker, data)
+	return (*Node)(n), siblings, opError("create a ticket in", dir, err)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/zkdocent/docent/internal/errs"
+	"github.com/zkdocent/docent/internal/session"
 	"github.com/zkdocent/docent/internal/wire"
 )
 
@@ -89,13 +90,13 @@ func (o *operations) ChildrenW(ctx context.Context, path string) ([]string, Stat
 // WatchNodes watches each node as GetW does, in order and in one round trip.
 // The watch of a node that does not exist has already seen it deleted.
 func (o *operations) WatchNodes(ctx context.Context, paths ...string) ([]*Watch, error) {
-	requests, err := o.getRequests("watch", paths, true)
+	requests, err := getRequests("watch", paths, true)
 	if err != nil {
 		return nil, err
 	}
 	watches := make([]*Watch, len(paths))
-	err = o.retry(ctx, func(l *link) (failure error) {
-		for i, call := range l.conn.SendAll(requests...) {
+	err = o.caller.Do(ctx, func(l *session.Link) (failure error) {
+		for i, call := range l.Conn.SendAll(requests...) {
 			reply, err := call.Wait(ctx)
 			watches[i] = &Watch{reply.Watch}
 			if failure == nil && !errors.Is(err, ErrNoNode) {

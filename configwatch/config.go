@@ -89,10 +89,12 @@ func (cfg *Config[T]) ObserveStatus(ctx context.Context) <-chan Status {
 	return cfg.status.Observe(ctx)
 }
 
-// Close stops following the documents. Get keeps returning the last value.
-func (cfg *Config[T]) Close() {
-	cfg.mirror.Close()
+// Close stops following the documents. Get keeps returning the last value. It always
+// returns nil.
+func (cfg *Config[T]) Close() error {
+	err := cfg.mirror.Close()
 	<-cfg.done
+	return err
 }
 
 // restore sets the first status, and takes the cached value if there is one.

@@ -37,7 +37,7 @@ func watch(t testing.TB, c *client.Client, opts ...configwatch.Option) *configwa
 	t.Helper()
 	cfg, err := configwatch.Watch[server](testkit.Context(t), c, common, configwatch.YAML, opts...)
 	require.NoError(t, err)
-	t.Cleanup(cfg.Close)
+	t.Cleanup(func() { _ = cfg.Close() })
 	return cfg
 }
 

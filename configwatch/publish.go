@@ -7,8 +7,8 @@ import (
 	"fmt"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/anchor"
 	"github.com/zkdocent/docent/internal/errs"
+	"github.com/zkdocent/docent/recipes"
 )
 
 // A PublishOption configures [Publish].
@@ -45,7 +45,7 @@ func Publish(ctx context.Context, c *client.Client, path string, data []byte, op
 	for _, opt := range opts {
 		opt(&p)
 	}
-	if err := p.vet(data); err != nil {
+	if err := p.validate(data); err != nil {
 		return &client.Error{Op: "publish", Path: path, Err: err}
 	}
 	err := p.write(ctx, c, path, data)
@@ -58,7 +58,7 @@ func Publish(ctx context.Context, c *client.Client, path string, data []byte, op
 	return err
 }
 
-func (p publication) vet(data []byte) error {
+func (p publication) validate(data []byte) error {
 	switch {
 	case p.version != nil && p.createOnly:
 		return fmt.Errorf("%w: WithVersion and WithCreateOnly exclude each other", client.ErrBadArguments)
@@ -95,7 +95,7 @@ func (p publication) replace(ctx context.Context, c *client.Client, path string,
 	case err == nil && !exists && p.version == nil:
 		err = client.ErrNoNode
 	case stat.DataLength == 0 && stat.ChildVersion != 0: // so far it has only been a parent
-		_, err = c.Multi(ctx, client.SetOp(path, data, version), anchor.Op(path))
+		_, err = c.Multi(ctx, client.SetOp(path, data, version), recipes.KeepOp(path))
 		if refusal := new(client.MultiError); errors.As(err, &refusal) && refusal.Index == 1 {
 			err = fmt.Errorf("publish %q: it is a parent that may be reaped, unless it gets a child that stays: %w", path, refusal.Err)
 		}

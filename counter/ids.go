@@ -5,8 +5,11 @@ import (
 	"errors"
 	"fmt"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/chans"
+	"github.com/zkdocent/docent/internal/errs"
+	"github.com/zkdocent/docent/recipes"
 )
 
 // ErrRewound means that the counter behind an [IDs] was deleted or lowered, so
@@ -19,22 +22,22 @@ type IDs struct {
 	counter *Counter
 	block   int64
 
-	turn      chans.Slots // guards the rest
-	last, end int64       // the last ID handed out, and the last reserved
+	lock      *semaphore.Weighted // guards the rest; a caller can stop waiting for it
+	last, end int64               // the last ID handed out, and the last reserved
 }
 
 // NewIDs returns a source that reserves block IDs with each write to the counter
 // at path. It does no I/O.
 func NewIDs(c *client.Client, path string, block int64, opts ...Option) *IDs {
-	return &IDs{counter: New(c, path, opts...), block: block, turn: make(chans.Slots, 1)}
+	return &IDs{counter: New(c, path, opts...), block: block, lock: semaphore.NewWeighted(1)}
 }
 
 // Next returns a new ID.
 func (s *IDs) Next(ctx context.Context) (int64, error) {
-	if err := s.turn.Take(ctx); err != nil {
-		return 0, s.counter.fail("take an ID from", err)
+	if s.lock.Acquire(ctx, 1) != nil {
+		return 0, s.counter.fail("take an ID from", errs.FromContext(ctx))
 	}
-	defer s.turn.Give(1)
+	defer s.lock.Release(1)
 	if s.last == s.end {
 		if err := s.reserve(ctx); err != nil {
 			return 0, s.counter.fail("take an ID from", err)
@@ -48,7 +51,8 @@ func (s *IDs) reserve(ctx context.Context) error {
 	if s.block < 1 {
 		return fmt.Errorf("%w: a block of %d IDs", client.ErrBadArguments, s.block)
 	}
-	for floor := s.end; ; {
+	floor := s.end
+	_, err := recipes.Resend(ctx, func() error { // a block in doubt is only a gap
 		end, err := s.counter.writer.do(ctx, func(old int64) (int64, error) {
 			if old < floor {
 				return 0, fmt.Errorf("%w: from %d to %d", ErrRewound, floor, old)
@@ -58,8 +62,7 @@ func (s *IDs) reserve(ctx context.Context) error {
 		if err == nil {
 			s.last, s.end = end-s.block, end
 		}
-		if !errors.Is(err, ErrOutcomeUnknown) || ctx.Err() != nil { // a block in doubt is only a gap
-			return err
-		}
-	}
+		return err
+	})
+	return err
 }

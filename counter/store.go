@@ -7,7 +7,8 @@ import (
 	"time"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/anchor"
+	"github.com/zkdocent/docent/internal/errs"
+	"github.com/zkdocent/docent/recipes"
 )
 
 // A writer that knows the version beats one that must read it, and a near one
@@ -96,18 +97,18 @@ func (s *store) swap(old snapshot, value int64) []client.Op {
 		return []client.Op{client.CheckOp(s.path, old.stat.Version)}
 	}
 	if old.stat.DataLength == 0 { // so no counter has created it
-		ops = append(ops, anchor.Op(s.path))
+		ops = append(ops, recipes.KeepOp(s.path))
 	}
 	return ops
 }
 
 // create makes the node with a zero in it, so it does no harm to repeat it.
 func (s *store) create(ctx context.Context) error {
-	_, err := s.client.Create(ctx, s.path, s.width.encode(0), client.WithContainerParents())
-	if errors.Is(err, client.ErrNodeExists) || errors.Is(err, ErrOutcomeUnknown) {
-		return nil
-	}
-	return err
+	_, err := recipes.Resend(ctx, func() error {
+		_, err := s.client.Create(ctx, s.path, s.width.encode(0), client.WithContainerParents())
+		return err
+	})
+	return errs.Ignore(err, client.ErrNodeExists)
 }
 
 // standBack waits for another writer's turn. It costs a request only when the

@@ -11,8 +11,6 @@ import (
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/errs"
-	"github.com/zkdocent/docent/internal/limits"
-	"github.com/zkdocent/docent/retry"
 )
 
 // A writer combines the changes to one counter. While callers wait, it has a
@@ -110,15 +108,15 @@ func (w *writer) run(ctx context.Context) {
 		runtime.Gosched() // so that callers who were just answered can join this round
 		var outcomes map[*change]outcome
 		err := w.store.update(ctx, func(value int64) int64 {
-			value, outcomes = w.board(value)
+			value, outcomes = w.applyChanges(value)
 			return value
-		}, w.unboard)
+		}, w.markUnsent)
 		ctx = w.finish(ctx, outcomes, err)
 	}
 }
 
-// board applies the waiting changes to value, just before it is sent.
-func (w *writer) board(value int64) (int64, map[*change]outcome) {
+// applyChanges applies the waiting changes to value, just before it is sent.
+func (w *writer) applyChanges(value int64) (int64, map[*change]outcome) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	outcomes := make(map[*change]outcome, len(w.changes))
@@ -136,8 +134,8 @@ func (w *writer) board(value int64) (int64, map[*change]outcome) {
 	return value, outcomes
 }
 
-// unboard notes that the write was not applied.
-func (w *writer) unboard() {
+// markUnsent notes that the write was not applied.
+func (w *writer) markUnsent() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, c := range w.changes {
@@ -150,18 +148,14 @@ func (w *writer) unboard() {
 func (w *writer) finish(round context.Context, outcomes map[*change]outcome, err error) context.Context {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	patient := false
 	w.changes = slices.DeleteFunc(w.changes, func(c *change) bool {
-		result, boarded := outcomes[c]
+		result, included := outcomes[c]
 		switch {
-		case err == nil && boarded:
+		case err == nil && included:
 			c.outcome = result
 		case c.sent:
 			c.outcome.err = err
 		case err == nil, round.Err() != nil, errors.Is(err, ErrOutcomeUnknown): // not its write
-			return false
-		case errors.Is(err, client.ErrConnectionLost) && limits.Lifted(c.ctx):
-			patient = true
 			return false
 		default:
 			c.outcome.err = err
@@ -172,9 +166,6 @@ func (w *writer) finish(round context.Context, outcomes map[*change]outcome, err
 	w.cancel()
 	if w.cancel = nil; len(w.changes) == 0 {
 		return nil
-	}
-	if patient {
-		return retry.WithoutLimits(w.newRound())
 	}
 	return w.newRound()
 }

@@ -6,7 +6,13 @@
 // A term can be lost at any time, because a network can fail at any time. Its
 // context then ends before anyone else can lead, so do the leader's work under
 // that context. A process that is paused cannot be told: for that, fence writes
-// with [Hold.Token] or [Hold.Guard].
+// with [recipes.Hold.Token] or [recipes.Hold.Guard].
+//
+// # Shared types
+//
+// [Hold] and [LostError] are aliases of types that all recipes share.
+// Their methods and fields are described in package recipes, as in
+// "go doc github.com/zkdocent/docent/recipes Hold". You need not import it.
 package election
 
 import (
@@ -44,10 +50,11 @@ var (
 // An Election is one process's view of an election, and its candidacy if it
 // campaigns. It is safe for concurrent use.
 type Election struct {
-	client *client.Client
-	path   string
-	rule   recipes.Rule
-	line   *recipes.Line
+	client      *client.Client
+	path        string
+	rule        recipes.Rule
+	line        *recipes.Line
+	patientLine *recipes.Line // for Run and Observe, which wait out any outage
 
 	mu    sync.Mutex
 	terms []*Hold // several, if a term is re-entered
@@ -72,8 +79,9 @@ func New(c *client.Client, path, id string, opts ...Option) *Election {
 	for _, opt := range opts {
 		opt(e)
 	}
-	e.rule.Recipe = client.RecipeElection
-	e.line = recipes.NewLine(c, path, e.rule, recipes.WithData([]byte(id)))
+	e.rule.Recipe, e.rule.Rivals = client.RecipeElection, []recipes.Rival{recipes.RivalSemaphore}
+	data := recipes.WithData([]byte(id))
+	e.line, e.patientLine = recipes.NewLine(c, path, e.rule, data), recipes.NewLine(c.Patient(), path, e.rule, data)
 	return e
 }
 

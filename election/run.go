@@ -6,8 +6,6 @@ import (
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/errs"
-	"github.com/zkdocent/docent/recipes"
-	"github.com/zkdocent/docent/retry"
 )
 
 // Run campaigns, and calls lead for each term. That function's context ends with
@@ -23,11 +21,8 @@ import (
 //   - an error that waiting cannot cure, such as [client.ErrNoAuth],
 //     [client.ErrInvalidPath], [client.ErrClosed] or [ErrIncompatible].
 func (e *Election) Run(ctx context.Context, lead func(context.Context) error) error {
-	if err := client.ValidatePath(e.path); err != nil { // with no wait for a connection
-		return e.fail("campaign in", err)
-	}
 	for {
-		term, err := e.campaignThroughOutages(ctx)
+		term, err := e.noteTerm(e.patientLine.Acquire(ctx))
 		if err != nil {
 			return err
 		}
@@ -48,22 +43,4 @@ func (e *Election) Run(ctx context.Context, lead func(context.Context) error) er
 			e.client.Logger().Warn("leadership lost; campaigning again", "path", e.path, "error", err)
 		}
 	}
-}
-
-// campaignThroughOutages lifts the retry limit for the wait for a connection
-// alone, because a term's context inherits the values of the campaign's.
-func (e *Election) campaignThroughOutages(ctx context.Context) (term *Hold, err error) {
-	err = recipes.Repeat(ctx, e.client, passing, func() error {
-		if _, err := e.client.Session(retry.WithoutLimits(ctx)); err != nil {
-			return e.fail("campaign in", err)
-		}
-		term, err = e.Campaign(ctx)
-		return err
-	})
-	return term, err
-}
-
-// passing reports whether err comes from an outage.
-func passing(err error) bool {
-	return errs.IsAny(err, client.ErrConnectionLost, client.ErrThrottled, ErrLost)
 }

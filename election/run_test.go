@@ -10,7 +10,6 @@ import (
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/election"
-	"github.com/zkdocent/docent/internal/limits"
 	"github.com/zkdocent/docent/internal/testkit"
 	"github.com/zkdocent/docent/zktest"
 )
@@ -50,7 +49,6 @@ func TestRunReturnsWithItsFunction(t *testing.T) {
 	for _, result := range []error{nil, errWork, context.Canceled, election.ErrLost} {
 		assert.Equal(t, result, e.Run(ctx, func(ctx context.Context) error {
 			assert.True(t, e.IsLeader())
-			assert.False(t, limits.Lifted(ctx) || limits.Lifted(e.HoldFrom(ctx).Context()))
 			return result
 		}))
 		assert.False(t, e.IsLeader())

@@ -11,8 +11,8 @@ import (
 // sorted order, so Multis cannot deadlock however their lists are written. It
 // is safe for concurrent use.
 //
-// Its hold ends if any of the mutexes is lost. [Hold.Tokens] has a token for
-// each path, and [Hold.Guard] covers them all.
+// Its hold ends if any of the mutexes is lost. [recipes.Hold.Tokens] has a token for
+// each path, and [recipes.Hold.Guard] covers them all.
 type Multi struct{ lines *recipes.Lines }
 
 // NewMulti is cheap and does no I/O. If the list is empty, repeats a path or has

@@ -14,7 +14,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/limits"
 	"github.com/zkdocent/docent/internal/testkit"
 	"github.com/zkdocent/docent/lock"
 	"github.com/zkdocent/docent/zktest"
@@ -199,7 +198,6 @@ func TestMultiStartsAgainWhenItLosesAnEarlierLock(t *testing.T) {
 			require.NoError(t, b.Release())
 
 			hold := waiter.Value(t)
-			assert.False(t, limits.Lifted(hold.Context()))
 			_, err := rig.Client.Multi(ctx, hold.Guard())
 			require.NoError(t, err)
 		})

@@ -7,14 +7,17 @@ import (
 	"github.com/zkdocent/docent/recipes"
 )
 
-// kazoo's tickets count too, since kazoo can be told to count ours.
-var (
-	mutexRivals       = []recipes.Kind{recipes.KindKazooLock}
-	mutexSharedRivals = []recipes.Kind{recipes.KindSharedLock}
-)
+var unnamedMutexRule = recipes.Rule{
+	Takes:     recipes.KindLock,
+	Exclusive: []recipes.Kind{recipes.KindKazooLock}, // since kazoo can be told to count ours
+	Shared:    []recipes.Kind{recipes.KindSharedLock},
+	Rivals:    []recipes.Rival{recipes.RivalSemaphore},
+}
 
 func mutexRule(recipe client.Recipe) recipes.Rule {
-	return recipes.Rule{Recipe: recipe, Takes: recipes.KindLock, Exclusive: mutexRivals, Shared: mutexSharedRivals}
+	rule := unnamedMutexRule
+	rule.Recipe = recipe
+	return rule
 }
 
 // A Mutex is a fair, reentrant lock. It is safe for concurrent use.

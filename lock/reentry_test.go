@@ -193,3 +193,14 @@ func TestReentryNeverRunsOutOfTime(t *testing.T) {
 	require.NoError(t, acquire(owner, t, mutex).Release())
 	require.NoError(t, acquire(owner, t, multi).Release())
 }
+
+func TestThePatientViewIsTheSameOwner(t *testing.T) {
+	t.Parallel()
+	ctx, c := testkit.Context(t), zktest.Connect(t, zktest.Chroot(t))
+	outer := acquire(ctx, t, lock.New(c, lockPath))
+	inner, err := lock.New(c.Patient(), lockPath).TryAcquire(outer.Context())
+	require.NoError(t, err)
+	assert.Equal(t, outer.Token(), inner.Token())
+	_, err = c.Patient().Multi(ctx, outer.Guard())
+	require.NoError(t, err)
+}

@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/zkdocent/docent/internal/chans"
+	"golang.org/x/sync/semaphore"
 )
 
 // An attempt follows one request to one instance, to tell whose fault a failure is.
@@ -36,7 +36,7 @@ func (a *attempt) follow(req *http.Request, hostPort string, body io.ReadCloser)
 		return out
 	}
 	if req.Trailer != nil {
-		a.trailers = &trailerRelay{ReadCloser: body, from: req, to: out.Trailer, turn: make(chans.Slots, 1)}
+		a.trailers = &trailerRelay{ReadCloser: body, from: req, to: out.Trailer, reading: semaphore.NewWeighted(1)}
 		body = a.trailers
 	}
 	out.Body = &followedBody{ReadCloser: body, attempt: a, promised: req.ContentLength, stored: req.GetBody != nil}
@@ -81,7 +81,7 @@ func (b *followedBody) Read(p []byte) (int, error) {
 	if b.stored && err == nil && n > 0 && b.read == b.promised {
 		// net/http sends a wrapped body before it looks for more, and the instance would take it for whole.
 		if _, err = io.CopyN(io.Discard, b.ReadCloser, 1); err == nil {
-			n, err = 0, fmt.Errorf("%w request body: it is longer than its ContentLength of %d", ErrInvalid, b.promised)
+			n, err = 0, fmt.Errorf("%w: request body: it is longer than its ContentLength of %d", ErrInvalid, b.promised)
 		}
 	}
 	ended := errors.Is(err, io.EOF)

@@ -80,7 +80,7 @@ func decodeInstance(entry client.Entry) (Instance, error) {
 	}
 	var r *record
 	if err := json.Unmarshal(bytes.TrimPrefix(entry.Data, []byte("\ufeff")), &r); err != nil || r == nil {
-		err = fmt.Errorf("%w record: %w", ErrInvalid, cmp.Or(err, errors.New("it is null")))
+		err = fmt.Errorf("%w: record: %w", ErrInvalid, cmp.Or(err, errors.New("it is null")))
 		return Instance{}, &client.Error{Op: "read the instance", Path: entry.Path, Err: err}
 	}
 	address, _ := r.Address.(string)

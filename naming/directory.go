@@ -99,9 +99,10 @@ func (d *directory[T]) whyStopped() error {
 	return ErrStopped
 }
 
-func (d *directory[T]) close() {
-	d.mirror.Close()
+func (d *directory[T]) close() error {
+	err := d.mirror.Close()
 	<-d.done
+	return err
 }
 
 func byPath[T any](items map[string]T) (sorted []T) {

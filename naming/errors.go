@@ -8,7 +8,7 @@ import (
 
 var (
 	// ErrInvalid refuses a name, an ID or an instance, and says why.
-	ErrInvalid = errors.New("invalid")
+	ErrInvalid = errors.New("invalid name, instance or request")
 	// ErrNoInstance means that a service has no instance that takes requests.
 	ErrNoInstance = errors.New("no instance is available")
 	// ErrTaken means that someone else is registered under the same ID.

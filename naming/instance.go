@@ -67,11 +67,11 @@ func validateAddress(address string) error {
 	ip, notIP := netip.ParseAddr(address)
 	switch {
 	case address == "":
-		return fmt.Errorf("%w address: it is empty", ErrInvalid)
+		return fmt.Errorf("%w: address: it is empty", ErrInvalid)
 	case notIP != nil && !hostName.MatchString(address), ip.Zone() != "" && !hostName.MatchString(ip.Zone()):
-		return fmt.Errorf("%w address: it must be a host name or an IP address, with no scheme, port or brackets", ErrInvalid)
+		return fmt.Errorf("%w: address: it must be a host name or an IP address, with no scheme, port or brackets", ErrInvalid)
 	case ip.IsUnspecified():
-		return fmt.Errorf("%w address %v: it is one to listen on, and others cannot reach it", ErrInvalid, ip)
+		return fmt.Errorf("%w: address %v: it is one to listen on, and others cannot reach it", ErrInvalid, ip)
 	}
 	return nil
 }
@@ -82,9 +82,9 @@ func (in Instance) validate() error {
 	case err != nil:
 		return err
 	case in.Port < 0 || in.Port > math.MaxUint16, in.Port == 0 && in.TLSPort == 0:
-		return fmt.Errorf("%w port %d: it must be from 1 to 65535", ErrInvalid, in.Port)
+		return fmt.Errorf("%w: port %d: it must be from 1 to 65535", ErrInvalid, in.Port)
 	case in.TLSPort < 0 || in.TLSPort > math.MaxUint16:
-		return fmt.Errorf("%w TLS port %d: it must be from 1 to 65535", ErrInvalid, in.TLSPort)
+		return fmt.Errorf("%w: TLS port %d: it must be from 1 to 65535", ErrInvalid, in.TLSPort)
 	}
 	return nil
 }
@@ -96,11 +96,11 @@ func childPath(dir, what, name string) (string, error) {
 	}
 	switch err := client.ValidatePath("/" + name); {
 	case name == "":
-		return "", fmt.Errorf("%w %s: it is empty", ErrInvalid, what)
+		return "", fmt.Errorf("%w: %s: it is empty", ErrInvalid, what)
 	case strings.Contains(name, "/"):
-		return "", fmt.Errorf("%w %s %q: it has a slash", ErrInvalid, what, name)
+		return "", fmt.Errorf("%w: %s %q: it has a slash", ErrInvalid, what, name)
 	case err != nil:
-		return "", fmt.Errorf("%w %s %q: %w", ErrInvalid, what, name, err)
+		return "", fmt.Errorf("%w: %s %q: %w", ErrInvalid, what, name, err)
 	}
 	return path.Join(dir, name), nil
 }

@@ -39,7 +39,7 @@ func watch(t testing.TB, r *naming.Registry, opts ...naming.Option) *naming.Serv
 	t.Helper()
 	s, err := r.Watch(testkit.Context(t), "B", opts...)
 	require.NoError(t, err)
-	t.Cleanup(s.Close)
+	t.Cleanup(func() { _ = s.Close() })
 	return s
 }
 
@@ -216,7 +216,7 @@ func TestMalformedInstancesDoNotHideTheOthers(t *testing.T) {
 	problems := s.Snapshot().Problems
 	require.Len(t, problems, 6)
 	require.ErrorIs(t, problems[0], client.ErrNoAuth)
-	require.ErrorContains(t, problems[4], `bad-null": invalid record`)
+	require.ErrorContains(t, problems[4], `bad-null": invalid name, instance or request: record`)
 
 	_, err = c.Set(ctx, base+"/B/bad-empty", []byte(`{"address":"h","port":1}`), 0)
 	require.NoError(t, err)

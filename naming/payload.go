@@ -25,7 +25,7 @@ func encodePayload(in Instance, spring bool) (json.RawMessage, error) {
 	metadata := make(map[string]string)
 	for key, value := range in.Metadata {
 		if key == classKey || !utf8.ValidString(key) || !utf8.ValidString(value) {
-			return nil, fmt.Errorf("%w metadata %q: it must be UTF-8, and the key %s is Java's", ErrInvalid, key, classKey)
+			return nil, fmt.Errorf("%w: metadata %q: it must be UTF-8, and the key %s is Java's", ErrInvalid, key, classKey)
 		}
 		metadata[key] = value
 	}
@@ -62,17 +62,17 @@ func outOfService(payload json.RawMessage) (json.RawMessage, error) {
 func vetPayload(in Instance) error {
 	var payload any
 	if json.Unmarshal(in.Payload, &payload) != nil {
-		return fmt.Errorf("%w payload: it is not JSON", ErrInvalid)
+		return fmt.Errorf("%w: payload: it is not JSON", ErrInvalid)
 	}
 	if list, ok := payload.([]any); ok {
 		if len(list) != 2 || !javaClass.MatchString(fmt.Sprint(list[0])) {
-			return fmt.Errorf(`%w payload: Curator reads an array only as ["<Java class>", value]`, ErrInvalid)
+			return fmt.Errorf(`%w: payload: Curator reads an array only as ["<Java class>", value]`, ErrInvalid)
 		}
 	}
 	carried := metadataOf(in.Payload)
 	for key, want := range in.Metadata {
 		if value, ok := carried[key]; !ok || value != want {
-			return fmt.Errorf("%w payload: it lacks the metadata; set only one of Payload and Metadata", ErrInvalid)
+			return fmt.Errorf("%w: payload: it lacks the metadata; set only one of Payload and Metadata", ErrInvalid)
 		}
 	}
 	return nil

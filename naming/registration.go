@@ -11,9 +11,10 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/chans"
+	"github.com/zkdocent/docent/internal/errs"
 )
 
 // A Registration keeps an instance listed, through new sessions and when others
@@ -22,7 +23,7 @@ type Registration struct {
 	listing
 	path     string
 	spring   bool
-	turn     chans.Slots // admits one update at a time
+	updating *semaphore.Weighted // admits one update at a time
 	instance atomic.Pointer[Instance]
 }
 
@@ -43,7 +44,7 @@ func (r *Registry) Register(ctx context.Context, in Instance, opts ...Option) (*
 	if err = cmp.Or(pathErr, err); err != nil {
 		return nil, &client.Error{Op: "register in", Path: dir, Err: err}
 	}
-	reg := &Registration{path: path, spring: o.spring, turn: make(chans.Slots, 1)}
+	reg := &Registration{path: path, spring: o.spring, updating: semaphore.NewWeighted(1)}
 	reg.instance.Store(&in)
 	if reg.listing, err = list(ctx, r.client, path, data, o); err != nil {
 		return nil, err
@@ -79,15 +80,15 @@ func (reg *Registration) Drain(ctx context.Context) error {
 }
 
 func (reg *Registration) update(ctx context.Context, change func(Instance) Instance) error {
-	if err := reg.turn.Take(ctx); err != nil {
-		return &client.Error{Op: "update", Path: reg.path, Err: err}
+	if reg.updating.Acquire(ctx, 1) != nil {
+		return &client.Error{Op: "update", Path: reg.path, Err: errs.FromContext(ctx)}
 	}
-	defer reg.turn.Give(1)
+	defer reg.updating.Release(1)
 	current := reg.Instance()
 	next := change(current)
 	data, err := encodeInstance(next, reg.spring)
 	if next.Name != current.Name || next.ID != current.ID {
-		err = fmt.Errorf("%w update: the name and the ID cannot change", ErrInvalid)
+		err = fmt.Errorf("%w: update: the name and the ID cannot change", ErrInvalid)
 	}
 	if err != nil {
 		return &client.Error{Op: "update", Path: reg.path, Err: err}

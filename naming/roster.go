@@ -60,7 +60,7 @@ func (r *Roster) Snapshot() GroupSnapshot { return r.snapshot.Get() }
 func (r *Roster) Observe(ctx context.Context) <-chan GroupSnapshot { return r.snapshot.Observe(ctx) }
 
 // Close stops following the group.
-func (r *Roster) Close() { r.directory.close() }
+func (r *Roster) Close() error { return r.directory.close() }
 
 func (*Roster) decode(change recipes.Change, _ Member) (Member, error) {
 	return memberOf(change.New), nil

@@ -88,7 +88,7 @@ func (s *Service) Wait(ctx context.Context) (Instance, error) {
 }
 
 // Close stops following the service. Its last instances can still be picked.
-func (s *Service) Close() { s.directory.close() }
+func (s *Service) Close() error { return s.directory.close() }
 
 func (s *Service) decode(change recipes.Change, old *candidate) (*candidate, error) {
 	in, err := decodeInstance(change.New)

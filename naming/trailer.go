@@ -7,7 +7,7 @@ import (
 	"maps"
 	"net/http"
 
-	"github.com/zkdocent/docent/internal/chans"
+	"golang.org/x/sync/semaphore"
 )
 
 // A trailerRelay is a body that passes the caller's trailers on to one attempt
@@ -15,18 +15,16 @@ import (
 // the caller's map: a base transport may still use it after it has failed.
 type trailerRelay struct {
 	io.ReadCloser
-	from *http.Request
-	to   http.Header
-	turn chans.Slots // taken by a Read, or for good by stop
+	from    *http.Request
+	to      http.Header
+	reading *semaphore.Weighted // taken by a Read, or for good by stop
 }
 
 func (r *trailerRelay) Read(p []byte) (int, error) {
-	select {
-	case r.turn <- struct{}{}:
-		defer r.turn.Give(1)
-	default:
+	if !r.reading.TryAcquire(1) {
 		return 0, http.ErrBodyReadAfterClose
 	}
+	defer r.reading.Release(1)
 	n, err := r.ReadCloser.Read(p)
 	if errors.Is(err, io.EOF) {
 		clear(r.to)
@@ -37,4 +35,4 @@ func (r *trailerRelay) Read(p []byte) (int, error) {
 
 // stop waits for a Read that is under way and refuses later ones, so that this
 // body does not set trailers beside the next attempt's.
-func (r *trailerRelay) stop(ctx context.Context) error { return r.turn.Take(ctx) }
+func (r *trailerRelay) stop(ctx context.Context) error { return r.reading.Acquire(ctx, 1) }

@@ -122,22 +122,23 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 func (t *Transport) CloseIdleConnections() { (&http.Client{Transport: t.base}).CloseIdleConnections() }
 
 // Close stops watching services and closes idle connections. Later requests
-// fail with [ErrStopped].
-func (t *Transport) Close() {
+// fail with [ErrStopped]. It always returns nil.
+func (t *Transport) Close() error {
 	t.services.close()
 	t.CloseIdleConnections()
+	return nil
 }
 
 func endpointFor(req *http.Request) (func(Instance) string, error) {
 	switch {
 	case req.URL.Port() != "":
-		return nil, fmt.Errorf("%w service name %q: the port is the instance's to give", ErrInvalid, req.URL.Host)
+		return nil, fmt.Errorf("%w: service name %q: the port is the instance's to give", ErrInvalid, req.URL.Host)
 	case req.URL.Scheme == "http":
 		return Instance.HostPort, nil
 	case req.URL.Scheme == "https":
 		return Instance.TLSHostPort, nil
 	}
-	return nil, fmt.Errorf("%w scheme %q: it must be http or https", ErrInvalid, req.URL.Scheme)
+	return nil, fmt.Errorf("%w: scheme %q: it must be http or https", ErrInvalid, req.URL.Scheme)
 }
 
 // unsent closes the body, as a RoundTripper must.

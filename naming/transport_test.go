@@ -26,7 +26,7 @@ func (f roundTripFunc) RoundTrip(req *http.Request) (*http.Response, error) { re
 
 func newHTTPClient(t *testing.T, r *naming.Registry, opts ...naming.TransportOption) *http.Client {
 	transport := naming.NewTransport(r, opts...)
-	t.Cleanup(transport.Close)
+	t.Cleanup(func() { _ = transport.Close() })
 	return &http.Client{Transport: transport}
 }
 

@@ -14,7 +14,9 @@ import (
 //
 // An item that has been acknowledged counts as done. So after [ErrOutcomeUnknown]
 // call Ack again: it waits to learn what became of the first call.
-func (q *Queue) Ack(ctx context.Context, items ...*Item) error {
+func (q *Queue) Ack(ctx context.Context, items ...*Item) error { return q.ack(ctx, items...) }
+
+func (q store) ack(ctx context.Context, items ...*Item) error {
 	if len(items) == 0 {
 		return nil
 	}
@@ -27,10 +29,10 @@ func (q *Queue) Ack(ctx context.Context, items ...*Item) error {
 }
 
 // remove has commit apply the steps that delete items and their claims.
-func (q *Queue) remove(items []*Item, commit func([]client.Op) error) error {
+func (q store) remove(items []*Item, commit func([]client.Op) error) error {
 	given := make(map[*Item]bool, len(items))
 	for i, it := range items {
-		if !it.taken() || it.queue.client != q.client || it.queue.dir != q.dir || given[it] {
+		if !it.taken() || !q.sameClient(it.queue.store) || it.queue.dir != q.dir || given[it] {
 			return fmt.Errorf("%w: item %d is repeated, or not from this queue", client.ErrBadArguments, i)
 		}
 		given[it] = true
@@ -49,7 +51,7 @@ func (q *Queue) remove(items []*Item, commit func([]client.Op) error) error {
 	return nil
 }
 
-func (q *Queue) tryRemove(items []*Item, commit func([]client.Op) error) error {
+func (q store) tryRemove(items []*Item, commit func([]client.Op) error) error {
 	var ops []client.Op
 	for _, it := range items {
 		if err := it.hold.Err(); errors.Is(err, ErrLost) { // perhaps with an enclosing hold

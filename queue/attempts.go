@@ -7,7 +7,6 @@ import (
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/errs"
-	"github.com/zkdocent/docent/retry"
 )
 
 // attempts returns how many an item has had. Every claim must raise the version,
@@ -45,7 +44,7 @@ func (it *Item) count() error {
 	}
 	q := it.queue
 	const docentsClaim = 1 // the version of a node from CreateNodeOp; Curator's claim has 0
-	err := q.amend(retry.WithoutLimits(it.Context()), it.generation, client.CheckOp(q.claimPath(it.entry.name), docentsClaim), it.raiseOp())
+	err := q.patient().amend(it.Context(), it.generation, client.CheckOp(q.claimPath(it.entry.name), docentsClaim), it.raiseOp())
 	if err == nil {
 		it.counted, it.version = true, it.version+1
 	}
@@ -55,7 +54,7 @@ func (it *Item) count() error {
 // refund takes back the attempts of claims that were made together and never
 // reached the user. Call it before their release, so that the next consumer
 // reads the right count. It gives up when the session would have expired.
-func (q *Queue) refund(items ...*Item) {
+func (q store) refund(items ...*Item) {
 	var owed []*Item
 	for _, it := range items {
 		if it.counted && !it.used {
@@ -67,14 +66,14 @@ func (q *Queue) refund(items ...*Item) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), owed[0].claim.Session().Timeout())
 	defer cancel()
-	if err := q.discount(retry.WithoutLimits(ctx), owed); err != nil {
+	if err := q.patient().discount(ctx, owed); err != nil {
 		q.client.Logger().Warn("a claim that was not used counts as an attempt", "queue", q.dir, "error", err)
 	}
 }
 
 // discount also raises each version, so that a consumer that has read the old
 // count cannot claim with it.
-func (q *Queue) discount(ctx context.Context, items []*Item) error {
+func (q store) discount(ctx context.Context, items []*Item) error {
 	var ops []client.Op
 	for _, it := range items {
 		once := discountOps(q.itemPath(it.entry.name))
@@ -89,7 +88,7 @@ func (q *Queue) discount(ctx context.Context, items []*Item) error {
 
 // amend applies ops only to the queue that a claim was made in, and not to a
 // later one with the same names.
-func (q *Queue) amend(ctx context.Context, generation int64, ops ...client.Op) error {
+func (q store) amend(ctx context.Context, generation int64, ops ...client.Op) error {
 	return q.useReceipt(ctx, func(r *client.Receipt) error {
 		_, stat, err := q.client.Exists(ctx, q.dir)
 		if err != nil {

@@ -16,10 +16,10 @@ const (
 	runLength  = 32
 	readBudget = 4 << 20
 
-	// A consumer that has lost a race starts its next few runs, a stint, in one of
+	// A consumer that has lost a race starts its next runsInLane runs in one of
 	// lanes places behind the head. For raceMemory it keeps to a run once begun.
 	lanes      = 8
-	stint      = 6
+	runsInLane = 6
 	raceMemory = time.Second
 )
 
@@ -38,7 +38,7 @@ type backlog struct {
 
 	raced time.Time // when it last lost a race
 	lane  int
-	runs  int // that are left of its stint there
+	runs  int // that it has left to start there
 
 	wakeUp // of the look that is under way
 }
@@ -245,7 +245,7 @@ func (b *backlog) next(limit int) []candidate {
 // was free a moment ago; otherwise the run was merely out of date.
 func (b *backlog) beaten(fresh bool) {
 	if b.run = nil; fresh {
-		b.raced, b.lane, b.runs = time.Now(), 1+rand.IntN(lanes), stint
+		b.raced, b.lane, b.runs = time.Now(), 1+rand.IntN(lanes), runsInLane
 	}
 }
 

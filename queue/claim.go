@@ -14,14 +14,14 @@ func (t *taker) takeFromRun(ctx context.Context, fresh bool) ([]*Item, error) {
 	if head := b.run[0]; head.err != nil {
 		return nil, b.reject(head, head.err)
 	} else if len(head.items) != 1 {
-		return nil, t.split(head)
+		return nil, t.split(ctx, head)
 	}
 
 	batch := b.next(t.limit)
-	items, err := t.claim(batch)
+	items, err := t.claim(ctx, batch)
 	for errors.Is(err, ErrTooLarge) && len(batch) > 1 {
 		batch = batch[:len(batch)/2]
-		items, err = t.claim(batch)
+		items, err = t.claim(ctx, batch)
 	}
 	switch c := unwritable(batch, err); {
 	case c != nil:
@@ -46,17 +46,17 @@ func contested(err error) bool {
 
 // claim returns items that have no hold yet. Those that Consume will keep
 // through a back-off are not counted, so it does not matter how that ends.
-func (t *taker) claim(batch []candidate) ([]*Item, error) {
-	items, err := t.tryClaim(batch, t.retries == nil)
+func (t *taker) claim(ctx context.Context, batch []candidate) ([]*Item, error) {
+	items, err := t.tryClaim(ctx, batch, t.retries == nil)
 	if refusal := new(client.MultiError); errors.As(err, &refusal) && refusal.Index >= opsPerItem*len(batch) { // an item allows no child
-		return t.tryClaim(batch, true)
+		return t.tryClaim(ctx, batch, true)
 	}
 	return items, err
 }
 
 // tryClaim also rewrites each item. The version that the item has once the claim
 // is counted is the claim's fence: the next to claim the item breaks it.
-func (t *taker) tryClaim(batch []candidate, countRetries bool) ([]*Item, error) {
+func (t *taker) tryClaim(ctx context.Context, batch []candidate, countRetries bool) ([]*Item, error) {
 	q := t.queue
 	var ops, discounts []client.Op
 	items := make([]*Item, len(batch))
@@ -73,7 +73,7 @@ func (t *taker) tryClaim(batch []candidate, countRetries bool) ([]*Item, error) 
 			tally: tally{stored: c.data, version: c.version + 1, generation: q.backlog.stat.Czxid, counted: counted},
 		}
 	}
-	results, err := t.commit(append(ops, discounts...))
+	results, err := t.commit(ctx, append(ops, discounts...))
 	if err != nil {
 		return nil, err
 	}
@@ -96,9 +96,9 @@ func unwritable(batch []candidate, err error) *candidate {
 	return nil
 }
 
-func (t *taker) split(c candidate) error {
+func (t *taker) split(ctx context.Context, c candidate) error {
 	b := &t.queue.backlog
-	_, err := t.commit(t.queue.splitOps(c))
+	_, err := t.commit(ctx, t.queue.splitOps(c))
 	switch {
 	case errors.Is(err, ErrTooLarge):
 		return b.reject(c, err)
@@ -113,16 +113,16 @@ func (t *taker) split(c candidate) error {
 // commit applies ops only to the queue that the backlog was read from, and not
 // to a later one with the same names. Once they are sent it waits for the
 // outcome, since a claim that lands late must be refunded.
-func (t *taker) commit(ops []client.Op) (results []client.Result, err error) {
+func (t *taker) commit(ctx context.Context, ops []client.Op) (results []client.Result, err error) {
 	q := t.queue
-	err = q.useReceipt(t.calls, func(r *client.Receipt) error {
-		if err := q.backlog.verify(t.calls, r); err != nil {
+	err = q.useReceipt(ctx, func(r *client.Receipt) error {
+		if err := q.backlog.verify(ctx, r); err != nil {
 			return err
 		}
-		if err := errs.FromContext(t.calls); err != nil {
+		if err := errs.FromContext(ctx); err != nil {
 			return err
 		}
-		results, err = q.client.Multi(context.WithoutCancel(t.calls), append(ops, r.Op())...)
+		results, err = q.client.Multi(context.WithoutCancel(ctx), append(ops, r.Op())...)
 		return err
 	})
 	return results, err

@@ -7,10 +7,11 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/chans"
 	"github.com/zkdocent/docent/internal/errs"
-	"github.com/zkdocent/docent/retry"
 )
 
 // A ConsumeOption configures one call of [Queue.Consume].
@@ -28,10 +29,10 @@ func WithBackoff(first, longest time.Duration) ConsumeOption {
 // WithDeadLetter moves an item to dead, in one transaction, when it has had the
 // given number of attempts. That must be another queue on the same client.
 func WithDeadLetter(dead *Queue, attempts int) ConsumeOption {
-	return func(p *pool) { p.deadLetter = &deadLetter{dead, attempts} }
+	return func(p *pool) { p.deadLetter = &deadLetterPolicy{dead, attempts} }
 }
 
-type deadLetter struct {
+type deadLetterPolicy struct {
 	queue    *Queue
 	attempts int
 }
@@ -56,7 +57,7 @@ func (q *Queue) Consume(ctx context.Context, handle func(context.Context, *Item)
 	if err := p.validate(); err != nil {
 		return q.fail("consume", err)
 	}
-	p.intake, p.workers = make(chans.Slots, p.concurrency), make(chans.Slots, p.concurrency)
+	p.intake, p.workers = semaphore.NewWeighted(int64(p.concurrency)), semaphore.NewWeighted(int64(p.concurrency))
 	p.retries.room = chans.NewBell()
 	return q.fail("consume", p.run(ctx))
 }
@@ -67,10 +68,10 @@ type pool struct {
 	handle                   func(context.Context, *Item) error
 	concurrency              int
 	firstDelay, longestDelay time.Duration
-	deadLetter               *deadLetter
+	deadLetter               *deadLetterPolicy
 
-	intake  chans.Slots // taken from before a claim until the item is done or backs off
-	workers chans.Slots // taken for an attempt
+	intake  *semaphore.Weighted // taken from before a claim until the item is done or backs off
+	workers *semaphore.Weighted // taken for an attempt
 	retries waitingRoom
 }
 
@@ -87,7 +88,7 @@ func (p *pool) validate() error {
 		return nil
 	case d.attempts < 1:
 		problem = "an item must get 1 attempt or more"
-	case d.queue == nil || d.queue.client != p.queue.client || d.queue.dir == p.queue.dir:
+	case d.queue == nil || !d.queue.sameClient(p.queue.store) || d.queue.dir == p.queue.dir:
 		problem = "the dead-letter queue must be another queue on the same client"
 	default:
 		return d.queue.invalid
@@ -101,13 +102,13 @@ func (p *pool) run(ctx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 
-	for p.intake.Take(ctx) == nil {
+	for p.intake.Acquire(ctx, 1) == nil {
 		room := 1
-		for p.intake.TryTake() {
+		for p.intake.TryAcquire(1) {
 			room++
 		}
-		items, err := p.queue.take(ctx, &taker{queue: p.queue, calls: retry.WithoutLimits(ctx), limit: room, retries: &p.retries})
-		p.intake.Give(room - len(items))
+		items, err := (&taker{queue: p.queue, limit: room, retries: &p.retries}).take(ctx, p.queue.client.Patient())
+		p.intake.Release(int64(room - len(items)))
 		if errors.Is(err, ErrMalformed) {
 			p.warn("a queue item is kept and passed over", "error", err)
 		} else if err != nil {
@@ -119,7 +120,7 @@ func (p *pool) run(ctx context.Context) error {
 				continue
 			}
 			p.retries.add(1, 0)
-			p.intake.Give(1)
+			p.intake.Release(1)
 			deliveries.Go(func() { p.redeliver(ctx, it) })
 		}
 	}

@@ -16,8 +16,8 @@ import (
 
 // deliver sees a new item through, and gives its intake slot back.
 func (p *pool) deliver(ctx context.Context, it *Item) {
-	defer p.intake.Give(1)
-	p.attemptAfter(ctx, it, p.workers.Take)
+	defer p.intake.Release(1)
+	p.attemptAfter(ctx, it, p.awaitWorker)
 }
 
 // redeliver keeps an item in the waiting room until it has a worker.
@@ -31,9 +31,11 @@ func (p *pool) redeliver(ctx context.Context, it *Item) {
 		}
 		p.retries.add(0, 1)
 		defer p.retries.add(0, -1)
-		return p.workers.Take(ctx)
+		return p.awaitWorker(ctx)
 	})
 }
+
+func (p *pool) awaitWorker(ctx context.Context) error { return p.workers.Acquire(ctx, 1) }
 
 // attemptAfter releases the claim in any case. What went wrong has been logged.
 func (p *pool) attemptAfter(ctx context.Context, it *Item, awaitWorker func(context.Context) error) {
@@ -50,12 +52,9 @@ func (p *pool) attemptAfter(ctx context.Context, it *Item, awaitWorker func(cont
 // backOff waits before an attempt, not after one, so that it follows a crash
 // too. The claim keeps other consumers off the item meanwhile.
 func (p *pool) backOff(ctx context.Context, it *Item) error {
-	delay := p.firstDelay
-	for n := 2; n < it.Attempts && delay < p.longestDelay; n++ {
-		delay += min(delay, p.longestDelay-delay)
-	}
+	policy := retry.Exponential(p.firstDelay, retry.WithMaxDelay(p.longestDelay), retry.WithoutJitter())
 	select {
-	case <-time.After(delay):
+	case <-time.After(policy.Delay(it.Attempts - 2)): // the second attempt is the first retry
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
@@ -64,7 +63,7 @@ func (p *pool) backOff(ctx context.Context, it *Item) error {
 
 // attempt needs a worker's slot, and gives it back.
 func (p *pool) attempt(ctx context.Context, it *Item) {
-	defer p.workers.Give(1)
+	defer p.workers.Release(1)
 	if ctx.Err() != nil {
 		return
 	}
@@ -76,7 +75,7 @@ func (p *pool) attempt(ctx context.Context, it *Item) {
 	if p.deadLetter != nil {
 		if data = bytes.Clone(data); it.Attempts > p.deadLetter.attempts { // handle may change it.Data
 			it.used = true // so that the back-off grows while the move fails
-			p.bury(it, data)
+			p.moveToDeadLetters(it, data)
 			return
 		}
 	}
@@ -84,14 +83,14 @@ func (p *pool) attempt(ctx context.Context, it *Item) {
 	case errors.Is(it.hold.Err(), ErrReleased): // handle has settled it itself
 	case err == nil:
 		// Its own context outlasts a shutdown, and an outage only as long as the claim.
-		if err := it.Ack(retry.WithoutLimits(it.Context())); err != nil {
+		if err := p.queue.patient().ack(it.Context(), it); err != nil {
 			p.warn("a finished queue item may be delivered again", "item", it.ID, "error", err)
 		}
 	case ctx.Err() != nil: // it was interrupted, which is no verdict on the item
 	default:
 		p.warn("a queue item failed", "item", it.ID, "attempt", it.Attempts, "error", err)
 		if p.deadLetter != nil && it.Attempts == p.deadLetter.attempts {
-			p.bury(it, data)
+			p.moveToDeadLetters(it, data)
 		}
 	}
 }
@@ -109,10 +108,10 @@ func (p *pool) call(ctx context.Context, it *Item) (err error) {
 	return p.handle(ctx, it)
 }
 
-func (p *pool) bury(it *Item, data []byte) {
+func (p *pool) moveToDeadLetters(it *Item, data []byte) {
 	dead := p.deadLetter.queue
 	err := p.queue.remove([]*Item{it}, func(ops []client.Op) error {
-		return dead.put(retry.WithoutLimits(it.Context()), dead.defaultMark(), [][]byte{data}, ops...)
+		return dead.patient().put(it.Context(), dead.defaultMark(), [][]byte{data}, ops...)
 	})
 	if err != nil {
 		p.warn("cannot move an item to the dead-letter queue; it is kept", "item", it.ID, "to", dead.dir, "error", err)

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/anchor"
 	"github.com/zkdocent/docent/internal/sequence"
+	"github.com/zkdocent/docent/recipes"
 )
 
 const (
@@ -113,7 +113,7 @@ func (l layout) parse(names []string, stat client.Stat) ([]*entry, error) {
 			entries = append(entries, e)
 		} else if parseName(name, other) != nil {
 			return nil, fmt.Errorf("%w: found %q (see WithLockPath)", ErrIncompatible, name)
-		} else if sequential(name, stat) && !anchor.Is(name) {
+		} else if sequential(name, stat) && !recipes.IsKeep(name) {
 			return nil, fmt.Errorf("%w: found %q, a sequential node of another protocol", ErrIncompatible, name)
 		}
 	}

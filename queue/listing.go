@@ -23,11 +23,11 @@ const namesPerRead = 64
 
 // A listing is the queue's items as they were at one time.
 type listing struct {
-	entries []*entry // in the order of delivery
-	stat    client.Stat
-	taken   time.Time
-	ranked  bool  // a new item can come in ahead of these
-	vouched int64 // a generation of receipts that is under this very queue
+	entries  []*entry // in the order of delivery
+	stat     client.Stat
+	taken    time.Time
+	ranked   bool  // a new item can come in ahead of these
+	verified int64 // a generation of receipts that is under this very queue
 
 	notes map[string]note // by name, so that they outlast the entries
 }
@@ -103,7 +103,7 @@ func (b *backlog) checkShrinkage(ctx context.Context) error {
 // verify makes sure that r is under the queue that was listed. A queue that has
 // been reaped and created again uses the same names for other items.
 func (b *backlog) verify(ctx context.Context, r *client.Receipt) error {
-	if r.Generation() == b.vouched {
+	if r.Generation() == b.verified {
 		return nil
 	}
 	_, stat, err := b.queue.client.Exists(ctx, b.queue.dir)
@@ -114,7 +114,7 @@ func (b *backlog) verify(ctx context.Context, r *client.Receipt) error {
 		b.forgetListing()
 		return errReplaced
 	}
-	b.vouched = r.Generation()
+	b.verified = r.Generation()
 	return nil
 }
 

@@ -34,7 +34,7 @@ func (q *Queue) PutAt(ctx context.Context, due time.Time, items ...[]byte) error
 }
 
 // put commits the steps in also with the items.
-func (q *Queue) put(ctx context.Context, mark string, items [][]byte, also ...client.Op) error {
+func (q store) put(ctx context.Context, mark string, items [][]byte, also ...client.Op) error {
 	if q.invalid != nil || len(items) == 0 {
 		return q.invalid
 	}
@@ -69,7 +69,7 @@ const lastSequence = sequence.Last - 1<<20
 
 // maxItemSize leaves room for the rest of a claim, which rewrites the item, and
 // of a move to a dead-letter queue.
-func (q *Queue) maxItemSize() int {
+func (q store) maxItemSize() int {
 	limit := q.client.MaxRequestSize()
 	return limit - min(limit/2, 16<<10)
 }

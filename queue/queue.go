@@ -18,9 +18,9 @@ import (
 	"fmt"
 	"path"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/chans"
-	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/recipes"
 )
 
@@ -72,20 +72,20 @@ func WithMaxBacklog(n int) Option { return func(q *Queue) { q.maxBacklog = n } }
 // A Queue is safe for concurrent use. It remembers what it has listed, so
 // consumers in one process should share it.
 type Queue struct {
-	layout
-	client     *client.Client
-	maxBacklog int
-	invalid    error // what is wrong with the arguments of New
+	store
 
-	line    chans.Slots // lets one Take at a time wait for an item, so that one wakes
-	turn    chans.Slots // taken by whoever uses backlog, and never during a wait for an item
-	backlog backlog
+	takeLock    *semaphore.Weighted // lets one Take at a time wait for an item, so that one wakes
+	backlogLock *semaphore.Weighted // guards backlog, and is never held during a wait for an item
+	backlog     backlog
 }
 
 // New does no I/O. A bad path or option shows in the first call.
 func New(c *client.Client, path string, opts ...Option) *Queue {
 	const unset = -1 << 31
-	q := &Queue{layout: layout{dir: path}, client: c, maxBacklog: unset, line: make(chans.Slots, 1), turn: make(chans.Slots, 1)}
+	q := &Queue{
+		store:    store{layout: layout{dir: path}, client: c, maxBacklog: unset},
+		takeLock: semaphore.NewWeighted(1), backlogLock: semaphore.NewWeighted(1),
+	}
 	for _, opt := range opts {
 		opt(q)
 	}
@@ -126,55 +126,4 @@ func (q *Queue) Len(ctx context.Context) (int, error) {
 	}
 	entries, err := q.entries(ctx)
 	return len(entries), q.fail("measure", err)
-}
-
-// entries lists the items. A missing queue has none.
-func (q *Queue) entries(ctx context.Context) ([]*entry, error) {
-	names, stat, err := q.client.Children(ctx, q.dir)
-	if err != nil {
-		return nil, errs.Ignore(err, client.ErrNoNode)
-	}
-	return q.parse(names, stat)
-}
-
-// useReceipt is [client.Client.UseReceipt], and creates the queue if need be.
-func (q *Queue) useReceipt(ctx context.Context, write func(*client.Receipt) error) error {
-	var written error
-	err := q.client.UseReceipt(ctx, q.workDir(), func(r *client.Receipt) error {
-		written = write(r)
-		return written
-	})
-	if !errors.Is(err, client.ErrNoNode) || errors.Is(err, written) {
-		return err
-	}
-	// No Docent client is using the path, so another protocol may be. A producer need
-	// not be allowed to list it.
-	if _, err := q.entries(ctx); errs.Ignore(err, client.ErrNoAuth) != nil {
-		return err
-	}
-	if q.framed {
-		if err := q.createPersistent(ctx, q.dir); err != nil {
-			return err
-		}
-	}
-	return q.client.UseReceipt(ctx, q.workDir(), write, client.WithContainerParents())
-}
-
-// createPersistent makes a directory that DistributedQueue expects to stay.
-func (q *Queue) createPersistent(ctx context.Context, dir string) error {
-	for {
-		_, err := q.client.Create(ctx, dir, nil, client.WithContainerParents())
-		if errors.Is(err, client.ErrNodeExists) {
-			return nil
-		} else if !errors.Is(err, ErrOutcomeUnknown) {
-			return err
-		}
-	}
-}
-
-func (q *Queue) fail(op string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return &client.Error{Op: op + " queue", Path: q.dir, Err: err}
 }

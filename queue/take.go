@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/chans"
 	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/recipes"
-	"github.com/zkdocent/docent/retry"
 )
 
 // maxBatch keeps a batch's claims well within what one session may own.
@@ -34,7 +34,7 @@ func (q *Queue) Take(ctx context.Context) (*Item, error) { return only(q.TakeBat
 // TryTake is Take, but fails with [ErrEmpty] if it would have to wait. That
 // answer takes in every write that finished before the call, so it needs a quorum.
 func (q *Queue) TryTake(ctx context.Context) (*Item, error) {
-	items, err := q.take(ctx, &taker{queue: q, calls: ctx, limit: 1, onlyTries: true})
+	items, err := (&taker{queue: q, limit: 1, onlyTries: true}).take(ctx, q.client)
 	return only(items, q.fail("take from", err))
 }
 
@@ -49,23 +49,25 @@ func only(items []*Item, err error) (*Item, error) {
 // that are at hand, up to 1,000 and as many as one request can claim and one
 // can acknowledge.
 func (q *Queue) TakeBatch(ctx context.Context, limit int) ([]*Item, error) {
-	items, err := q.take(ctx, &taker{queue: q, calls: ctx, limit: limit, line: q.line})
+	items, err := (&taker{queue: q, limit: limit, takeLock: q.takeLock}).take(ctx, q.client)
 	return items, q.fail("take from", err)
 }
 
 // A taker is one call on its way to a claim.
 type taker struct {
 	queue     *Queue
-	calls     context.Context // of its requests; the items get another's values
 	limit     int
 	onlyTries bool
-	line      chans.Slots  // if set, it waits behind others there
-	retries   *waitingRoom // if set, items that had an attempt are passed over while it is crowded
+	takeLock  *semaphore.Weighted // if set, it waits behind others there
+	retries   *waitingRoom        // if set, items that had an attempt are passed over while it is crowded
+	waited    bool                // it has found the queue empty
 }
 
-func (q *Queue) take(ctx context.Context, t *taker) ([]*Item, error) {
-	stopwatch := recipes.StartWait(q.client, client.RecipeQueue, q.dir)
-	items, err := q.awaitClaims(ctx, t)
+// take waits for connections as c does. Its calls use the queue's own client, so that
+// nobody has the backlog through an outage for longer than the retry policy allows.
+func (t *taker) take(ctx context.Context, c *client.Client) ([]*Item, error) {
+	stopwatch := recipes.StartWait(c, client.RecipeQueue, t.queue.dir)
+	items, err := t.awaitClaims(ctx, c)
 	stopwatch.EndWait(ctx, err)
 	for _, it := range items {
 		stopwatch.Follow(it.hold)
@@ -73,48 +75,44 @@ func (q *Queue) take(ctx context.Context, t *taker) ([]*Item, error) {
 	return items, err
 }
 
-func (q *Queue) awaitClaims(ctx context.Context, t *taker) ([]*Item, error) {
+func (t *taker) awaitClaims(ctx context.Context, c *client.Client) (items []*Item, err error) {
 	switch {
-	case q.invalid != nil:
-		return nil, q.invalid
+	case t.queue.invalid != nil:
+		return nil, t.queue.invalid
 	case t.limit < 1:
 		return nil, fmt.Errorf("%w: a batch of at most %d items", client.ErrBadArguments, t.limit)
 	}
-	if t.line != nil {
-		if err := t.line.Take(ctx); err != nil {
-			return nil, err
+	if t.takeLock != nil {
+		if t.takeLock.Acquire(ctx, 1) != nil {
+			return nil, errs.FromContext(ctx)
 		}
-		defer t.line.Give(1)
+		defer t.takeLock.Release(1)
 	}
 	t.limit = min(t.limit, maxBatch)
-	for {
-		items, err := t.try(ctx)
-		switch {
-		case err == nil && len(items) > 0:
-			return items, nil
-		case errors.Is(err, ErrMalformed): // which is said only once
-			return nil, err
-		case ctx.Err() != nil:
-			return nil, errs.FromContext(ctx) // a claim in doubt is given back
-		case errors.Is(err, client.ErrClosed):
-			return nil, client.ErrClosed
-		case err == nil, errors.Is(err, errReplaced):
-		case errors.Is(err, ErrOutcomeUnknown): // the claim went with its session
-		default:
-			return nil, err
+	err = recipes.Rejoin(ctx, c, func(*client.Session) (waited bool, err error) {
+		for err == nil && len(items) == 0 {
+			_, err = recipes.Resend(ctx, func() (err error) { // a claim in doubt is given back, or goes with its session
+				items, err = t.try(ctx)
+				return errs.Ignore(err, errReplaced)
+			})
 		}
+		return t.waited, err
+	})
+	if err != nil && ctx.Err() != nil && !errors.Is(err, ErrMalformed) { // which is said only once
+		return nil, errs.FromContext(ctx)
 	}
+	return items, err
 }
 
 // try returns no items and no error if it is worth trying again.
 func (t *taker) try(ctx context.Context) ([]*Item, error) {
 	q, b := t.queue, &t.queue.backlog
-	if err := t.takeTurn(ctx); err != nil {
-		return nil, err
+	if q.backlogLock.Acquire(ctx, 1) != nil {
+		return nil, errs.FromContext(ctx)
 	}
 	b.wakeUp = wakeUp{}
 	b.admitRetries(t.retries == nil || !t.retries.crowded())
-	fresh, err := b.prepare(t.calls, t.limit, t.onlyTries)
+	fresh, err := b.prepare(ctx, t.limit, t.onlyTries)
 	wake, idle := b.wakeUp, err == nil && len(b.run) == 0
 	defer wake.stopWatches()
 	if b.passedRetries {
@@ -123,7 +121,7 @@ func (t *taker) try(ctx context.Context) ([]*Item, error) {
 	if err == nil && !idle {
 		return t.takeApart(ctx, fresh)
 	}
-	q.turn.Give(1)
+	q.backlogLock.Release(1)
 
 	switch {
 	case err != nil:
@@ -131,19 +129,19 @@ func (t *taker) try(ctx context.Context) ([]*Item, error) {
 	case t.onlyTries:
 		return nil, ErrEmpty
 	}
-	t.calls = retry.WithoutLimits(ctx)
+	t.waited = true
 	return nil, wake.await(ctx)
 }
 
 // takeApart runs takeFromRun apart from its caller, who can then leave while a
-// claim is on its way. That ends with the client at the latest. It needs the turn,
-// and gives it back.
+// claim is on its way. That ends with the client at the latest. It needs the
+// backlog's lock, and releases it.
 func (t *taker) takeApart(ctx context.Context, fresh bool) ([]*Item, error) {
 	q := t.queue
 	claimed, failed := make(chan []*Item), make(chan error, 1)
 	go func() {
 		items, err := t.takeFromRun(ctx, fresh)
-		q.turn.Give(1)
+		q.backlogLock.Release(1)
 		if len(items) > 0 {
 			select {
 			case claimed <- items:
@@ -167,29 +165,5 @@ func (t *taker) takeApart(ctx context.Context, fresh bool) ([]*Item, error) {
 		return nil, err
 	case <-time.After(refundWait):
 		return nil, errs.FromContext(ctx)
-	}
-}
-
-// takeTurn heeds the caller's own retry limit, since one who has none keeps the
-// turn for as long as an outage lasts.
-func (t *taker) takeTurn(ctx context.Context) error {
-	q := t.queue
-	if q.turn.TryTake() {
-		return nil
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	for states := q.client.Observe(ctx); ; {
-		select {
-		case q.turn <- struct{}{}:
-			return nil
-		case state := <-states: // closed when ctx ends, or the client
-			if state == client.Connected {
-				continue
-			}
-			if err := q.client.Sync(t.calls, q.dir); err != nil {
-				return err
-			}
-		}
 	}
 }

@@ -2,18 +2,29 @@ package recipes
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/errs"
-	"github.com/zkdocent/docent/retry"
+	"github.com/zkdocent/docent/internal/wire"
 )
 
 // A Bid is what one caller asks of a [Protocol].
 type Bid struct {
 	Data []byte // for its tickets
 	Wait bool   // if not, it fails with ErrHeld rather than wait for someone
+
+	// Session is the one to make this attempt on. It is patient once a bid that waits
+	// has had a place in line.
+	Session *client.Session
+}
+
+// placed returns the bid of a contender that has a place in line. One that waits carries
+// on through any outage from then on.
+func (b Bid) placed() Bid {
+	if b.Wait {
+		b.Session = b.Session.Patient()
+	}
+	return b
 }
 
 // A Protocol makes one attempt to win, and returns the node that has won. After
@@ -31,21 +42,25 @@ type Contest struct {
 	path    string
 	options options
 
-	// Both return shares that are secured. The first may be nil, and returns none
-	// for a new contender.
+	invalid error // what is wrong with the constructor's arguments
+
+	// reenter returns the shares that the context owns already, or none for a new
+	// contender. It is nil if holds are never re-entered.
 	reenter func(context.Context) ([]share, error)
-	attempt func(context.Context, Bid) ([]share, error)
+	// attempt returns secured shares. It also says whether it had got a place in line.
+	attempt func(context.Context, Bid) (shares []share, placed bool, err error)
 }
 
 // NewContest does no I/O. Errors and hooks name the contest by its path, and
 // hooks hear nothing of it if recipe is empty.
 func NewContest(c *client.Client, recipe client.Recipe, path string, protocol Protocol, opts ...Option) *Contest {
-	attempt := func(ctx context.Context, bid Bid) ([]share, error) {
+	attempt := func(ctx context.Context, bid Bid) ([]share, bool, error) {
 		node, err := protocol(ctx, bid)
 		if err != nil {
-			return nil, err
+			return nil, !wire.Transient(err), err // a retry limit can only have ended it before it had a place
 		}
-		return secure(ctx, share{grant: newGrant(c, path, node)})
+		shares, err := secure(ctx, share{grant: newGrant(c, path, node)})
+		return shares, true, err
 	}
 	return &Contest{client: c, recipe: recipe, path: path, options: options{}.with(opts), attempt: attempt}
 }
@@ -73,19 +88,19 @@ func (c *Contest) Do(ctx context.Context, fn func(context.Context) error, opts .
 	if err != nil {
 		return err
 	}
-	giveBack, err := h.takeTurns(waiting, o.waits())
+	unlock, err := lockOutSiblings(waiting, h, o.waits())
 	if err != nil {
 		_ = h.Release() // nothing ran under it
 		return err
 	}
-	defer giveBack()
+	defer unlock()
 	return h.Run(ctx, fn)
 }
 
 // HoldFrom returns the innermost unreleased hold on this contest's path that ctx
 // descends from, or nil.
 func (c *Contest) HoldFrom(ctx context.Context) *Hold {
-	won := func(s share) bool { return s.client == c.client && s.path == c.path && s.kind == "" }
+	won := func(s share) bool { return s.isAt(c.client, c.path) && s.kind == "" }
 	for h := range innermost(ctx).outward {
 		if slices.ContainsFunc(h.shares, won) {
 			return h
@@ -98,14 +113,14 @@ func (c *Contest) HoldFrom(ctx context.Context) *Hold {
 // contends under waiting.
 func (c *Contest) acquire(ctx, waiting context.Context, o options) (h *Hold, err error) {
 	var shares []share
-	if c.reenter != nil {
+	if err = c.invalid; err == nil && c.reenter != nil {
 		shares, err = c.reenter(ctx)
 	}
 	if shares != nil {
 		h, err = newHold(ctx, shares)
 	} else if err == nil {
 		stopwatch := StartWait(c.client, c.recipe, c.path)
-		h, err = c.contend(waiting, Bid{o.ticketData(), o.waits()})
+		h, err = c.contend(waiting, Bid{Data: o.ticketData(), Wait: o.waits()})
 		stopwatch.EndWait(ctx, err)
 		stopwatch.Follow(h)
 	}
@@ -115,33 +130,14 @@ func (c *Contest) acquire(ctx, waiting context.Context, o options) (h *Hold, err
 	return h, nil
 }
 
-func (c *Contest) contend(ctx context.Context, bid Bid) (h *Hold, _ error) {
-	for calls := ctx; ; calls = bid.placed(ctx) {
-		shares, err := c.attempt(calls, bid)
+func (c *Contest) contend(ctx context.Context, bid Bid) (h *Hold, err error) {
+	err = Rejoin(ctx, c.client, func(session *client.Session) (waited bool, _ error) {
+		bid.Session = session
+		shares, placed, err := c.attempt(ctx, bid)
 		if err == nil {
 			h, err = newHold(ctx, shares)
 		}
-		if err == nil || !canRejoin(ctx, err) {
-			return h, err
-		}
-	}
-}
-
-// placed returns the context for the calls of a contender that has had a place.
-// One that waits carries on through any outage from then on.
-func (b Bid) placed(ctx context.Context) context.Context {
-	if b.Wait {
-		return retry.WithoutLimits(ctx)
-	}
-	return ctx
-}
-
-// canRejoin is false once ctx has ended, or a hold that ctx descends from is lost.
-func canRejoin(ctx context.Context, err error) bool {
-	for h := range innermost(ctx).outward {
-		if errors.Is(h.Err(), ErrLost) {
-			return false
-		}
-	}
-	return ctx.Err() == nil && errs.IsAny(err, client.ErrSessionExpired, client.ErrNodeDeleted, client.ErrLeaseLapsed)
+		return placed && bid.Wait, err
+	})
+	return h, err
 }

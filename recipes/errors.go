@@ -2,9 +2,9 @@ package recipes
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/foreign"
 )
 
 var (
@@ -23,12 +23,14 @@ var (
 	ErrOutOfOrder = errors.New("waiting out of order could deadlock")
 	// ErrIncompatible means that the path is in use by another kind of recipe,
 	// which would not exclude this one.
-	ErrIncompatible = foreign.ErrIncompatible
+	ErrIncompatible = errors.New("the path is in use by an incompatible recipe")
 	// ErrSequenceExhausted means that the path has run out of ticket numbers.
 	// They restart when it is deleted, as an emptied container is.
 	ErrSequenceExhausted = errors.New("the path has run out of sequence numbers")
 	// ErrTaken means that someone else's node stands on the path of a [Presence].
 	ErrTaken = errors.New("the path has another owner")
 	// ErrStopped means that a [Mirror] or a [Presence] was closed.
-	ErrStopped = errors.New("it has been closed")
+	ErrStopped = errors.New("the background work was stopped by a call of Close")
 )
+
+func incompatible(child string) error { return fmt.Errorf("%w: found %q", ErrIncompatible, child) }

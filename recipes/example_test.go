@@ -44,19 +44,15 @@ func ExampleContest() {
 	defer done()
 
 	const seat = "/seats/12A"
-	sit := func(ctx context.Context, bid recipes.Bid) (node *client.Node, _ error) {
-		session, err := c.Session(ctx)
-		if err != nil {
-			return nil, err
-		}
+	sit := func(ctx context.Context, bid recipes.Bid) (node *client.Node, err error) {
 		err = recipes.Until(ctx, func(ctx context.Context) ([]*client.Watch, error) {
-			if node, err = session.CreateNode(ctx, seat, bid.Data); !errors.Is(err, client.ErrNodeExists) {
+			if node, err = bid.Session.CreateNode(ctx, seat, bid.Data); !errors.Is(err, client.ErrNodeExists) {
 				return nil, err
 			}
 			if !bid.Wait {
 				return nil, recipes.ErrHeld
 			}
-			return session.WatchNodes(ctx, seat)
+			return bid.Session.WatchNodes(ctx, seat)
 		})
 		return node, err
 	}

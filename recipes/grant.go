@@ -6,22 +6,31 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/chans"
+	"github.com/zkdocent/docent/internal/owned"
 )
 
 // A grant is a node, and the count of the nested holds that share it.
 type grant struct {
-	client *client.Client // nil if it cannot be re-entered
+	client *client.Client // the patient view, which stands for all; nil if it cannot be re-entered
 	path   string         // of the recipe
 	node   *client.Node
 	holds  atomic.Int64
 }
 
 func newGrant(c *client.Client, path string, node *client.Node) *grant {
-	g := &grant{client: c, path: path, node: node}
+	g := &grant{path: path, node: node}
+	if c != nil {
+		g.client = c.Patient()
+	}
 	g.holds.Store(1)
 	return g
+}
+
+func (g *grant) isAt(c *client.Client, path string) bool {
+	return g.client == c.Patient() && g.path == path
 }
 
 // enter fails if the last hold has just left.
@@ -44,8 +53,8 @@ func (g *grant) leave() error {
 // A share is one hold's part in a grant.
 type share struct {
 	*grant
-	kind Kind        // as what it was asked for; empty outside a Line
-	turn chans.Slots // taken by each Do under the hold; nil if the grant is shared
+	kind     Kind                // as what it was asked for; empty outside a Line
+	siblings *semaphore.Weighted // see lockOutSiblings; nil if the grant is shared
 }
 
 // leaveAll leaves side by side, so that many shares wait no longer than one.
@@ -62,8 +71,9 @@ func leaveAll(shares []share) error {
 	return errors.Join(errs...)
 }
 
+// secure ties the node to the lease, or abandons it.
 func secure(ctx context.Context, s share) ([]share, error) {
-	if err := s.node.Secure(ctx); err != nil {
+	if err := (*owned.Node)(s.node).Secure(ctx); err != nil {
 		s.node.Abandon()
 		return nil, err
 	}

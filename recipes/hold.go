@@ -6,10 +6,10 @@ import (
 	"path"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/owned"
 )
 
 // A Hold is a grant, such as a lock or a leadership. When the network or a
@@ -28,17 +28,18 @@ type Hold struct {
 type holding struct {
 	shares    []share
 	enclosing *Hold          // the one in the context that it was taken with
-	depends   []*client.Node // its own and those of enclosing holds
+	depends   []*client.Node // its own and those of enclosing holds; it is lost with any of them
 	ctx       context.Context
-	stopwatch atomic.Pointer[Stopwatch] // until its end has been reported
 
-	mu       sync.Mutex
-	cause    error
-	cancels  []context.CancelCauseFunc
-	cleanups []func()
-	revoked  chan struct{} // nil until someone asks for it
-	released bool          // by its owner
-	dropped  bool          // its shares have been given back
+	// mu guards the rest. No context is cancelled and no node is called under it.
+	mu        sync.Mutex
+	cause     error                     // the first reason for its end
+	cancels   []context.CancelCauseFunc // of ctx, and of each context that bind has made
+	cleanups  []func()                  // to run when it is dropped
+	revoked   chan struct{}             // nil until someone asks for it
+	stopwatch Stopwatch                 // zero once its end has been reported
+	released  bool                      // by its owner
+	dropped   bool                      // its shares have been given back: on release, or a session timeout after a loss
 }
 
 // NewHold secures node and wraps it in a Hold that nothing re-enters. It takes
@@ -111,11 +112,55 @@ func (h *Hold) Tokens() map[string]int64 {
 // commit only on the hold's session, while its node stands. Once the hold has
 // ended, the transaction is not sent.
 func (h *Hold) Guard() client.Op {
-	nodes := make([]*client.Node, len(h.shares))
+	nodes := make([]*owned.Node, len(h.shares))
 	for i, s := range h.shares {
-		nodes[i] = s.node
+		nodes[i] = (*owned.Node)(s.node)
 	}
-	return client.GuardOp(h.Err, nodes...)
+	return client.Op(owned.GuardOp(h.Err, nodes...))
+}
+
+// Revoked returns a channel that is closed when someone asks the holder to let
+// go, also if they did so before this call. The hold goes on until it is
+// released. The channel stays open when the hold ends, so select on
+// [Hold.Context] too.
+//
+// The first call starts a watch, which lasts as long as the hold.
+func (h *Hold) Revoked() <-chan struct{} {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.revoked == nil {
+		h.revoked = make(chan struct{})
+		go func() {
+			if awaitRevocation(h.ctx, h.shares) {
+				close(h.revoked)
+			}
+		}()
+	}
+	return h.revoked
+}
+
+// Run calls fn and then releases the hold, also on a panic. The function's
+// context carries the hold, and ends with it or with ctx. If the hold is lost
+// meanwhile, the error is a [*LostError]. If it has ended before, fn is not
+// called and the error is the hold's.
+func (h *Hold) Run(ctx context.Context, fn func(context.Context) error) (err error) {
+	if err := h.Err(); err != nil {
+		_ = h.Release() // repeats err
+		return err
+	}
+	defer func() {
+		released := h.Release()
+		if cause := h.Err(); errors.Is(cause, ErrLost) { // fn may have released it itself
+			released = cause
+		}
+		switch {
+		case errors.Is(released, ErrLost):
+			err = &LostError{Cause: released, Result: err}
+		case released != nil:
+			err = errors.Join(err, released)
+		}
+	}()
+	return fn(h.bind(ctx))
 }
 
 // Release ends the hold. The node goes once every hold that re-entered it has
@@ -169,6 +214,7 @@ func (h *Hold) end(cause error) (first bool) {
 	return first
 }
 
+// lose ends the hold and keeps its node, for one session timeout if nobody releases it.
 func (h *Hold) lose(cause error) {
 	if h.end(cause) {
 		h.reportEnd(cause)
@@ -202,6 +248,24 @@ func (h *Hold) drop() error {
 		cleanup()
 	}
 	return leaveAll(h.shares)
+}
+
+// reportEnd tells the hooks, once. It comes after the hold's contexts have been cancelled.
+func (h *Hold) reportEnd(err error) {
+	h.mu.Lock()
+	stopwatch := h.stopwatch
+	h.stopwatch = Stopwatch{}
+	h.mu.Unlock()
+	stopwatch.report(h.ctx, client.HoldEnded, err)
+}
+
+// outward yields h and the holds that enclose it, except released ones.
+func (h *Hold) outward(yield func(*Hold) bool) {
+	for ; h != nil; h = h.enclosing {
+		if !h.isReleased() && !yield(h) {
+			return
+		}
+	}
 }
 
 func (h *Hold) isReleased() bool {

@@ -3,8 +3,12 @@ package recipes
 import (
 	"context"
 	"errors"
+	"iter"
+	"path"
+	"slices"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/errs"
 )
 
 // A Line grants holds in the order of sequential tickets under one path. It
@@ -19,7 +23,10 @@ type Line struct {
 // NewLine does no I/O. A bad path shows in the first call.
 func NewLine(c *client.Client, path string, rule Rule, opts ...Option) *Line {
 	l := &Line{client: c, path: path, rule: rule}
-	l.contest = Contest{c, rule.Recipe, path, options{}.with(opts), l.reenter, l.attempt}
+	l.contest = Contest{
+		client: c, recipe: rule.Recipe, path: path, options: options{}.with(opts),
+		invalid: client.ValidatePath(path), reenter: l.reenter, attempt: l.attempt,
+	}
 	return l
 }
 
@@ -44,40 +51,185 @@ func (l *Line) Do(ctx context.Context, fn func(context.Context) error, opts ...O
 	return l.contest.Do(ctx, fn, opts...)
 }
 
-// attempt takes one ticket to the front.
-func (l *Line) attempt(ctx context.Context, bid Bid) ([]share, error) {
-	if err := client.ValidatePath(l.path); err != nil {
+// HoldFrom returns the innermost unreleased hold on this line that ctx descends
+// from, or nil. A shared hold does not count for an exclusive line.
+func (l *Line) HoldFrom(ctx context.Context) *Hold {
+	for h, s := range l.owned(ctx) {
+		switch token := s.node.Czxid(); {
+		case !l.satisfies(s):
+		case token == h.token:
+			return h
+		default:
+			return &Hold{h.holding, token}
+		}
+	}
+	return nil
+}
+
+// Contenders returns who holds and who waits, in ticket order. It sees every
+// change that finished before the call, so it needs a server with a quorum.
+func (l *Line) Contenders(ctx context.Context) ([]Contender, error) {
+	if err := l.client.CatchUp(ctx, l.path); err != nil {
 		return nil, err
 	}
-	node, siblings, err := l.join(ctx, bid.Data)
+	tickets, err := l.list(ctx)
+	if err != nil {
+		return nil, &client.Error{Op: "list contenders of", Path: l.path, Err: err}
+	}
+	nodes, err := l.client.GetMany(ctx, pathsOf(l.path, tickets)...)
 	if err != nil {
 		return nil, err
 	}
-	if err := l.awaitFront(bid.placed(ctx), node, siblings, bid.Wait); err != nil {
+	var contenders []Contender
+	for i, node := range nodes {
+		if node.Err == nil {
+			contenders = append(contenders, describe(tickets[i], node))
+		} else if !errors.Is(node.Err, client.ErrNoNode) { // it has left since the listing
+			return nil, node.Err
+		}
+	}
+	l.rule.markHolders(contenders)
+	return contenders, nil
+}
+
+// Front returns the first of the Contenders, or nil, and does not read the others.
+func (l *Line) Front(ctx context.Context) (*Contender, error) {
+	front, _, err := l.front(ctx, false)
+	return front, err
+}
+
+// WatchFront is Front, with a watch that fires when the answer may have changed.
+// Contenders that come and go further back do not fire it.
+func (l *Line) WatchFront(ctx context.Context) (*Contender, *client.Watch, error) {
+	return l.front(ctx, true)
+}
+
+func (l *Line) front(ctx context.Context, watched bool) (_ *Contender, watch *client.Watch, _ error) {
+	if err := l.client.CatchUp(ctx, l.path); err != nil {
+		return nil, nil, err
+	}
+	for { // until nobody has come or gone between two reads
+		tickets, err := l.list(ctx)
+		if err == nil && len(tickets) == 0 && watched {
+			var names []string
+			if names, _, watch, err = WatchChildren(ctx, l.client, l.path); err == nil {
+				tickets, err = l.ticketsAmong(ctx, names)
+			}
+		}
+		if err == nil && len(tickets) == 0 {
+			return nil, watch, nil
+		}
+		if watch.Stop(); err != nil {
+			return nil, nil, err
+		}
+
+		node := client.Entry{Path: path.Join(l.path, tickets[0].Name)}
+		if watched {
+			node.Data, node.Stat, watch, err = l.client.GetW(ctx, node.Path)
+		} else {
+			node.Data, node.Stat, err = l.client.Get(ctx, node.Path)
+		}
+		if err == nil {
+			front := describe(tickets[0], node)
+			front.Holds = true
+			return &front, watch, nil
+		} else if !errors.Is(err, client.ErrNoNode) {
+			return nil, nil, err
+		}
+	}
+}
+
+// list returns the tickets in order, or ErrIncompatible.
+func (l *Line) list(ctx context.Context) ([]Ticket, error) {
+	names, _, err := l.client.Children(ctx, l.path)
+	if err != nil {
+		return nil, errs.Ignore(err, client.ErrNoNode)
+	}
+	return l.ticketsAmong(ctx, names)
+}
+
+func (l *Line) ticketsAmong(ctx context.Context, names []string) (tickets []Ticket, _ error) {
+	var others []string
+	for t, isTicket := range l.rule.children(names) {
+		switch {
+		case !isTicket:
+			others = append(others, t.Name)
+		case !l.rule.knows(t.Kind):
+			return nil, incompatible(t.Name)
+		default:
+			tickets = append(tickets, t)
+		}
+	}
+	slices.SortFunc(tickets, Ticket.compare)
+	return tickets, RefuseForeign(ctx, l.client, l.path, others)
+}
+
+// attempt is the protocol: take a ticket, wait until it is at the front, and secure it.
+func (l *Line) attempt(ctx context.Context, bid Bid) (_ []share, placed bool, _ error) {
+	node, siblings, err := bid.Session.CreateTicket(ctx, l.path, string(l.rule.Takes), bid.Data)
+	if err != nil {
+		return nil, false, err
+	}
+	w := waiter{dir: l.path, rule: l.rule, session: bid.placed().Session, name: path.Base(node.Path())}
+	if err := w.awaitFront(ctx, siblings, bid.Wait); err != nil {
 		if !bid.Wait && errors.Is(err, ErrHeld) {
 			_ = node.Release() // so that the next attempt, anyone's, does not find it
 		}
 		node.Abandon()
-		return nil, err
+		return nil, true, err
 	}
 	s := share{grant: newGrant(l.client, l.path, node), kind: l.rule.Takes}
 	if !l.rule.shared(s.kind) {
-		s.turn = newTurn()
+		s.siblings = newSiblingLock()
 	}
-	return secure(ctx, s)
+	shares, err := secure(ctx, s)
+	return shares, true, err
 }
 
-// join goes on to a new session itself, as the contest would lift the retry limit
-// for a caller that has had no ticket.
-func (l *Line) join(ctx context.Context, data []byte) (*client.Node, []string, error) {
-	for {
-		session, err := l.client.Session(ctx)
-		if err != nil {
-			return nil, nil, err
+// reenter returns neither a share nor an error if the caller is a new contender.
+func (l *Line) reenter(ctx context.Context) ([]share, error) {
+	var nearest share
+	var allowed bool
+	for h, s := range l.owned(ctx) {
+		if err := h.Err(); err != nil {
+			return nil, err
 		}
-		node, siblings, err := session.CreateTicket(ctx, l.path, string(l.rule.Takes), data)
-		if err == nil || !canRejoin(ctx, err) {
-			return node, siblings, err
+		if nearest.grant == nil {
+			nearest = s
+		}
+		allowed = allowed || l.satisfies(s)
+	}
+	switch {
+	case nearest.grant == nil, ctx.Err() != nil:
+		return nil, nil
+	case !allowed:
+		return nil, ErrUpgrade
+	case !nearest.enter():
+		return nil, nil
+	}
+	nearest.kind = l.rule.Takes
+	return []share{nearest}, nil
+}
+
+// granted reports whether s is a place in this line.
+func (l *Line) granted(s share) bool {
+	return s.isAt(l.client, l.path) && l.rule.knows(s.kind)
+}
+
+// satisfies reports whether s gives all that a ticket in this line would.
+func (l *Line) satisfies(s share) bool {
+	return l.granted(s) && (l.rule.shared(l.rule.Takes) || !l.rule.shared(s.kind))
+}
+
+// owned yields the shares in this line that ctx owns, innermost first.
+func (l *Line) owned(ctx context.Context) iter.Seq2[*Hold, share] {
+	return func(yield func(*Hold, share) bool) {
+		for h := range innermost(ctx).outward {
+			for _, s := range h.shares {
+				if l.granted(s) && !yield(h, s) {
+					return
+				}
+			}
 		}
 	}
 }

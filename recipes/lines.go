@@ -16,7 +16,6 @@ import (
 // It keeps no state of its own, and is safe for concurrent use.
 type Lines struct {
 	lines   []*Line
-	invalid error
 	contest Contest
 }
 
@@ -24,8 +23,11 @@ type Lines struct {
 // another shows in the first call, as [client.ErrBadArguments].
 func NewLines(c *client.Client, paths []string, rule Rule, opts ...Option) *Lines {
 	paths = slices.Sorted(slices.Values(paths))
-	ls := &Lines{invalid: checkApart(paths)}
-	ls.contest = Contest{c, rule.Recipe, strings.Join(paths, ", "), options{}.with(opts), ls.reenter, ls.attempt}
+	ls := new(Lines)
+	ls.contest = Contest{
+		client: c, recipe: rule.Recipe, path: strings.Join(paths, ", "), options: options{}.with(opts),
+		invalid: checkApart(paths), reenter: ls.reenter, attempt: ls.attempt,
+	}
 	for _, p := range paths {
 		ls.lines = append(ls.lines, NewLine(c, p, rule))
 	}
@@ -75,7 +77,7 @@ func (ls *Lines) Do(ctx context.Context, fn func(context.Context) error, opts ..
 func (ls *Lines) HoldFrom(ctx context.Context) *Hold {
 	for h := range innermost(ctx).outward {
 		missing := func(l *Line) bool { return !slices.ContainsFunc(h.shares, l.satisfies) }
-		if ls.invalid == nil && !slices.ContainsFunc(ls.lines, missing) {
+		if ls.contest.invalid == nil && !slices.ContainsFunc(ls.lines, missing) {
 			return h
 		}
 	}
@@ -84,8 +86,8 @@ func (ls *Lines) HoldFrom(ctx context.Context) *Hold {
 
 // Contenders returns those of each path in turn, in sorted order.
 func (ls *Lines) Contenders(ctx context.Context) (all []Contender, _ error) {
-	if ls.invalid != nil {
-		return nil, &client.Error{Op: "list contenders of", Path: ls.contest.path, Err: ls.invalid}
+	if ls.contest.invalid != nil {
+		return nil, &client.Error{Op: "list contenders of", Path: ls.contest.path, Err: ls.contest.invalid}
 	}
 	for _, l := range ls.lines {
 		contenders, err := l.Contenders(ctx)
@@ -99,9 +101,6 @@ func (ls *Lines) Contenders(ctx context.Context) (all []Contender, _ error) {
 
 // reenter returns shares only if ctx owns every path.
 func (ls *Lines) reenter(ctx context.Context) (shares []share, _ error) {
-	if ls.invalid != nil {
-		return nil, ls.invalid
-	}
 	for _, l := range ls.lines {
 		s, err := l.reenter(ctx)
 		if s == nil {
@@ -113,7 +112,8 @@ func (ls *Lines) reenter(ctx context.Context) (shares []share, _ error) {
 	return shares, nil
 }
 
-func (ls *Lines) attempt(ctx context.Context, bid Bid) (shares []share, _ error) {
+// attempt takes the paths in order, and gives them all up if one of them is lost meanwhile.
+func (ls *Lines) attempt(ctx context.Context, bid Bid) (shares []share, placed bool, _ error) {
 	var lastOwned string
 	for _, l := range ls.lines {
 		if l.HoldFrom(ctx) != nil {
@@ -122,24 +122,26 @@ func (ls *Lines) attempt(ctx context.Context, bid Bid) (shares []share, _ error)
 	}
 	intact, lose := context.WithCancelCause(ctx)
 	defer lose(nil)
-	calls := intact
 	for _, l := range ls.lines {
-		s, err := l.reenter(calls)
+		inOrder := l.path >= lastOwned
+		s, err := l.reenter(intact)
 		if s == nil && err == nil {
-			s, err = l.attempt(calls, Bid{bid.Data, bid.Wait && l.path >= lastOwned})
+			var hadTicket bool
+			s, hadTicket, err = l.attempt(intact, Bid{bid.Data, bid.Wait && inOrder, bid.Session})
+			placed = placed || hadTicket
 		}
 		if err == nil {
-			shares, calls = append(shares, s...), bid.placed(intact)
+			shares, bid, placed = append(shares, s...), bid.placed(), true
 			defer s[0].node.OnLoss(lose)()
 			continue
 		}
 		if intact.Err() != nil && ctx.Err() == nil {
 			err = context.Cause(intact)
-		} else if bid.Wait && l.path < lastOwned && errors.Is(err, ErrHeld) {
+		} else if bid.Wait && !inOrder && errors.Is(err, ErrHeld) {
 			err = fmt.Errorf("%w, and the caller holds %q: %w", err, lastOwned, ErrOutOfOrder)
 		}
 		_ = leaveAll(shares) // nothing ran under them
-		return nil, fmt.Errorf("at %q: %w", l.path, err)
+		return nil, placed, fmt.Errorf("at %q: %w", l.path, err)
 	}
-	return shares, nil
+	return shares, true, nil
 }

@@ -3,6 +3,7 @@ package recipes
 import (
 	"context"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -11,7 +12,6 @@ import (
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/chans"
 	"github.com/zkdocent/docent/internal/errs"
-	"github.com/zkdocent/docent/retry"
 )
 
 // A Scope says how much a [Mirror] copies.
@@ -67,7 +67,7 @@ func NewMirror(c *client.Client, scope Scope, paths ...string) (*Mirror, error) 
 		client: c, paths: slices.Clone(paths), loaded: make(chan struct{}), done: make(chan struct{}),
 		entries: make(map[string]*client.Entry), stale: true, feeds: make(map[*feed]struct{}),
 	}
-	m.life, m.stop = context.WithCancel(retry.WithoutLimits(context.Background()))
+	m.life, m.stop = context.WithCancel(context.Background())
 	go newCopier(m, scope).run()
 	return m, nil
 }
@@ -123,10 +123,43 @@ func (m *Mirror) Stale() bool {
 	return m.stale
 }
 
-// Close stops the mirror and drops its watches. The copy can still be read.
-func (m *Mirror) Close() {
+// Updates yields the whole copy as additions once it is loaded, and then each
+// difference, until ctx ends or the mirror is closed. A slow reader does not
+// hold the mirror up: it gets one change for a node, however many there were.
+func (m *Mirror) Updates(ctx context.Context) iter.Seq[Update] {
+	return func(yield func(Update) bool) {
+		select {
+		case <-m.loaded:
+		case <-m.done:
+		case <-ctx.Done():
+		}
+		if !chans.Closed(m.loaded) {
+			return
+		}
+		f := m.subscribe()
+		defer m.unsubscribe(f)
+		for first, stale := true, false; ctx.Err() == nil; first = false {
+			last := chans.Closed(m.done)
+			update := m.drain(f)
+			if (first || len(update.Changes) > 0 || update.Stale != stale) && !yield(update) || last {
+				return
+			}
+			stale = update.Stale
+			select {
+			case <-f.news:
+			case <-m.done:
+			case <-ctx.Done():
+			}
+		}
+	}
+}
+
+// Close stops the mirror and drops its watches. The copy can still be read. It always
+// returns nil.
+func (m *Mirror) Close() error {
 	m.stop()
 	<-m.done
+	return nil
 }
 
 // commit shows readers a set of changes at once. A nil entry is a removal.
@@ -150,4 +183,33 @@ func (m *Mirror) commit(changes map[string]*client.Entry, stale bool) {
 	if !stale && !chans.Closed(m.loaded) {
 		close(m.loaded)
 	}
+}
+
+func (m *Mirror) subscribe() *feed {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	f := &feed{seen: make(map[string]*client.Entry, len(m.entries)), news: chans.NewBell()}
+	for path := range m.entries {
+		f.seen[path] = nil
+	}
+	m.feeds[f] = struct{}{}
+	return f
+}
+
+func (m *Mirror) unsubscribe(f *feed) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.feeds, f)
+}
+
+func (m *Mirror) drain(f *feed) Update {
+	m.mu.Lock()
+	update := Update{Stale: m.stale}
+	for path, old := range f.seen {
+		update.Changes = append(update.Changes, changeOf(path, old, m.entries[path]))
+	}
+	f.seen = make(map[string]*client.Entry) // a cleared map would stay as slow to range over as it was large
+	m.mu.Unlock()
+	slices.SortFunc(update.Changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
+	return update
 }

@@ -1,11 +1,7 @@
 package recipes
 
 import (
-	"context"
 	"fmt"
-	"iter"
-	"slices"
-	"strings"
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/chans"
@@ -43,37 +39,6 @@ type Update struct {
 	Stale   bool
 }
 
-// Updates yields the whole copy as additions once it is loaded, and then each
-// difference, until ctx ends or the mirror is closed. A slow reader does not
-// hold the mirror up: it gets one change for a node, however many there were.
-func (m *Mirror) Updates(ctx context.Context) iter.Seq[Update] {
-	return func(yield func(Update) bool) {
-		select {
-		case <-m.loaded:
-		case <-m.done:
-		case <-ctx.Done():
-		}
-		if !chans.Closed(m.loaded) {
-			return
-		}
-		f := m.subscribe()
-		defer m.unsubscribe(f)
-		for first, stale := true, false; ctx.Err() == nil; first = false {
-			last := chans.Closed(m.done)
-			update := m.drain(f)
-			if (first || len(update.Changes) > 0 || update.Stale != stale) && !yield(update) || last {
-				return
-			}
-			stale = update.Stale
-			select {
-			case <-f.news:
-			case <-m.done:
-			case <-ctx.Done():
-			}
-		}
-	}
-}
-
 // A feed is one reader's backlog, under the mirror's mutex. It cannot outgrow
 // the nodes that the reader knows plus those that exist.
 type feed struct {
@@ -90,35 +55,6 @@ func (f *feed) note(path string, old, current *client.Entry) {
 	} else {
 		f.seen[path] = old
 	}
-}
-
-func (m *Mirror) subscribe() *feed {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	f := &feed{seen: make(map[string]*client.Entry, len(m.entries)), news: chans.NewBell()}
-	for path := range m.entries {
-		f.seen[path] = nil
-	}
-	m.feeds[f] = struct{}{}
-	return f
-}
-
-func (m *Mirror) unsubscribe(f *feed) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	delete(m.feeds, f)
-}
-
-func (m *Mirror) drain(f *feed) Update {
-	m.mu.Lock()
-	update := Update{Stale: m.stale}
-	for path, old := range f.seen {
-		update.Changes = append(update.Changes, changeOf(path, old, m.entries[path]))
-	}
-	f.seen = make(map[string]*client.Entry) // a cleared map would stay as slow to range over as it was large
-	m.mu.Unlock()
-	slices.SortFunc(update.Changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
-	return update
 }
 
 func changeOf(path string, old, current *client.Entry) Change {

@@ -48,7 +48,7 @@ type copier struct {
 
 	changes    map[string]*client.Entry // not yet committed
 	unreadable map[*trackedNode]struct{}
-	rechecks   *retry.Schedule
+	rechecks   int // since the last time that every node was readable
 	recheck    <-chan time.Time
 
 	mu    sync.Mutex
@@ -173,15 +173,10 @@ func (cp *copier) round() {
 
 func (cp *copier) planRecheck() {
 	if len(cp.unreadable) == 0 {
-		cp.rechecks, cp.recheck = nil, nil
-		return
-	}
-	if cp.rechecks == nil {
-		cp.rechecks = recheckPolicy.Start(cp.mirror.life)
-	}
-	if cp.recheck == nil {
-		delay, _ := cp.rechecks.Next()
-		cp.recheck = time.After(delay)
+		cp.rechecks, cp.recheck = 0, nil
+	} else if cp.recheck == nil {
+		cp.recheck = time.After(recheckPolicy.Delay(cp.rechecks))
+		cp.rechecks++
 	}
 }
 
@@ -198,7 +193,7 @@ func (cp *copier) readAll(queue []*trackedNode) (count int) {
 			queue = queue[1:]
 			if lists := cp.scope.lists(n.depth); !n.dropped && n.outdated(lists) && !cp.stopped() {
 				inFlight++
-				go func(view nodeView) { results <- result{n, readNode(m.life, m.client, n.path, view, lists)} }(n.nodeView)
+				go func(view nodeView) { results <- result{n, readNode(m.life, m.client.Patient(), n.path, view, lists)} }(n.nodeView)
 			}
 			continue
 		}

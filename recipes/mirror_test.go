@@ -25,7 +25,7 @@ func loadMirror(t testing.TB, c *client.Client, scope recipes.Scope, paths ...st
 	t.Helper()
 	m, err := recipes.NewMirror(c, scope, paths...)
 	require.NoError(t, err)
-	t.Cleanup(m.Close)
+	t.Cleanup(func() { _ = m.Close() })
 	require.NoError(t, m.Wait(testkit.Context(t)))
 	return m
 }
@@ -70,7 +70,7 @@ func pullUpdates(t testing.TB, m *recipes.Mirror) func() recipes.Update {
 	t.Cleanup(stop)
 	return func() recipes.Update {
 		t.Helper()
-		defer time.AfterFunc(testkit.Patience, m.Close).Stop()
+		defer time.AfterFunc(testkit.Patience, func() { _ = m.Close() }).Stop()
 		update, ok := next()
 		require.True(t, ok, "no update came")
 		return update

@@ -3,7 +3,6 @@ package recipes
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 
@@ -11,7 +10,6 @@ import (
 	"github.com/zkdocent/docent/internal/chans"
 	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/internal/latest"
-	"github.com/zkdocent/docent/retry"
 )
 
 // A PresenceStatus says how a [Presence] stands.
@@ -39,31 +37,19 @@ type Presence struct {
 
 	mu    sync.Mutex
 	data  []byte
-	epoch uint64 // rises with whatever outdates a check that is under way
+	epoch uint64 // rises when data is replaced, which outdates a check that is under way
 }
 
 // NewPresence starts to keep a node at path, under container parents. It does
 // not wait; see [Presence.Wait]. It runs until it or the client is closed.
 func NewPresence(c *client.Client, path string, data []byte) (*Presence, error) {
 	p := &Presence{client: c, path: path, data: bytes.Clone(data), wake: chans.NewBell()}
-	if err := p.vet(data); err != nil {
+	if err := c.ValidateCreate(path, data); err != nil {
 		return nil, err
 	}
-	p.life, p.stop = context.WithCancel(retry.WithoutLimits(context.Background()))
-	p.workers.Go(p.followConnection)
+	p.life, p.stop = context.WithCancel(context.Background())
 	p.workers.Go((&keeper{Presence: p}).run)
 	return p, nil
-}
-
-// vet refuses a node that could never be created. The client checks a request's
-// path and size before its context, so this sends nothing.
-func (p *Presence) vet(data []byte) error {
-	ended, cancel := context.WithCancel(context.Background())
-	cancel()
-	if _, err := p.client.Create(ended, p.path, data); !errors.Is(err, context.Canceled) {
-		return err
-	}
-	return nil
 }
 
 // Wait waits until the node stands with the newest data. It fails if the server
@@ -98,7 +84,7 @@ func (p *Presence) wait(ctx context.Context) error {
 // Set replaces the data, and waits as Wait does. After an error that matches
 // [client.ErrOutcomeUnknown], the data is written as soon as it can be.
 func (p *Presence) Set(ctx context.Context, data []byte) error {
-	if err := p.vet(data); err != nil {
+	if err := p.client.ValidateCreate(p.path, data); err != nil {
 		return err
 	}
 	err := errs.FromContext(ctx)
@@ -130,29 +116,13 @@ func (p *Presence) Close() error {
 	return p.refusal
 }
 
-func (p *Presence) followConnection() {
-	defer p.stop()
-	for state := range p.client.Observe(p.life) {
-		if state != client.Connected {
-			p.mu.Lock()
-			p.restart(client.ErrConnectionLost)
-			p.mu.Unlock()
-		}
-	}
-}
-
+// want replaces the data, and voids the status and any check that is under way.
 func (p *Presence) want(data []byte) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.data = data
-	p.restart(p.status.Get().Err)
-}
-
-// restart voids the status and any check under way. It needs p.mu.
-func (p *Presence) restart(obstacle error) {
-	if p.life.Err() == nil {
+	if p.data = data; p.life.Err() == nil {
 		p.epoch++
-		p.status.Set(PresenceStatus{Err: obstacle})
+		p.status.Set(PresenceStatus{Err: p.status.Get().Err})
 		p.wake.Ring()
 	}
 }
@@ -163,6 +133,7 @@ func (p *Presence) goal() (data []byte, epoch uint64) {
 	return p.data, p.epoch
 }
 
+// report sets the status that a check has found, unless the data has been replaced since.
 func (p *Presence) report(epoch uint64, status PresenceStatus) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -2,15 +2,14 @@ package recipes
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/chans"
 	"github.com/zkdocent/docent/internal/errs"
-	"github.com/zkdocent/docent/retry"
 )
 
 // rememberedSessions bounds the former sessions whose leftover node a keeper
@@ -26,39 +25,37 @@ type keeper struct {
 
 	rival      client.Stat // the other owner's node that it last met,
 	rivalSince time.Time   // and when it first did
+
+	logged string // the last error that it has logged
 }
 
 func (k *keeper) run() {
-	var schedule *retry.Schedule
-	var logged string
-	for k.life.Err() == nil {
+	defer k.finish()
+	read := func(ctx context.Context) (uint64, *client.Watch, error) {
 		data, epoch := k.goal()
-		watch, err := k.reconcile(data, epoch)
-		if k.life.Err() != nil || chans.Closed(k.client.Done()) {
-			watch.Stop()
-			break
-		}
-		var again <-chan time.Time
-		if err == nil {
-			schedule, logged = nil, ""
-			k.report(epoch, PresenceStatus{Current: true})
-		} else {
-			if schedule == nil {
-				schedule = k.client.RetryPolicy().Start(k.life)
-			}
-			delay, _ := schedule.Next()
-			again = time.After(delay)
-		}
-		if err != nil && !isSetback(err) {
-			k.report(epoch, PresenceStatus{Err: err, lasting: !errors.Is(err, errMayExpire)})
-			if logged != err.Error() {
-				logged = err.Error()
-				k.client.Logger().Warn("cannot keep a ZooKeeper node; still trying", "path", k.path, "error", err)
-			}
-		}
-		k.pause(watch, again)
+		watch, err := k.reconcile(ctx, data, epoch)
+		return epoch, watch, err
 	}
-	k.finish()
+	_ = follower[uint64]{client: k.client, read: read, report: k.note, wake: k.wake}.run(k.life) // finish says why it ended
+}
+
+// note turns the outcome of one check into a status.
+func (k *keeper) note(epoch uint64, err error) {
+	switch {
+	case err == nil:
+		k.logged = ""
+		k.report(epoch, PresenceStatus{Current: true})
+	case isSetback(err):
+	case errors.Is(err, client.ErrConnectionLost): // which is so whatever the data is
+		_, epoch = k.goal()
+		k.report(epoch, PresenceStatus{Err: err})
+	default:
+		k.report(epoch, PresenceStatus{Err: err, lasting: !errors.Is(err, errMayExpire)})
+		if k.logged != err.Error() {
+			k.logged = err.Error()
+			k.client.Logger().Warn("cannot keep a ZooKeeper node; still trying", "path", k.path, "error", err)
+		}
+	}
 }
 
 var (
@@ -69,20 +66,6 @@ var (
 // isSetback reports whether another look is all that err calls for.
 func isSetback(err error) bool {
 	return errs.IsAny(err, errOvertaken, client.ErrNoNode, client.ErrBadVersion, client.ErrOutcomeUnknown, client.ErrSessionExpired)
-}
-
-func (k *keeper) pause(watch *client.Watch, again <-chan time.Time) {
-	defer watch.Stop()
-	var fired <-chan struct{}
-	if watch != nil {
-		fired = watch.Done()
-	}
-	select {
-	case <-fired:
-	case <-again:
-	case <-k.wake:
-	case <-k.life.Done():
-	}
 }
 
 func (k *keeper) finish() {
@@ -100,19 +83,19 @@ func (k *keeper) finish() {
 
 // reconcile makes the node stand with data. Whatever the outcome, the watch, if
 // any, fires when it is time to look again.
-func (k *keeper) reconcile(data []byte, epoch uint64) (*client.Watch, error) {
+func (k *keeper) reconcile(ctx context.Context, data []byte, epoch uint64) (*client.Watch, error) {
 	for {
-		session, err := k.client.Session(k.life)
+		session, err := k.client.Patient().Session(ctx)
 		if err != nil {
 			return nil, err
 		}
 		created := k.node == nil
 		if created {
-			if watch, err := k.create(session, data); err != nil {
+			if watch, err := k.create(ctx, session, data); err != nil {
 				return watch, err
 			}
 		}
-		stored, stat, watch, err := session.GetW(k.life, k.path)
+		stored, stat, watch, err := session.GetW(ctx, k.path)
 		switch {
 		case err != nil && !errors.Is(err, client.ErrNoNode):
 			return nil, err
@@ -127,21 +110,21 @@ func (k *keeper) reconcile(data []byte, epoch uint64) (*client.Watch, error) {
 		case bytes.Equal(stored, data):
 			return watch, nil
 		default:
-			_, err = session.Set(k.life, k.path, data, stat.Version)
+			_, err = session.Set(ctx, k.path, data, stat.Version)
 			return watch, err
 		}
 	}
 }
 
-func (k *keeper) create(session *client.Session, data []byte) (*client.Watch, error) {
+func (k *keeper) create(ctx context.Context, session *client.Session, data []byte) (*client.Watch, error) {
 	if !slices.Contains(k.sessions, session.ID()) {
 		k.sessions = append(k.sessions[max(0, len(k.sessions)+1-rememberedSessions):], session.ID())
 	}
 	var err error
-	if k.node, err = session.CreateNode(k.life, k.path, data); !errors.Is(err, client.ErrNodeExists) {
+	if k.node, err = session.CreateNode(ctx, k.path, data); !errors.Is(err, client.ErrNodeExists) {
 		return nil, err
 	}
-	exists, stat, watch, err := session.ExistsW(k.life, k.path)
+	exists, stat, watch, err := session.ExistsW(ctx, k.path)
 	switch owner := stat.EphemeralOwner; {
 	case err != nil:
 		return nil, err

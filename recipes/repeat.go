@@ -2,27 +2,69 @@ package recipes
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/errs"
-	"github.com/zkdocent/docent/retry"
+	"github.com/zkdocent/docent/internal/wire"
 )
+
+// Resend calls write again for as long as its reply is lost. The write must be safe to
+// repeat, as creating a directory or deleting a node with a unique name is.
+//
+// The error never matches [client.ErrOutcomeUnknown]. If resent is true, an earlier
+// call may have been applied, and may be why the last one was refused.
+func Resend(ctx context.Context, write func() error) (resent bool, err error) {
+	for ; ; resent = true {
+		if err := write(); !errors.Is(err, client.ErrOutcomeUnknown) {
+			return resent, err
+		}
+		if err := errs.FromContext(ctx); err != nil {
+			return true, err
+		}
+	}
+}
+
+// Rejoin calls step with the client's session. If step fails because that session has
+// ended, or because a node of its own was deleted or lapsed, Rejoin calls it again with
+// the session that the client has then. Step must leave no node behind when it fails.
+//
+// A limit in the retry policy applies until step reports that it has waited, which it
+// should once it has had a place in line. From then on Rejoin carries on through any
+// outage, and gives step a patient session (see [client.Client.Patient]).
+//
+// It stops when ctx ends, or when a hold that ctx descends from is lost.
+func Rejoin(ctx context.Context, c *client.Client, step func(*client.Session) (waited bool, err error)) error {
+	for {
+		session, err := c.Session(ctx)
+		if err != nil {
+			return err
+		}
+		waited, err := step(session)
+		if waited {
+			c = c.Patient()
+		}
+		again := errs.IsAny(err, client.ErrSessionExpired, client.ErrNodeDeleted, client.ErrLeaseLapsed) ||
+			c == c.Patient() && wire.Transient(err)
+		if !again || ctx.Err() != nil || insideLostHold(ctx) {
+			return err
+		}
+	}
+}
 
 // Repeat calls attempt until it succeeds, or fails with an error that again
 // rejects. In between it waits the delays of the client's retry policy, whose
 // limits do not apply. It also ends with ctx, and when the client is closed.
 func Repeat(ctx context.Context, c *client.Client, again func(error) bool, attempt func() error) error {
-	schedule := c.RetryPolicy().Start(retry.WithoutLimits(ctx))
-	for {
+	for retries := 0; ; retries++ {
 		err := attempt()
 		if err == nil || !again(err) {
 			return err
 		}
-		delay, _ := schedule.Next()
 		select {
-		case <-time.After(delay):
+		case <-time.After(c.RetryPolicy().Delay(retries)):
 		case <-ctx.Done():
 			return fmt.Errorf("%w, after: %w", errs.FromContext(ctx), err)
 		case <-c.Done():

@@ -37,3 +37,54 @@ func TestRepeat(t *testing.T) {
 	require.NoError(t, slow.Close())
 	require.ErrorIs(t, recipes.Repeat(ctx, slow, again, fail), client.ErrClosed)
 }
+
+func TestResendRepeatsOnlyAWriteWhoseReplyIsLost(t *testing.T) {
+	t.Parallel()
+	ctx, rig := testkit.Context(t), testkit.NewRig(t)
+	create := func() error {
+		_, err := rig.Client.Create(ctx, "/dir", nil)
+		return err
+	}
+	rig.Proxy.DropReply(zktest.Is(zktest.OpCreate))
+	resent, err := recipes.Resend(ctx, create)
+	assert.True(t, resent)
+	require.ErrorIs(t, err, client.ErrNodeExists)
+
+	resent, err = recipes.Resend(ctx, create)
+	assert.False(t, resent)
+	require.ErrorIs(t, err, client.ErrNodeExists)
+
+	resent, err = recipes.Resend(testkit.Timeout(t, 0), func() error { return client.ErrOutcomeUnknown })
+	assert.True(t, resent)
+	require.ErrorIs(t, err, context.DeadlineExceeded)
+	require.NotErrorIs(t, err, client.ErrOutcomeUnknown)
+}
+
+func TestRejoinHeedsTheRetryLimitUntilTheStepHasWaited(t *testing.T) {
+	t.Parallel()
+	for _, waited := range []bool{false, true} {
+		ctx, rig := testkit.Context(t), testkit.NewRig(t, testkit.NoRetries)
+		var sessions []*client.Session
+		failed := make(chan struct{})
+		rejoin := testkit.Go(func() (any, error) {
+			return nil, recipes.Rejoin(ctx, rig.Client, func(s *client.Session) (bool, error) {
+				if sessions = append(sessions, s); len(sessions) > 1 {
+					return waited, nil
+				}
+				defer close(failed)
+				rig.Proxy.Refuse()
+				testkit.AwaitState(t, rig.Client, client.Suspended)
+				return waited, errors.Join(rig.Proxy.ExpireSessions(ctx), client.ErrSessionExpired)
+			})
+		})
+		testkit.Receive(t, failed)
+		if !waited {
+			require.ErrorIs(t, rejoin.Err(t), client.ErrConnectionLost)
+			continue
+		}
+		rig.Proxy.Heal()
+		rejoin.Value(t)
+		assert.NotEqual(t, sessions[0].ID(), sessions[1].ID())
+		assert.Same(t, sessions[1].Patient(), sessions[1])
+	}
+}

@@ -3,45 +3,52 @@ package recipes
 import (
 	"context"
 	"errors"
+	"fmt"
+	"path"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/revocation"
-	"github.com/zkdocent/docent/retry"
 )
 
-// Revoked returns a channel that is closed when someone asks the holder to let
-// go, also if they did so before this call. The hold goes on until it is
-// released. The channel stays open when the hold ends, so select on
-// [Hold.Context] too.
-//
-// The first call starts a watch, which lasts as long as the hold.
-func (h *Hold) Revoked() <-chan struct{} {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.revoked == nil {
-		h.revoked = make(chan struct{})
-		go h.awaitRevocation()
+// revocation is what Curator's Revoker writes over a ticket's data. Its holders match
+// it exactly.
+const revocation = "__REVOKE__"
+
+// Revoke asks the owner of a ticket to let go, which it learns from [Hold.Revoked]. If
+// the ticket is gone, the error matches [client.ErrNoNode].
+func Revoke(ctx context.Context, c *client.Client, ticket string) error {
+	// The request replaces the data, which for a latch is the leader's ID.
+	if t, ok := ParseTicket(path.Base(ticket)); !ok || t.Kind == KindLatch {
+		return &client.Error{Op: "revoke", Path: ticket, Err: fmt.Errorf("%w: it is not a lock's ticket", client.ErrBadArguments)}
 	}
-	return h.revoked
+	resent, err := Resend(ctx, func() error {
+		_, err := c.Set(ctx, ticket, []byte(revocation), client.AnyVersion)
+		return errors.Unwrap(err)
+	})
+	switch {
+	case err == nil, resent && errors.Is(err, client.ErrNoNode): // it may have heeded the first request
+		return nil
+	case resent:
+		err = fmt.Errorf("%w: %w", client.ErrOutcomeUnknown, err)
+	}
+	return &client.Error{Op: "revoke", Path: ticket, Err: err}
 }
 
-// awaitRevocation gives up on an error, since a node that cannot be read is lost.
-func (h *Hold) awaitRevocation() {
-	err := Until(retry.WithoutLimits(h.ctx), func(ctx context.Context) (watches []*client.Watch, _ error) {
-		for _, s := range h.shares {
-			data, _, watch, err := s.node.Session().GetW(ctx, s.node.Path())
-			if err != nil {
+// awaitRevocation reports whether one of the nodes was revoked before ctx ended. It gives
+// up on an error, since a node that cannot be read is lost.
+func awaitRevocation(ctx context.Context, shares []share) (revoked bool) {
+	_ = Until(ctx, func(ctx context.Context) (watches []*client.Watch, _ error) {
+		for _, s := range shares {
+			data, _, watch, err := s.node.Session().Patient().GetW(ctx, s.node.Path())
+			if watches = append(watches, watch); err != nil {
 				return watches, err
 			}
-			if watches = append(watches, watch); revocation.Is(data) {
+			if revoked = string(data) == revocation; revoked {
 				return watches, errRevoked
 			}
 		}
 		return watches, nil
 	})
-	if errors.Is(err, errRevoked) {
-		close(h.revoked)
-	}
+	return revoked
 }
 
 var errRevoked = errors.New("revoked")

@@ -8,8 +8,7 @@ import (
 )
 
 // A Stopwatch times a wait, and then the holds that it won, for the hooks of
-// [client.WithHook]. A [Line] or a [Contest] has its own. Without a hook it
-// does nothing.
+// [client.WithHook]. A [Line] or a [Contest] has its own.
 type Stopwatch struct {
 	client  *client.Client
 	recipe  client.Recipe
@@ -19,7 +18,7 @@ type Stopwatch struct {
 
 // StartWait starts a Stopwatch, unless recipe is empty.
 func StartWait(c *client.Client, recipe client.Recipe, path string) Stopwatch {
-	if recipe == "" || !c.HasHook() {
+	if recipe == "" {
 		return Stopwatch{}
 	}
 	return Stopwatch{c, recipe, path, time.Now()}
@@ -34,7 +33,10 @@ func (s Stopwatch) Follow(h *Hold) {
 	if s.client == nil || h == nil {
 		return
 	}
-	h.stopwatch.Store(&Stopwatch{s.client, s.recipe, s.path, time.Now()})
+	s.started = time.Now()
+	h.mu.Lock()
+	h.stopwatch = s
+	h.mu.Unlock()
 	if cause := context.Cause(h.ctx); cause != nil {
 		h.reportEnd(cause)
 	}
@@ -44,12 +46,5 @@ func (s Stopwatch) report(ctx context.Context, kind client.EventKind, err error)
 	if s.client != nil {
 		now := time.Now()
 		s.client.Report(ctx, client.Event{Kind: kind, Time: now, Duration: now.Sub(s.started), Recipe: s.recipe, Path: s.path, Err: err})
-	}
-}
-
-// reportEnd comes after the hold's contexts have been cancelled.
-func (h *Hold) reportEnd(err error) {
-	if s := h.stopwatch.Swap(nil); s != nil {
-		s.report(h.ctx, client.HoldEnded, err)
 	}
 }

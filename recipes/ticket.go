@@ -2,11 +2,10 @@ package recipes
 
 import (
 	"cmp"
-	"iter"
-	"slices"
+	"path"
 	"strings"
 
-	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/sequence"
 )
 
 // A Kind is the marker that stands right before the number in a ticket's name.
@@ -27,6 +26,15 @@ const (
 // mutex's does, so any mutex, in Go or Java, waits for it as for one of its own.
 const KindSharedLock = "shared-" + KindLock
 
+// A Rival is a recipe that keeps its tickets in a child of its path.
+type Rival struct {
+	Dir  string
+	Kind Kind
+}
+
+// RivalSemaphore is where Curator's semaphore, and Docent's, keeps its permits.
+var RivalSemaphore = Rival{"leases", KindLease}
+
 var wellKnownKinds = []Kind{KindLock, KindLatch, KindRead, KindWrite, KindLease, KindKazooLock, KindKazooRead}
 
 // A Ticket is a sequential child that stands in a line.
@@ -41,7 +49,7 @@ type Ticket struct {
 func ParseTicket(name string) (Ticket, bool) { return parseTicket(name, wellKnownKinds) }
 
 func parseTicket(name string, kinds []Kind) (Ticket, bool) {
-	const width = 10 // the server pads to it, counting a minus sign
+	const width = sequence.Digits // which counts a minus sign
 	var number int64
 	prefix, digits := name, 0
 	for unit := int64(1); digits <= width && prefix != ""; unit *= 10 { // a long line is parsed often
@@ -75,49 +83,10 @@ func (t Ticket) compare(other Ticket) int {
 	return strings.Compare(t.Name, other.Name)
 }
 
-// A Rule says who waits for whom in a [Line]. Everyone waits for each earlier
-// ticket, except that shared tickets do not wait for each other. Any other
-// ephemeral sequential child is another protocol's, and an [ErrIncompatible].
-type Rule struct {
-	// Recipe names the line's waits and holds to the client's hooks. A line that
-	// is a part of a larger recipe leaves it empty, and reports nothing.
-	Recipe client.Recipe
-
-	Takes     Kind // exclusive, unless it is listed as shared
-	Exclusive []Kind
-	Shared    []Kind
-}
-
-func (r Rule) shared(kind Kind) bool { return slices.Contains(r.Shared, kind) }
-
-func (r Rule) knows(kind Kind) bool {
-	return kind == r.Takes || slices.Contains(r.Exclusive, kind) || r.shared(kind)
-}
-
-func (r Rule) waits(waiter, earlier Kind) bool { return !r.shared(waiter) || !r.shared(earlier) }
-
-// kinds returns those of this rule and of others. KindSharedLock comes before KindLock.
-func (r Rule) kinds() []Kind {
-	return slices.Concat(r.Shared, []Kind{r.Takes}, r.Exclusive, wellKnownKinds)
-}
-
-// isTicket returns a test for the names that tickets yields.
-func (r Rule) isTicket() func(name string) bool {
-	kinds := r.kinds()
-	return func(name string) bool {
-		_, ok := parseTicket(name, kinds)
-		return ok
+func pathsOf(dir string, tickets []Ticket) []string {
+	paths := make([]string, len(tickets))
+	for i, t := range tickets {
+		paths[i] = path.Join(dir, t.Name)
 	}
-}
-
-// tickets yields the children that are tickets, of this rule or of another.
-func (r Rule) tickets(names []string) iter.Seq[Ticket] {
-	kinds := r.kinds()
-	return func(yield func(Ticket) bool) {
-		for _, name := range names {
-			if t, ok := parseTicket(name, kinds); ok && !yield(t) {
-				return
-			}
-		}
-	}
+	return paths
 }

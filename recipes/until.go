@@ -3,9 +3,11 @@ package recipes
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/errs"
+	"github.com/zkdocent/docent/internal/wire"
 	"github.com/zkdocent/docent/retry"
 )
 
@@ -17,15 +19,24 @@ import (
 // A limit in the retry policy applies to the first check. After that the caller
 // is a waiter, and carries on through any outage.
 func Until(ctx context.Context, check func(context.Context) ([]*client.Watch, error)) error {
-	for calls := ctx; ; calls = retry.WithoutLimits(ctx) {
-		watches, err := check(calls)
-		if err == nil && len(watches) > 0 {
-			err = awaitAny(ctx, watches)
+	for waiting, failures := false, 0; ; waiting = true {
+		watches, err := check(ctx)
+		switch {
+		case err == nil && len(watches) == 0:
+			return nil
+		case err == nil:
+			failures, err = 0, awaitAny(ctx, watches)
+		case waiting && wire.Transient(err) && ctx.Err() == nil: // the retry policy has ended a read
+			select {
+			case <-time.After(retry.Policy{}.Delay(failures)):
+			case <-ctx.Done(): // which the next check reports
+			}
+			failures, err = failures+1, nil
 		}
 		for _, w := range watches {
 			w.Stop()
 		}
-		if err != nil || len(watches) == 0 {
+		if err != nil {
 			return err
 		}
 	}

@@ -1,7 +1,6 @@
 package retry_test
 
 import (
-	"context"
 	"fmt"
 	"time"
 
@@ -10,12 +9,15 @@ import (
 
 // A policy is usually handed to client.WithRetry, but can pace any loop.
 func Example() {
-	ctx := context.Background()
 	policy := retry.Exponential(time.Millisecond, retry.WithMaxRetries(3))
 
 	attempts := 1
-	for schedule := policy.Start(ctx); schedule.Wait(ctx); {
-		attempts++
+	for start := time.Now(); ; attempts++ {
+		delay, ok := policy.Next(attempts-1, time.Since(start))
+		if !ok {
+			break
+		}
+		time.Sleep(delay)
 	}
 	fmt.Println(attempts, "attempts")
 	// Output: 4 attempts

@@ -5,12 +5,9 @@
 package retry
 
 import (
-	"context"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
-
-	"github.com/zkdocent/docent/internal/limits"
 )
 
 const (
@@ -25,7 +22,7 @@ const (
 // exponential from 50 ms to 2 s, and has no limit.
 type Policy struct {
 	base, maxDelay time.Duration
-	constant       bool
+	exact          bool // without jitter
 	maxRetries     *int
 	maxElapsed     *time.Duration
 }
@@ -46,7 +43,9 @@ func Exponential(base time.Duration, opts ...Option) Policy {
 // Constant waits the same time after every attempt.
 func Constant(delay time.Duration, opts ...Option) Policy {
 	delay = max(delay, minDelay)
-	return Policy{base: delay, maxDelay: delay, constant: true}.with(opts)
+	p := Policy{base: delay, maxDelay: delay, exact: true}.with(opts)
+	p.maxDelay = min(p.maxDelay, delay) // so that it never doubles
+	return p
 }
 
 func (p Policy) with(opts []Option) Policy {
@@ -61,81 +60,57 @@ func WithMaxDelay(d time.Duration) Option {
 	return func(p *Policy) { p.maxDelay = max(d, minDelay) }
 }
 
+// WithoutJitter makes every delay of an exponential policy exact.
+func WithoutJitter() Option {
+	return func(p *Policy) { p.exact = true }
+}
+
 // WithMaxRetries gives up after n retries, which makes n+1 attempts.
 func WithMaxRetries(n int) Option {
 	return func(p *Policy) { p.maxRetries = &n }
 }
 
-// WithMaxElapsed gives up once d has passed since the schedule started.
+// WithMaxElapsed gives up once d has passed since the first attempt failed.
 func WithMaxElapsed(d time.Duration) Option {
 	return func(p *Policy) { p.maxElapsed = &d }
 }
 
-// WithoutLimits marks work that must outlast any outage. A schedule started
-// with the returned context takes its policy's delays and ignores its limits.
-func WithoutLimits(ctx context.Context) context.Context { return limits.Lift(ctx) }
-
-// A Schedule is one run of a Policy. It belongs to one goroutine.
-type Schedule struct {
-	policy  Policy
-	delays  backoff.BackOff
-	started time.Time
-	retries int
-}
-
-// Start begins a schedule for work that is done under ctx.
-func (p Policy) Start(ctx context.Context) *Schedule {
+// Delay returns how long to wait after the given number of retries, which is zero
+// when only the first attempt has failed. It ignores the policy's limits.
+func (p Policy) Delay(retries int) time.Duration {
 	if p.base == 0 {
 		p = Exponential(defaultBase, WithMaxDelay(defaultMaxDelay))
 	}
-	if limits.Lifted(ctx) {
-		p.maxRetries, p.maxElapsed = nil, nil
-	}
-	return &Schedule{policy: p, delays: p.backOff(), started: time.Now()}
-}
-
-func (p Policy) backOff() backoff.BackOff {
-	if p.constant {
-		return backoff.NewConstantBackOff(p.base)
-	}
 	// The library caps before it jitters. Stopping at two thirds keeps the
 	// longest delays spread out below the cap instead of piled up on it.
-	longest := p.maxDelay / 3 * 2
-	return backoff.NewExponentialBackOff(
+	longest, jitter := p.maxDelay/3*2, backoff.DefaultRandomizationFactor
+	if p.exact {
+		longest, jitter = p.maxDelay, 0
+	}
+	delays := backoff.NewExponentialBackOff(
 		backoff.WithInitialInterval(min(p.base, longest)),
 		backoff.WithMultiplier(2),
+		backoff.WithRandomizationFactor(jitter),
 		backoff.WithMaxInterval(longest),
 		backoff.WithMaxElapsedTime(0),
 	)
+	const doublingsToAnyCap = 64
+	for range min(retries, doublingsToAnyCap) {
+		delays.NextBackOff()
+	}
+	return min(delays.NextBackOff(), p.maxDelay)
 }
 
-// Next returns the delay before the next attempt, or false if there is none.
-func (s *Schedule) Next() (time.Duration, bool) {
-	if limit := s.policy.maxRetries; limit != nil && s.retries >= *limit {
+// Next is Delay within the policy's limits, given the time since the first attempt
+// failed. It returns false if the policy gives up.
+func (p Policy) Next(retries int, elapsed time.Duration) (time.Duration, bool) {
+	switch {
+	case p.maxRetries != nil && retries >= *p.maxRetries:
+		return 0, false
+	case p.maxElapsed == nil:
+		return p.Delay(retries), true
+	case elapsed >= *p.maxElapsed:
 		return 0, false
 	}
-	s.retries++
-	delay := min(s.delays.NextBackOff(), s.policy.maxDelay)
-	if limit := s.policy.maxElapsed; limit != nil {
-		left := *limit - time.Since(s.started)
-		if left <= 0 {
-			return 0, false
-		}
-		delay = min(delay, left)
-	}
-	return delay, true
-}
-
-// Wait sleeps for the next delay. It returns false if the policy has given up
-// or ctx has ended.
-func (s *Schedule) Wait(ctx context.Context) bool {
-	delay, ok := s.Next()
-	if !ok {
-		return false
-	}
-	select {
-	case <-time.After(delay):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
+	return min(p.Delay(retries), *p.maxElapsed-elapsed), true
 }

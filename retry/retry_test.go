@@ -1,10 +1,9 @@
 package retry_test
 
 import (
-	"context"
+	"math"
 	"sync"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -12,13 +11,13 @@ import (
 	"github.com/zkdocent/docent/retry"
 )
 
-func delays(ctx context.Context, p retry.Policy, most int) (all []time.Duration) {
-	for schedule := p.Start(ctx); len(all) < most; {
-		delay, ok := schedule.Next()
+func delays(p retry.Policy, most int) (all []time.Duration) {
+	for elapsed := time.Duration(0); len(all) < most; {
+		delay, ok := p.Next(len(all), elapsed)
 		if !ok {
 			break
 		}
-		all = append(all, delay)
+		all, elapsed = append(all, delay), elapsed+delay
 	}
 	return all
 }
@@ -26,7 +25,7 @@ func delays(ctx context.Context, p retry.Policy, most int) (all []time.Duration)
 func TestExponentialDoublesWithJitter(t *testing.T) {
 	first := map[time.Duration]bool{}
 	for range 50 {
-		all := delays(t.Context(), retry.Exponential(time.Second, retry.WithMaxRetries(3)), 10)
+		all := delays(retry.Exponential(time.Second, retry.WithMaxRetries(3)), 10)
 		assert.Len(t, all, 3)
 		for i, delay := range all {
 			assert.InDelta(t, time.Second<<i, delay, float64(time.Second<<i)/2+1)
@@ -43,7 +42,7 @@ func TestDelaysStayUnderTheCapAndStaySpread(t *testing.T) {
 		3 * time.Second:  retry.Exponential(time.Minute, retry.WithMaxDelay(3*time.Second)),
 	} {
 		distinct := map[time.Duration]bool{}
-		for _, delay := range delays(t.Context(), policy, 200)[100:] {
+		for _, delay := range delays(policy, 200)[100:] {
 			assert.LessOrEqual(t, delay, limit)
 			assert.GreaterOrEqual(t, delay, limit/4)
 			distinct[delay] = true
@@ -54,43 +53,32 @@ func TestDelaysStayUnderTheCapAndStaySpread(t *testing.T) {
 
 func TestConstant(t *testing.T) {
 	assert.Equal(t, []time.Duration{time.Second, time.Second},
-		delays(t.Context(), retry.Constant(time.Second, retry.WithMaxRetries(2)), 10))
-	assert.Empty(t, delays(t.Context(), retry.Constant(time.Second, retry.WithMaxRetries(0)), 10))
-	assert.Equal(t, []time.Duration{time.Millisecond}, delays(t.Context(), retry.Constant(-1), 1), "never a busy loop")
+		delays(retry.Constant(time.Second, retry.WithMaxRetries(2)), 10))
+	assert.Empty(t, delays(retry.Constant(time.Second, retry.WithMaxRetries(0)), 10))
+	assert.Equal(t, []time.Duration{time.Millisecond}, delays(retry.Constant(-1), 1), "never a busy loop")
 }
 
 func TestMaxElapsed(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		start, retries := time.Now(), 0
-		schedule := retry.Constant(4*time.Second, retry.WithMaxElapsed(10*time.Second)).Start(t.Context())
-		for schedule.Wait(t.Context()) {
-			retries++
-		}
-		assert.Equal(t, 3, retries)
-		assert.Equal(t, 10*time.Second, time.Since(start))
-	})
+	assert.Equal(t, []time.Duration{4 * time.Second, 4 * time.Second, 2 * time.Second},
+		delays(retry.Constant(4*time.Second, retry.WithMaxElapsed(10*time.Second)), 10))
 }
 
-func TestWaitEndsWithItsContext(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		start := time.Now()
-		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
-		defer cancel()
-		assert.False(t, retry.Constant(time.Hour).Start(ctx).Wait(ctx))
-		assert.Equal(t, time.Second, time.Since(start))
-	})
+func TestWithoutJitterDoublesExactlyUpToTheCap(t *testing.T) {
+	policy := retry.Exponential(time.Second, retry.WithoutJitter(), retry.WithMaxDelay(5*time.Second))
+	assert.Equal(t, []time.Duration{time.Second, 2 * time.Second, 4 * time.Second, 5 * time.Second}, delays(policy, 4))
+	assert.Equal(t, 5*time.Second, policy.Delay(math.MaxInt))
 }
 
-func TestWithoutLimitsKeepsOnlyTheDelays(t *testing.T) {
+func TestDelayIgnoresTheLimits(t *testing.T) {
 	policy := retry.Constant(time.Second, retry.WithMaxRetries(0), retry.WithMaxElapsed(0))
-	assert.Equal(t, []time.Duration{time.Second, time.Second}, delays(retry.WithoutLimits(t.Context()), policy, 2))
+	assert.Equal(t, []time.Duration{time.Second, time.Second}, []time.Duration{policy.Delay(0), policy.Delay(1)})
 }
 
 func TestPolicyCanBeShared(t *testing.T) {
 	policy := retry.Exponential(time.Second, retry.WithMaxRetries(5))
 	var users sync.WaitGroup
 	for range 8 {
-		users.Go(func() { assert.Len(t, delays(t.Context(), policy, 10), 5) })
+		users.Go(func() { assert.Len(t, delays(policy, 10), 5) })
 	}
 	users.Wait()
 }

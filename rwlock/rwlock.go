@@ -8,6 +8,12 @@
 // Holds, their loss and reentrancy are as in package lock. A read inside a write
 // re-enters it, and keeps everyone else out until both are released, so a
 // downgrade lets no writer in. A write inside a read fails with [ErrUpgrade].
+//
+// # Shared types
+//
+// [Hold], [Contender] and [LostError] are aliases of types that all recipes share.
+// Their methods and fields are described in package recipes, as in
+// "go doc github.com/zkdocent/docent/recipes Hold". You need not import it.
 package rwlock
 
 import (
@@ -69,7 +75,11 @@ type Lock struct{ read, write Side }
 // parents are created as needed, and go again when they are not.
 func New(c *client.Client, path string, opts ...Option) *Lock {
 	side := func(recipe client.Recipe, kind recipes.Kind) Side {
-		rule := recipes.Rule{Recipe: recipe, Takes: kind, Exclusive: []recipes.Kind{KindWrite}, Shared: []recipes.Kind{KindRead}}
+		rule := recipes.Rule{
+			Recipe: recipe, Takes: kind, Exclusive: []recipes.Kind{KindWrite}, Shared: []recipes.Kind{KindRead},
+			Replaceable: []recipes.Kind{KindWrite}, // Curator's downgrade puts a read ticket in its place
+			Rivals:      []recipes.Rival{recipes.RivalSemaphore},
+		}
 		return Side{recipes.NewLine(c, path, rule, opts...)}
 	}
 	return &Lock{read: side(client.RecipeReadLock, KindRead), write: side(client.RecipeWriteLock, KindWrite)}

@@ -18,6 +18,7 @@ var (
 		Takes:     recipes.KindSharedLock,
 		Shared:    []recipes.Kind{recipes.KindSharedLock},
 		Exclusive: []recipes.Kind{recipes.KindLock, recipes.KindKazooLock},
+		Rivals:    []recipes.Rival{recipes.RivalSemaphore},
 	}
 	modes = map[recipes.Kind]string{
 		recipes.KindLock: "exclusive", recipes.KindKazooLock: "exclusive", recipes.KindSharedLock: "shared",

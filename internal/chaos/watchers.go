@@ -43,7 +43,7 @@ func configWorkload(ctx context.Context, r *run) error {
 			if err != nil {
 				return nil, err
 			}
-			r.closers = append(r.closers, config.Close)
+			r.closers = append(r.closers, func() { _ = config.Close() })
 			value := newest(config.Observe(life), render)
 			return func() string {
 				switch status := config.Status(); {
@@ -66,7 +66,7 @@ func (r *run) watchMirror(life context.Context, m *member, scope recipes.Scope, 
 	}
 	var mu sync.Mutex
 	var reader sync.WaitGroup
-	r.closers = append(r.closers, mirror.Close, reader.Wait)
+	r.closers = append(r.closers, func() { _ = mirror.Close() }, reader.Wait)
 	seen := stale
 	reader.Go(func() {
 		nodes := make(map[string]string)
@@ -194,7 +194,7 @@ func namingWorkload(ctx context.Context, r *run) error {
 			if err != nil {
 				return nil, err
 			}
-			r.closers = append(r.closers, watched.Close)
+			r.closers = append(r.closers, func() { _ = watched.Close() })
 			return newest(watched.Observe(life), func(s naming.Snapshot) string {
 				if s.Stale {
 					return stale

@@ -9,8 +9,8 @@ import (
 // How a hold or a client can end. Package client documents them.
 var (
 	ErrClosed   = errors.New("client is closed")
-	ErrReleased = errors.New("released")
-	ErrLost     = errors.New("lost")
+	ErrReleased = errors.New("the hold was released")
+	ErrLost     = errors.New("the hold was lost")
 )
 
 // Shutdown returns the cause with which to end the context of background work. A

@@ -35,3 +35,11 @@ func ValidatePath(path string) error {
 	}
 	return nil
 }
+
+// Child returns the path of a child of dir. Unlike path.Join it cleans nothing, so
+// a bad name stays bad, and the name may be the start of a sequential one.
+func Child(dir, name string) string { return strings.TrimSuffix(dir, "/") + "/" + name }
+
+// Parent returns the path of a node's parent, or of the parent of a sequential node
+// whose name is yet to be completed.
+func Parent(path string) string { return path[:max(strings.LastIndexByte(path, '/'), 1)] }

@@ -3,7 +3,6 @@ package wire
 import (
 	"bufio"
 	"net"
-	"slices"
 	"time"
 
 	"github.com/go-zookeeper/zk"
@@ -18,10 +17,10 @@ import (
 type codec struct {
 	net.Conn // for its addresses
 
-	conn     *Conn
-	driver   *zk.Conn
-	stopped  <-chan zk.Event // closed when the driver's goroutines have ended
-	orphaned chans.Bell      // a call was queued on the ended connection
+	conn    *Conn
+	driver  *zk.Conn
+	stopped <-chan zk.Event // closed when the driver's goroutines have ended
+	refused chans.Bell      // a call was queued on the ended connection
 
 	// Used by submit and by the driver's send loop, in turn.
 	greeted  bool
@@ -40,12 +39,12 @@ func startCodec(c *Conn) (err error) {
 	// eighth keep a recent request at hand for the proof.
 	told := max(timeout*3/8, 3*time.Millisecond)
 	c.codec = &codec{
-		Conn:     c.socket,
-		conn:     c,
-		orphaned: chans.NewBell(),
-		encoded:  make(chan struct{}, 1),
-		reader:   bufio.NewReaderSize(newWatchdog(c, timeout/3), 64<<10),
-		unread:   encodeFrame(int32(0), milliseconds(told), c.config.Session.ID, []byte{}),
+		Conn:    c.socket,
+		conn:    c,
+		refused: chans.NewBell(),
+		encoded: make(chan struct{}, 1),
+		reader:  bufio.NewReaderSize(newWatchdog(c, timeout/3), 64<<10),
+		unread:  encodeFrame(int32(0), milliseconds(told), c.config.Session.ID, []byte{}),
 	}
 	const headroom = 1024 // the encoder can panic near the end of its buffer
 	c.codec.driver, c.codec.stopped, err = zk.Connect([]string{"codec"}, told,
@@ -60,7 +59,6 @@ func startCodec(c *Conn) (err error) {
 // submit returns once the driver has encoded req. Calls to it do not overlap,
 // which is how Write knows whose frame it is given.
 func (d *codec) submit(req Request, call *Call) {
-	req.Ops = slices.Clone(req.Ops) // they are read again when the reply has come
 	d.encoding = call
 	d.conn.workers.Go(func() {
 		err := req.invoke(d.driver, &call.reply)
@@ -70,6 +68,7 @@ func (d *codec) submit(req Request, call *Call) {
 		}
 		if call.decoded(err); call.write {
 			d.conn.config.Ephemerals.settle(&req, call)
+			d.conn.config.relativize(&call.reply)
 		}
 		close(call.done)
 	})
@@ -104,8 +103,8 @@ func (d *codec) Read(p []byte) (int, error) {
 	for len(d.unread) == 0 {
 		if d.reader != nil {
 			d.unread = d.readFromServer()
-		} else if xid, ok := d.conn.takeOrphan(); !ok {
-			<-d.orphaned
+		} else if xid, ok := d.conn.failOldest(); !ok {
+			<-d.refused
 		} else if xid >= 0 {
 			d.unread = emptyReply(xid)
 		}

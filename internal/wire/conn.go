@@ -20,9 +20,9 @@ import (
 
 // Config describes the connection to open.
 type Config struct {
-	Session        Session
-	MaxRequestSize int
-	Ephemerals     *Ephemerals // the same for each connection of the session
+	*Settings
+	Session    Session
+	Ephemerals *Ephemerals // the same for each connection of the session
 
 	// IdentitiesSize is no less than the size of an ACL with an entry for each
 	// identity that the server knows this client by. See [ACLEntrySize].
@@ -40,15 +40,19 @@ type Conn struct {
 	codec   *codec
 	watches watchTable
 	done    chan struct{}
-	backlog chans.Bell     // wakes the write loop
+	unsent  chans.Bell     // wakes the write loop
 	workers sync.WaitGroup // the write loop, and a goroutine for each call in the driver
 
-	sendMu sync.Mutex // admits one call at a time to the driver
+	// sendMu admits one call at a time to the driver, so that requests go out in the
+	// order of the calls to Send. It is taken before mu.
+	sendMu sync.Mutex
 
+	// mu guards the fields below. It is never held during I/O, and nothing else is
+	// locked under it.
 	mu        sync.Mutex
-	err       error
+	err       error // why the connection has ended; once it is set, nothing more is sent
 	outbox    outbox
-	pending   []*Call // unanswered, oldest first
+	pending   []*Call // unanswered, in the order in which they were put in the outbox
 	lastZxid  int64
 	lastReply time.Time
 	proof     proof
@@ -68,10 +72,10 @@ func Open(ctx context.Context, socket net.Conn, config Config) (*Conn, error) {
 		config:    config,
 		socket:    socket,
 		done:      make(chan struct{}),
-		backlog:   chans.NewBell(),
+		unsent:    chans.NewBell(),
 		lastZxid:  granted.LastZxid,
 		lastReply: time.Now(),
-		proof:     proof{timeout: granted.Timeout, ripe: started},
+		proof:     proof{timeout: granted.Timeout, aged: started},
 	}
 	c.watches.conn = c
 	if err := startCodec(c); err != nil {
@@ -139,7 +143,7 @@ var (
 )
 
 // Close aborts the connection and waits for its goroutines. The owner of a
-// Conn calls it once, however the connection ended.
+// Conn calls it, however the connection ended. A second call does nothing.
 func (c *Conn) Close() {
 	c.Abort(errClosed)
 	c.sendMu.Lock()

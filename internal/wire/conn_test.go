@@ -47,7 +47,7 @@ func open(t *testing.T, want Session, grantedID int64) (*Conn, peer, error) {
 		server.read()
 		server.write(int32(0), int32(60_000), grantedID, make([]byte, 16))
 	}()
-	conn, err := Open(t.Context(), near, Config{Session: want, MaxRequestSize: 1024, Ephemerals: new(Ephemerals)})
+	conn, err := Open(t.Context(), near, Config{Session: want, Settings: &Settings{MaxRequestSize: 1024}, Ephemerals: new(Ephemerals)})
 	if err == nil {
 		t.Cleanup(conn.Close)
 	}
@@ -159,8 +159,8 @@ func TestSizeIsWhatTheDriverEncodes(t *testing.T) {
 		}...) {
 			conn.Send(req)
 			size := len(server.read()) - 4
-			assert.NoError(t, req.CheckSize(size))
-			assert.ErrorIs(t, req.CheckSize(size-1), ErrTooLarge)
+			assert.NoError(t, req.checkSize(size))
+			assert.ErrorIs(t, req.checkSize(size-1), ErrTooLarge)
 		}
 	})
 }

@@ -3,6 +3,8 @@ package wire
 import (
 	"errors"
 	"fmt"
+
+	"github.com/zkdocent/docent/internal/errs"
 )
 
 // Package client documents these errors.
@@ -19,7 +21,7 @@ var (
 	ErrUnsupported     = errors.New("the server does not support this operation")
 	ErrQuotaExceeded   = errors.New("quota exceeded")
 	ErrThrottled       = errors.New("the server is throttling requests")
-	ErrTooLarge        = errors.New("too large")
+	ErrTooLarge        = errors.New("too large for ZooKeeper")
 	ErrNotZooKeeper    = errors.New("the peer is not a ZooKeeper server")
 	ErrSessionExpired  = errors.New("session expired")
 	ErrConnectionLost  = errors.New("no connection to ZooKeeper")
@@ -101,6 +103,20 @@ func unanswered(write bool, cause error) error {
 		return fmt.Errorf("%w: %w", ErrOutcomeUnknown, cause)
 	}
 	return cause
+}
+
+// Transient reports whether a call has failed in a way that has surely changed
+// nothing, and that another attempt may not meet.
+func Transient(err error) bool {
+	return errs.IsAny(err, ErrConnectionLost, ErrThrottled) && !errors.Is(err, ErrOutcomeUnknown)
+}
+
+// Repeatable makes a lost reply Transient, for a write that is safe to repeat.
+func Repeatable(err error) error {
+	if errors.Is(err, ErrOutcomeUnknown) {
+		return fmt.Errorf("%w: a reply was lost", ErrConnectionLost)
+	}
+	return err
 }
 
 // A MultiError says which operation made a transaction fail.

@@ -18,42 +18,48 @@ func LeaseMargin(timeout time.Duration) time.Duration { return timeout / 20 }
 //
 // The handshake goes to the leader itself, and so needs no gap.
 type proof struct {
-	timeout  time.Duration
-	ripening []exchange // answered less than T/4 ago, oldest first
+	timeout time.Duration
+	recent  []exchange // answered less than T/4 ago, oldest first
 
-	// When the latest request that has reached each stage was sent.
-	ripe    time.Time // answered T/4 ago
-	vouched time.Time // and followed by one write
-	heard   time.Time // and by a second
+	// A request passes three stages on its way to being proved. Each field is when
+	// the latest request that has reached that stage was sent.
+	aged    time.Time // it was answered T/4 ago
+	written time.Time // and a write that was sent after that has succeeded
+	heard   time.Time // and so has a second write, sent after the first was answered
 }
 
 type exchange struct{ sent, answered time.Time }
 
-// evidence is what a request proves if it turns out a successful write.
-type evidence struct{ sent, vouches, confirms time.Time }
+// evidence is what a request proves if it turns out a successful write. It is taken
+// when the request is sent, since the rule is about what had happened by then.
+type evidence struct {
+	sent     time.Time
+	asFirst  time.Time // it is the first write for requests that were sent until then
+	asSecond time.Time // and the second for these
+}
 
 func (p *proof) send(now time.Time) evidence {
-	for len(p.ripening) > 0 && now.Sub(p.ripening[0].answered) >= p.timeout/4 {
-		p.ripe = latest(p.ripe, p.ripening[0].sent)
-		p.ripening = p.ripening[1:]
+	for len(p.recent) > 0 && now.Sub(p.recent[0].answered) >= p.timeout/4 {
+		p.aged = latest(p.aged, p.recent[0].sent)
+		p.recent = p.recent[1:]
 	}
-	return evidence{sent: now, vouches: p.ripe, confirms: p.vouched}
+	return evidence{sent: now, asFirst: p.aged, asSecond: p.written}
 }
 
 // answer records a request that succeeded. A sample of them is enough.
 func (p *proof) answer(e evidence, now time.Time) {
-	if n := len(p.ripening); n == 0 || now.Sub(p.ripening[n-1].answered) >= p.timeout/128 {
-		p.ripening = append(p.ripening, exchange{e.sent, now})
+	if n := len(p.recent); n == 0 || now.Sub(p.recent[n-1].answered) >= p.timeout/128 {
+		p.recent = append(p.recent, exchange{e.sent, now})
 	}
 }
 
 // commit records a write that succeeded, and reports whether heard has moved.
 func (p *proof) commit(e evidence) bool {
-	p.vouched = latest(p.vouched, e.vouches)
-	if !e.confirms.After(p.heard) {
+	p.written = latest(p.written, e.asFirst)
+	if !e.asSecond.After(p.heard) {
 		return false
 	}
-	p.heard = e.confirms
+	p.heard = e.asSecond
 	return true
 }
 

@@ -24,7 +24,7 @@ func (p *proof) exchange(sent, answered int, write bool) {
 }
 
 func TestProofNeedsTwoWritesInTurnAfterTheGap(t *testing.T) {
-	p := proof{timeout: testTimeout, ripe: at(0)}
+	p := proof{timeout: testTimeout, aged: at(0)}
 	p.exchange(10, 20, true)
 	assert.Zero(t, p.heard, "one write")
 	p.exchange(20, 30, true)
@@ -52,7 +52,7 @@ func TestProofNeverExceedsTheRule(t *testing.T) {
 		evidence       evidence
 	}
 	random := rand.New(rand.NewPCG(1, 2))
-	p := proof{timeout: testTimeout, ripe: epoch}
+	p := proof{timeout: testTimeout, aged: epoch}
 	var flying, history []request
 	lastWriteAnsweredBy := func(limit time.Time) (sent time.Time) {
 		for _, r := range history {
@@ -84,7 +84,7 @@ func TestProofNeverExceedsTheRule(t *testing.T) {
 			}
 		}
 		require.False(t, p.heard.After(allowed))
-		require.LessOrEqual(t, len(p.ripening), 64)
+		require.LessOrEqual(t, len(p.recent), 64)
 	}
 	assert.Less(t, now.Sub(p.heard), testTimeout, "it keeps up")
 }

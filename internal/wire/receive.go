@@ -120,8 +120,8 @@ func (c *Conn) end(cause error) {
 	close(c.done)
 }
 
-// takeOrphan fails the oldest call that the ended connection left unanswered.
-func (c *Conn) takeOrphan() (xid int32, ok bool) {
+// failOldest fails the oldest call that the ended connection left unanswered.
+func (c *Conn) failOldest() (xid int32, ok bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if len(c.pending) == 0 {

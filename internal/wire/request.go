@@ -14,6 +14,9 @@ type Stat = zk.Stat
 // ACL is the driver's too.
 type ACL = zk.ACL
 
+// AnyVersion makes a write or a check unconditional.
+const AnyVersion int32 = -1
+
 // An Op is a kind of request.
 type Op uint8
 
@@ -33,17 +36,40 @@ const (
 	auth
 )
 
-// A Request holds the arguments of any Op. Paths are valid and absolute.
+// A Request holds the arguments of any Op. Its path is valid, and is the user's:
+// the connection adds the chroot, and takes it off the reply again.
 type Request struct {
 	Op      Op
 	Path    string
 	Data    []byte
 	Version int32
-	Mode    int32 // ZooKeeper's create flag
+	Mode    Mode
 	TTL     time.Duration
-	ACL     []ACL
+	ACL     []ACL     // for a Create, nil stands for the client's
+	Parents Parents   // for [Conn.Create]
 	Watch   bool      // for Exists, Get and Children
 	Ops     []Request // for Multi
+
+	absolute bool // Path is the server's, so it can name the chroot's own parents
+}
+
+// A Mode is a kind of node.
+type Mode int32
+
+// The values are ZooKeeper's.
+const (
+	Persistent Mode = iota
+	Ephemeral
+	PersistentSequential
+	EphemeralSequential
+	Container
+	PersistentWithTTL
+	PersistentSequentialWithTTL
+)
+
+// Sequential reports whether the server appends a number to the node's name.
+func (m Mode) Sequential() bool {
+	return m == PersistentSequential || m == EphemeralSequential || m == PersistentSequentialWithTTL
 }
 
 // A Reply holds the results of any Op.
@@ -72,7 +98,7 @@ func (r *Request) steps(yield func(*Request) bool) {
 }
 
 func (r *Request) createsEphemeral() bool {
-	return r.Op == Create && (r.Mode == zk.FlagEphemeral || r.Mode == zk.FlagEphemeralSequential)
+	return r.Op == Create && (r.Mode == Ephemeral || r.Mode == EphemeralSequential)
 }
 
 // needsQuorum reports whether the request is committed by a quorum.
@@ -126,12 +152,12 @@ func (r *Request) invoke(driver *zk.Conn, reply *Reply) (err error) {
 
 func (r *Request) create(driver *zk.Conn) (string, error) {
 	switch {
-	case r.Mode == zk.FlagContainer:
-		return driver.CreateContainer(r.Path, r.Data, r.Mode, r.ACL)
+	case r.Mode == Container:
+		return driver.CreateContainer(r.Path, r.Data, int32(r.Mode), r.ACL)
 	case r.TTL > 0:
-		return driver.CreateTTL(r.Path, r.Data, r.Mode, r.ACL, r.TTL)
+		return driver.CreateTTL(r.Path, r.Data, int32(r.Mode), r.ACL, r.TTL)
 	default:
-		return driver.Create(r.Path, r.Data, r.Mode, r.ACL)
+		return driver.Create(r.Path, r.Data, int32(r.Mode), r.ACL)
 	}
 }
 
@@ -140,7 +166,7 @@ func (r *Request) multi(driver *zk.Conn) ([]Reply, error) {
 	for i, op := range r.Ops {
 		switch op.Op {
 		case Create:
-			ops[i] = &zk.CreateRequest{Path: op.Path, Data: op.Data, Acl: op.ACL, Flags: op.Mode}
+			ops[i] = &zk.CreateRequest{Path: op.Path, Data: op.Data, Acl: op.ACL, Flags: int32(op.Mode)}
 		case Delete:
 			ops[i] = &zk.DeleteRequest{Path: op.Path, Version: op.Version}
 		case Set:

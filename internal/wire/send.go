@@ -20,7 +20,7 @@ type outbox struct {
 // no I/O, and does not use req's slices after it has returned.
 func (c *Conn) Send(req Request) *Call {
 	defer c.flush()
-	return c.submit(&req)
+	return c.submit(req)
 }
 
 // SendAll is Send for each request in turn, in as few writes as it can.
@@ -32,14 +32,15 @@ func (c *Conn) SendAll(requests ...Request) []*Call {
 		if i > 0 && i%headStart == 0 {
 			c.flush()
 		}
-		calls[i] = c.submit(&requests[i])
+		calls[i] = c.submit(requests[i])
 	}
 	return calls
 }
 
-func (c *Conn) submit(req *Request) *Call {
+func (c *Conn) submit(req Request) *Call {
+	req = c.config.resolve(req)
 	call := &Call{op: req.Op, write: req.writes(), quorum: req.needsQuorum(), done: make(chan struct{})}
-	if err := cmp.Or(req.CheckSize(c.config.MaxRequestSize), req.checkTransactionSize(&c.config)); err != nil {
+	if err := cmp.Or(req.checkSize(c.config.MaxRequestSize), req.checkTransactionSize(&c.config)); err != nil {
 		return call.fail(err)
 	}
 	if req.Watch {
@@ -50,12 +51,12 @@ func (c *Conn) submit(req *Request) *Call {
 	defer c.sendMu.Unlock()
 	err := c.Err()
 	if err == nil {
-		call.ephemeralSize, err = c.config.Ephemerals.admit(req, transactionLimit(c.config.MaxRequestSize))
+		call.ephemeralSize, err = c.config.Ephemerals.admit(&req, transactionLimit(c.config.MaxRequestSize))
 	}
 	if err != nil {
 		return call.fail(err)
 	}
-	c.codec.submit(*req, call)
+	c.codec.submit(req, call)
 	return call
 }
 
@@ -70,7 +71,7 @@ func (c *Conn) sendOwn(opcode int32, onReply func(*Call, []byte), fields ...any)
 // post sends a frame for which no caller waits.
 func (c *Conn) post(call *Call, frame []byte) {
 	c.enqueue(call, frame)
-	c.backlog.Ring()
+	c.unsent.Ring()
 }
 
 // enqueue records call as unanswered, and puts its frame in the outbox.
@@ -85,7 +86,7 @@ func (c *Conn) enqueue(call *Call, frame []byte) {
 	c.pending = append(c.pending, call)
 	if c.err != nil {
 		call.err = c.err // never sent, so its outcome is known
-		c.codec.orphaned.Ring()
+		c.codec.refused.Ring()
 		return
 	}
 	call.evidence = c.proof.send(time.Now())
@@ -103,7 +104,7 @@ func (c *Conn) enqueue(call *Call, frame []byte) {
 func (c *Conn) flush() {
 	_, tcp := c.socket.(*net.TCPConn)
 	if !tcp || !c.write(func() bool { return len(c.pending) == c.outbox.frames && len(c.outbox.data) <= smallWrite }) {
-		c.backlog.Ring()
+		c.unsent.Ring()
 	}
 }
 
@@ -112,7 +113,7 @@ func (c *Conn) flush() {
 func (c *Conn) writeLoop() {
 	for {
 		select {
-		case <-c.backlog:
+		case <-c.unsent:
 			c.write(func() bool { return true })
 		case <-c.done:
 			return
@@ -144,7 +145,7 @@ func (c *Conn) write(allowed func() bool) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if out.spare, out.writing = batch, false; out.frames > 0 {
-		c.backlog.Ring()
+		c.unsent.Ring()
 	}
 	return true
 }

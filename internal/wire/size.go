@@ -22,8 +22,8 @@ func ACLEntrySize(scheme string, id int) int {
 	return intSize + lengthSize + len(scheme) + lengthSize + id
 }
 
-// CheckSize refuses a request that a server with this limit would hang up on.
-func (r *Request) CheckSize(limit int) error {
+// checkSize refuses a request that a server with this limit would hang up on.
+func (r *Request) checkSize(limit int) error {
 	const header = 2 * intSize
 	if size := header + r.bodySize(); size > limit {
 		return fmt.Errorf("request of %d bytes is %w: the limit is %d", size, ErrTooLarge, limit)

@@ -1,0 +1,67 @@
+package barrier
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/errs"
+	"github.com/zkdocent/docent/recipes"
+)
+
+// A plan reads a barrier's znode, and returns the steps that bring it into the wanted
+// state. There are none if it is in that state.
+type plan func(ctx context.Context, c *client.Client, node string) ([]client.Op, error)
+
+// mark is the data of a znode that Set has created, which is thus no container.
+const mark = "barrier"
+
+// stepsToClose keeps a znode that may be a container from being reaped. It gives the others
+// no child, since Curator cannot remove a barrier that has a child.
+func stepsToClose(ctx context.Context, c *client.Client, node string) ([]client.Op, error) {
+	create := []client.Op{client.CreateOp(node, []byte(mark))}
+	exists, stat, err := c.Exists(ctx, node)
+	switch {
+	case err != nil:
+		return nil, err
+	case !exists:
+		return create, nil
+	case stat.DataLength > 0 && stat.ChildVersion == 0: // it was not made as a parent, as those are empty
+		return nil, nil
+	}
+	data, _, err := c.Get(ctx, node)
+	var children []string
+	if err == nil {
+		children, _, err = c.Children(ctx, node)
+	}
+	switch {
+	case errors.Is(err, client.ErrNoNode):
+		return create, nil
+	case err != nil, string(data) == mark, slices.ContainsFunc(children, recipes.IsKeep):
+		return nil, err
+	}
+	return []client.Op{recipes.KeepOp(node)}, nil
+}
+
+// stepsToOpen deletes the children that keep the znode only together with it, so that
+// it is still kept after a refusal.
+func stepsToOpen(ctx context.Context, c *client.Client, node string) (ops []client.Op, err error) {
+	exists, stat, err := c.Exists(ctx, node)
+	var children []string
+	if stat.NumChildren > 0 {
+		children, _, err = c.Children(ctx, node)
+	}
+	if err != nil || !exists {
+		return nil, errs.Ignore(err, client.ErrNoNode)
+	}
+	for _, name := range children {
+		if !recipes.IsKeep(name) {
+			return nil, fmt.Errorf("%w: %q is under it", client.ErrNotEmpty, name)
+		}
+		ops = append(ops, client.DeleteOp(path.Join(node, name), client.AnyVersion))
+	}
+	return append(ops, client.DeleteOp(node, client.AnyVersion)), nil
+}

@@ -1,0 +1,144 @@
+package owned
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/zkdocent/docent/internal/errs"
+	"github.com/zkdocent/docent/internal/session"
+	"github.com/zkdocent/docent/internal/syntax"
+	"github.com/zkdocent/docent/internal/wire"
+)
+
+// Create creates a node at path, on the session that caller is pinned to. After an
+// error the node is not there, or will be deleted.
+func Create(ctx context.Context, caller session.Caller, path string, data []byte) (*Node, error) {
+	req := wire.Request{Op: wire.Create, Path: path, Data: data, Mode: wire.Ephemeral, Parents: wire.ContainerParents}
+	c := creation{caller: caller, naming: named, request: req}.await(ctx)
+	return c.node, c.err
+}
+
+// CreateTicket is Create for a sequential child of dir. It also returns the children
+// of dir just after the creation, or nil if that listing has failed.
+func CreateTicket(ctx context.Context, caller session.Caller, dir, marker string, data []byte) (*Node, []string, error) {
+	if err := syntax.ValidatePath(dir); err != nil {
+		return nil, nil, err
+	}
+	path := syntax.Child(dir, "_c_"+uuid.NewString()+"-"+marker)
+	req := wire.Request{Op: wire.Create, Path: path, Data: data, Mode: wire.EphemeralSequential, Parents: wire.ContainerParents}
+	c := creation{caller: caller, naming: ticket, request: req, reads: []wire.Request{{Op: wire.Children, Path: dir}}}.await(ctx)
+	return c.node, c.read.Children, c.err
+}
+
+// A creation makes one node.
+type creation struct {
+	caller  session.Caller
+	naming  naming
+	request wire.Request
+	reads   []wire.Request // at most one, which is sent right behind the create to save a round trip
+
+	node       *Node
+	read       wire.Reply // zero if the read has failed or was not sent
+	unanswered int        // creates that were sent and are not accounted for
+	err        error
+}
+
+// await runs the creation on a goroutine of the session's. So the caller can leave at
+// any moment, while a request that is on its way is still followed to its end.
+func (c creation) await(ctx context.Context) creation {
+	s := c.caller.Session()
+	if err := c.request.CheckPath(); err != nil {
+		return creation{err: err}
+	}
+	if err := s.Config().CheckSize(c.request); err != nil {
+		return creation{err: err}
+	}
+	c.request.Data = bytes.Clone(c.request.Data)
+	caller, finished := c.caller, make(chan creation)
+	started := s.Go(func() {
+		c.run(ctx)
+		select {
+		case finished <- c: // unbuffered, so either the caller has the node or it is abandoned
+		case <-ctx.Done():
+			if c.node != nil {
+				c.node.Abandon()
+			}
+		}
+	})
+	if started {
+		select {
+		case result := <-finished:
+			return result
+		case <-ctx.Done():
+		}
+	}
+	return creation{err: caller.Interruption(ctx)}
+}
+
+func (c *creation) run(ctx context.Context) {
+	r := registryOf(c.caller.Session())
+	if c.node, c.err = r.reserve(ctx, c.request.Path, c.naming); c.err != nil {
+		return
+	}
+	if c.err = c.caller.Do(ctx, c.attempt); c.err != nil {
+		c.node.apply(removed, nil)
+		c.node = nil
+	}
+	if c.unanswered > 0 {
+		r.orphans.expect(c.request.Path, c.naming, c.unanswered)
+	}
+}
+
+// attempt waits under the session's context and not the caller's, since the outcome of
+// a create is needed even if the caller has left.
+func (c *creation) attempt(l *session.Link) error {
+	ctx := l.Session.Context()
+	if c.unanswered > 0 {
+		if found, err := c.adopt(ctx, l.Conn); found || err != nil {
+			return err
+		}
+	}
+	reply, reads, err := l.Conn.Create(ctx, c.request, c.reads...)
+	if errors.Is(err, wire.ErrOutcomeUnknown) {
+		c.unanswered++
+	}
+	if err != nil {
+		return wire.Repeatable(err) // the next attempt looks before it creates
+	}
+	c.node.registry.confirm(c.node, reply.Path, reply.Zxid)
+	for _, call := range reads {
+		if read, err := call.Wait(ctx); err == nil { // else the caller reads again
+			c.read = read
+		}
+	}
+	return nil
+}
+
+// adopt looks for the node of a create whose reply was lost. It finds a ticket by its
+// UUID, and takes a node only if this session owns it.
+func (c *creation) adopt(ctx context.Context, conn *wire.Conn) (found bool, err error) {
+	path := c.request.Path
+	var listing wire.Reply
+	if c.naming == ticket {
+		dir := syntax.Parent(path)
+		listing, err = conn.Send(wire.Request{Op: wire.Children, Path: dir}).Wait(ctx)
+		i := slices.IndexFunc(listing.Children, func(name string) bool { return strings.HasPrefix(syntax.Child(dir, name), path) })
+		if i < 0 {
+			return false, errs.Ignore(err, wire.ErrNoNode)
+		}
+		path = syntax.Child(dir, listing.Children[i])
+	}
+	reply, err := conn.Send(wire.Request{Op: wire.Exists, Path: path}).Wait(ctx)
+	if err != nil || reply.Stat.EphemeralOwner != c.caller.Session().ID() {
+		return false, errs.Ignore(err, wire.ErrNoNode)
+	}
+	c.node.registry.confirm(c.node, path, reply.Stat.Czxid)
+	c.read = listing
+	c.unanswered--
+	return true, nil
+}

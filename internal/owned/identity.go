@@ -1,0 +1,152 @@
+package owned
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/zkdocent/docent/internal/errs"
+	"github.com/zkdocent/docent/internal/sequence"
+	"github.com/zkdocent/docent/internal/session"
+	"github.com/zkdocent/docent/internal/syntax"
+	"github.com/zkdocent/docent/internal/wire"
+)
+
+// A transaction can check that a path exists, but not which node stands there. Nor does
+// the session settle that: an operator can delete a node, and a server with local
+// sessions lets an expired session go on writing. So a guard tells its node from a later
+// one of the same name in one of three ways:
+//
+//   - A ticket's name is never used again.
+//   - A node from CreateNodeOp may have fences, which whoever takes the path next breaks.
+//   - Any other node needs an identityProof.
+
+// markedVersion is the version of a node from CreateNodeOp. It tells it from one that
+// a client which knows of no fences, such as Curator, has put in its place.
+const markedVersion = 1
+
+// version returns the version that a guard requires of the node.
+func (n *Node) version() int32 {
+	if n.receipt == nil {
+		return wire.AnyVersion
+	}
+	return markedVersion
+}
+
+// fenceChecks returns the checks that go with a guard of a node from CreateNodeOp.
+func (n *Node) fenceChecks() []wire.Request {
+	if n.receipt == nil {
+		return nil
+	}
+	return append(slices.Clip(n.fences), checkRequest(n.receipt.node))
+}
+
+func checkRequest(n *Node) wire.Request {
+	return wire.Request{Op: wire.Check, Path: n.path, Version: wire.AnyVersion}
+}
+
+// probeRequest creates a sibling of path that the same transaction is to delete. A
+// server refuses it to a session that has expired, whatever else it allows.
+func probeRequest(path string, mode wire.Mode) wire.Request {
+	return wire.Request{Op: wire.Create, Path: syntax.Child(syntax.Parent(path), "_probe-"+rand.Text()+"-"), Mode: mode}
+}
+
+// errSiblingCreated means that an identityProof has failed, and must be made again.
+var errSiblingCreated = errors.New("a sibling of the guarded node was created meanwhile")
+
+// An identityProof reads that a node is the guarded one, and has the transaction prove
+// that no child has been created under its parent since. For that the transaction creates
+// a sequential child there, and deletes it by the number that it must have got. Numbers
+// restart with the parent, so a receipt under it keeps it from being replaced.
+type identityProof struct {
+	caller   session.Caller
+	locked   *Node // whose proving semaphore it has
+	receipts []*Receipt
+}
+
+// addTo adds the steps of the proof, if any guard needs one. They go behind the
+// transaction's receipt and ahead of the user's steps, which may create siblings too.
+func (p *identityProof) addTo(ctx context.Context, tx *transaction) error {
+	byParent := make(map[string][]step)
+	for _, s := range tx.steps {
+		if s.role != guardStep || s.node.naming != named || len(s.node.fences) > 0 {
+			continue
+		}
+		if p.locked == nil { // proofs that overlap would fail each other
+			if s.node.proving.Acquire(ctx, 1) != nil {
+				return p.caller.Interruption(ctx)
+			}
+			p.locked = s.node
+		}
+		dir := syntax.Parent(s.node.path)
+		byParent[dir] = append(byParent[dir], s)
+	}
+	at := 0
+	if tx.receipt != nil {
+		at = 1
+	}
+	for dir, guards := range byParent {
+		steps, err := p.stepsFor(ctx, dir, guards)
+		if err != nil {
+			return err
+		}
+		tx.steps = slices.Insert(tx.steps, at, steps...)
+	}
+	return nil
+}
+
+func (p *identityProof) stepsFor(ctx context.Context, dir string, guards []step) ([]step, error) {
+	first := guards[0]
+	receipt, err := first.node.registry.receipts.borrow(ctx, p.caller, dir, wire.Request{})
+	if errors.Is(err, wire.ErrNoNode) {
+		return nil, first.explain(wire.ErrNoNode)
+	} else if err != nil {
+		return nil, err
+	}
+	p.receipts = append(p.receipts, receipt)
+
+	reads := []wire.Request{{Op: wire.Exists, Path: dir}} // first, so that any later change fails the proof
+	for _, guard := range guards {
+		reads = append(reads, wire.Request{Op: wire.Exists, Path: guard.node.path})
+	}
+	stats := make([]wire.Stat, len(reads))
+	err = p.caller.Do(ctx, func(l *session.Link) error {
+		for i, call := range l.Conn.SendAll(reads...) {
+			reply, err := call.Wait(ctx)
+			if stats[i] = reply.Stat; errs.Ignore(err, wire.ErrNoNode) != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	for i, guard := range guards {
+		if stats[i+1].Czxid != guard.node.czxid {
+			return nil, guard.explain(wire.ErrNoNode)
+		}
+	}
+	next := sequence.Next(stats[0].Cversion, int(stats[0].NumChildren))
+	if next >= sequence.Last {
+		return nil, fmt.Errorf("%q has run out of sequence numbers, which a guard needs", dir)
+	}
+	probe := probeRequest(first.node.path, wire.EphemeralSequential)
+	return []step{
+		{request: checkRequest(receipt.node), op: first.op, role: proofStep, receipt: receipt},
+		{request: probe, op: first.op, role: proofStep},
+		{request: deleteRequest(fmt.Sprintf("%s%0*d", probe.Path, sequence.Digits, next), wire.AnyVersion), op: first.op, role: proofStep},
+	}, nil
+}
+
+// end is called once the transaction has been answered.
+func (p *identityProof) end() {
+	for _, r := range p.receipts {
+		r.node.registry.receipts.giveBack(r)
+	}
+	if p.locked != nil {
+		p.locked.proving.Release(1)
+	}
+}

@@ -1,0 +1,159 @@
+package owned
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/zkdocent/docent/internal/errs"
+	"github.com/zkdocent/docent/internal/session"
+	"github.com/zkdocent/docent/internal/wire"
+)
+
+// releaseWait is how long Release waits for the server.
+const releaseWait = 500 * time.Millisecond
+
+// Release is Abandon, and waits a moment for the server's answer. The error matches
+// ErrLost if the node had been lost, or is the server's refusal. A second call does
+// nothing.
+func (n *Node) Release() error {
+	lost := n.Err()
+	answer := n.startRemoval()
+	if answer == nil {
+		return nil
+	}
+	var err error
+	select {
+	case err = <-answer:
+	case <-time.After(releaseWait):
+	}
+	switch {
+	case lost != nil:
+		return lost
+	case errors.Is(err, wire.ErrNoNode):
+		return n.lostError(ErrNodeDeleted)
+	}
+	return err
+}
+
+// Abandon ends the node, and deletes it in the background for as long as the session lasts.
+func (n *Node) Abandon() { n.startRemoval() }
+
+// startRemoval returns a channel for the server's first answer, which gets nil if
+// there will be none soon. It returns no channel if the node was released before.
+func (n *Node) startRemoval() <-chan error {
+	r, answer := n.registry, make(chan error, 1)
+	switch n.apply(released, nil) {
+	case deleting, gone:
+		return nil
+	case deleted:
+		answer <- nil
+		return answer
+	default:
+	}
+	// The first request goes out before this returns, so that the caller's next call
+	// finds a ticket gone.
+	finish := func() error { return wire.ErrConnectionLost }
+	if conn := r.session.Conn(); conn != nil {
+		finish = n.sendDelete(conn)
+	}
+	if !r.session.Go(func() { n.remove(finish, answer) }) { // the server deletes it with the session
+		n.apply(removed, nil)
+		answer <- nil
+	}
+	return answer
+}
+
+// remove finishes the first attempt at a deletion and reports on it. It then tries
+// again until the node is gone or the session has ended.
+func (n *Node) remove(finishFirst func() error, answer chan<- error) {
+	r, ctx := n.registry, n.registry.session.Context()
+	over := func(err error) bool { return errs.Ignore(err, wire.ErrNoNode) == nil || r.session.Err() != nil }
+
+	err := wire.Repeatable(finishFirst())
+	done := over(err)
+	if done { // before the answer, so that the caller can take the path again at once
+		n.apply(removed, nil)
+	}
+	if wire.Transient(err) || r.session.Err() != nil {
+		err = nil
+	}
+	if answer <- err; done {
+		return
+	}
+
+	defer n.apply(removed, nil)
+	for refusals := 0; ; refusals++ {
+		err := r.background.Do(ctx, func(l *session.Link) error { return wire.Repeatable(n.sendDelete(l.Conn)()) })
+		if over(err) {
+			return
+		}
+		if refusals == 0 {
+			r.session.Config().Logger.Warn("cannot delete a released ZooKeeper node; still trying", "path", n.path, "error", err)
+		}
+		select {
+		case <-time.After(r.session.Config().Retry.Delay(refusals)):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// sendDelete sends the first request of a deletion. The function that it returns sees
+// the deletion through on that connection.
+func (n *Node) sendDelete(conn *wire.Conn) (finish func() error) {
+	ctx := n.registry.session.Context()
+	if n.naming == named {
+		look := conn.Send(wire.Request{Op: wire.Exists, Path: n.path})
+		return func() error { return n.deleteNamed(ctx, conn, look) }
+	}
+	call := conn.Send(deleteRequest(n.path, wire.AnyVersion))
+	return func() error {
+		_, err := call.Wait(ctx)
+		return err
+	}
+}
+
+// deleteNamed must not delete a later node of the same name. So it looks first, and
+// sends the deletion with checks that fail if the path changes hands after the look.
+// A check that fails although the node is still there is left out of the next try.
+func (n *Node) deleteNamed(ctx context.Context, conn *wire.Conn, look *wire.Call) error {
+	for checks := n.releaseChecks(); ; look = conn.Send(wire.Request{Op: wire.Exists, Path: n.path}) {
+		reply, err := look.Wait(ctx)
+		if err != nil {
+			return err
+		}
+		if reply.Stat.Czxid != n.czxid {
+			return wire.ErrNoNode
+		}
+		req := deleteRequest(n.path, reply.Stat.Version)
+		if len(checks) > 0 {
+			req = wire.Request{Op: wire.Multi, Ops: append(slices.Clip(checks), req)}
+		}
+		_, err = conn.Send(req).Wait(ctx)
+		var failure *wire.MultiError
+		if errors.As(err, &failure) && failure.Index < len(checks) {
+			checks = slices.Delete(checks, failure.Index, failure.Index+1)
+		} else if !errors.Is(err, wire.ErrBadVersion) {
+			return err
+		}
+	}
+}
+
+// releaseChecks returns the steps that go with the deletion of a named node. Those of a
+// hold prove that its session lives, or the deletion could land after an expiry and
+// take the next holder's node.
+func (n *Node) releaseChecks() []wire.Request {
+	n.registry.mu.Lock()
+	secured := n.term != 0
+	n.registry.mu.Unlock()
+	if n.receipt != nil || !secured {
+		return n.fenceChecks()
+	}
+	probe := probeRequest(n.path, wire.Ephemeral)
+	return []wire.Request{probe, deleteRequest(probe.Path, wire.AnyVersion)}
+}
+
+func deleteRequest(path string, version int32) wire.Request {
+	return wire.Request{Op: wire.Delete, Path: path, Version: version}
+}

@@ -1,0 +1,53 @@
+package session
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+
+	"github.com/zkdocent/docent/internal/wire"
+)
+
+const (
+	// longestDigest is a SHA-512 in base64. Servers choose the hash, and do not say.
+	longestDigest = 88
+
+	// usualSubjectSize stands for a certificate that the client cannot see, such as
+	// that of a proxy which makes the TLS connection for it.
+	usualSubjectSize = 200
+)
+
+// identitiesSize bounds what the server stores for one ACL entry of the scheme "auth": an entry for
+// each digest user, and one for the subject of the client's certificate.
+func (d *dialer) identitiesSize() int {
+	size := wire.ACLEntrySize("x509", max(d.subjectSize, usualSubjectSize))
+	for _, c := range d.config.Credentials {
+		size += wire.ACLEntrySize("digest", len(c.User)+len(":")+longestDigest)
+	}
+	return size
+}
+
+// noteCertificates makes a handshake with config update d.subjectSize.
+func (d *dialer) noteCertificates(config *tls.Config) {
+	for i := range config.Certificates {
+		d.noteCertificate(&config.Certificates[i])
+	}
+	if get := config.GetClientCertificate; get != nil {
+		config.GetClientCertificate = func(request *tls.CertificateRequestInfo) (*tls.Certificate, error) {
+			certificate, err := get(request)
+			d.noteCertificate(certificate)
+			return certificate, err
+		}
+	}
+}
+
+func (d *dialer) noteCertificate(certificate *tls.Certificate) {
+	if certificate == nil || len(certificate.Certificate) == 0 {
+		return
+	}
+	encoded := certificate.Certificate[0] // which contains the subject, if that cannot be found
+	if leaf, err := x509.ParseCertificate(encoded); err == nil {
+		encoded = leaf.RawSubject
+	}
+	// The server writes the subject as text, with unusual attributes in hex.
+	d.subjectSize = max(d.subjectSize, 2*len(encoded))
+}
