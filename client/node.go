@@ -33,8 +33,8 @@ func (n *Node) Done() <-chan struct{} { return n.inner().Done() }
 func (n *Node) Err() error { return n.inner().Err() }
 
 // OnLoss calls f when the node is lost, or at once if it has been. A release
-// does not call it. It is called before the session can end, on a goroutine of
-// the client's, so it must not block: it is meant for a context's cancel.
+// does not call it. It runs on whichever goroutine notices the loss, which may be the one
+// that reads the connection, so it must not block: it is meant for a context's cancel.
 func (n *Node) OnLoss(f func(cause error)) (stop func()) { return n.inner().OnLoss(f) }
 
 // Release deletes the node. It waits half a second at most; if the server has

@@ -33,7 +33,8 @@ type Option func(*place)
 // DistributedAtomicInteger do, and so limits the value to an int32.
 func WithInt32() Option { return func(p *place) { p.width = width32 } }
 
-// A place is where a counter is stored, and how.
+// A place is where a counter is stored, and how. A client's patient view counts as
+// another client here, since its writes wait differently.
 type place struct {
 	client *client.Client
 	path   string

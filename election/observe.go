@@ -37,7 +37,7 @@ func (e *Election) Observe(ctx context.Context) <-chan Status {
 	}
 	go func() {
 		defer o.status.Close()
-		if err := recipes.Follow(ctx, e.client, e.patientLine.WatchFront, report); ctx.Err() == nil {
+		if err := recipes.Track(ctx, e.client, e.patientLine.WatchFront, report); ctx.Err() == nil {
 			report(nil, err)
 		}
 	}()

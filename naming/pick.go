@@ -67,7 +67,7 @@ func (s *Service) draw(n int) int {
 	if s.options.strategy == Random {
 		return rand.IntN(n)
 	}
-	return int(s.turn.Add(1) % uint64(n))
+	return int(s.picks.Add(1) % uint64(n))
 }
 
 // ReportFailure makes Pick pass over an instance for the cooldown, or until it

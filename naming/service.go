@@ -35,7 +35,7 @@ type Service struct {
 
 	snapshot  latest.Value[Snapshot]
 	available atomic.Pointer[[]*candidate] // sorted by ID
-	turn      atomic.Uint64
+	picks     atomic.Uint64
 	responses sync.Mutex // guards every candidate's responsiveness
 
 	mu    sync.Mutex  // orders the directory's updates and the end of a grace
@@ -54,7 +54,7 @@ func (r *Registry) Watch(ctx context.Context, name string, opts ...Option) (*Ser
 		options: r.options.with(opts), logger: r.client.Logger(),
 		noInstance: &client.Error{Op: "pick from", Path: dir, Err: ErrNoInstance},
 	}
-	s.turn.Store(uint64(rand.Uint32())) // or all callers would start on the same instance
+	s.picks.Store(uint64(rand.Uint32())) // or all callers would start on the same instance
 	s.show(Snapshot{Stale: true}, nil)
 	if err := s.directory.start(ctx, r.client, dir, s, s.options); err != nil {
 		return nil, err

@@ -57,7 +57,9 @@ func NewContest(c *client.Client, recipe client.Recipe, path string, protocol Pr
 	attempt := func(ctx context.Context, bid Bid) ([]share, bool, error) {
 		node, err := protocol(ctx, bid)
 		if err != nil {
-			return nil, !wire.Transient(err), err // a retry limit can only have ended it before it had a place
+			// A protocol does not say whether it had a place. Assume so, unless the retry
+			// limit has ended it: one that has a place makes patient calls.
+			return nil, !wire.Transient(err), err
 		}
 		shares, err := secure(ctx, share{grant: newGrant(c, path, node)})
 		return shares, true, err

@@ -9,5 +9,5 @@
 //
 // A recipe needs no recovery loop of its own. [Resend] repeats a write whose reply was
 // lost, [Rejoin] carries on in a new session, [Until] waits for a condition, and
-// [Follow] keeps up with a state.
+// [Track] keeps up with a state.
 package recipes

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -118,4 +119,22 @@ func TestGuardsOfNamedNodesPassWhileSiblingsComeAndGo(t *testing.T) {
 		write.Value(t)
 	}
 	testkit.AwaitChildren(t, rig.Direct, "/seats", 2+len(writes))
+}
+
+func TestFullSessionCanStillGuardAndReleaseItsHolds(t *testing.T) {
+	t.Parallel()
+	ctx, c := testkit.Context(t), zktest.Connect(t, zktest.Chroot(t), client.WithMaxRequestSize(4096), client.WithSessionTimeout(10*time.Minute))
+	hold := holdNamed(t, c, "/seats/held")
+	guard := func() error {
+		_, err := c.Multi(ctx, hold.Guard())
+		return err
+	}
+	require.NoError(t, guard())
+	var err error
+	for err == nil {
+		_, err = c.Create(ctx, "/", nil, client.WithMode(client.EphemeralSequential))
+	}
+	require.ErrorIs(t, err, client.ErrTooLarge)
+	require.NoError(t, guard())
+	require.NoError(t, hold.Release())
 }

@@ -36,7 +36,7 @@ func (k *keeper) run() {
 		watch, err := k.reconcile(ctx, data, epoch)
 		return epoch, watch, err
 	}
-	_ = follower[uint64]{client: k.client, read: read, report: k.note, wake: k.wake}.run(k.life) // finish says why it ended
+	_ = tracker[uint64]{client: k.client, read: read, report: k.note, wake: k.wake}.run(k.life) // finish says why it ended
 }
 
 // note turns the outcome of one check into a status.

@@ -1,6 +1,7 @@
 package recipes
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,7 +38,7 @@ func Resend(ctx context.Context, write func() error) (resent bool, err error) {
 //
 // It stops when ctx ends, or when a hold that ctx descends from is lost.
 func Rejoin(ctx context.Context, c *client.Client, step func(*client.Session) (waited bool, err error)) error {
-	for {
+	for failures := 0; ; {
 		session, err := c.Session(ctx)
 		if err != nil {
 			return err
@@ -46,10 +47,18 @@ func Rejoin(ctx context.Context, c *client.Client, step func(*client.Session) (w
 		if waited {
 			c = c.Patient()
 		}
-		again := errs.IsAny(err, client.ErrSessionExpired, client.ErrNodeDeleted, client.ErrLeaseLapsed) ||
-			c == c.Patient() && wire.Transient(err)
-		if !again || ctx.Err() != nil || insideLostHold(ctx) {
+		patient := c == c.Patient()
+		switch {
+		case err == nil, ctx.Err() != nil, insideLostHold(ctx):
 			return err
+		case errs.IsAny(err, client.ErrSessionExpired, client.ErrNodeDeleted, client.ErrLeaseLapsed):
+		case !patient || !wire.Transient(err): // else a limit has ended a call that step made on another view
+			return err
+		case c.State() == client.Connected: // so the next session would come at once
+			if !pause(ctx, c, failures) {
+				return fmt.Errorf("%w, after: %w", whyInterrupted(ctx), err)
+			}
+			failures++
 		}
 	}
 }
@@ -63,12 +72,24 @@ func Repeat(ctx context.Context, c *client.Client, again func(error) bool, attem
 		if err == nil || !again(err) {
 			return err
 		}
-		select {
-		case <-time.After(c.RetryPolicy().Delay(retries)):
-		case <-ctx.Done():
-			return fmt.Errorf("%w, after: %w", errs.FromContext(ctx), err)
-		case <-c.Done():
-			return fmt.Errorf("%w, after: %w", client.ErrClosed, err)
+		if !pause(ctx, c, retries) {
+			return fmt.Errorf("%w, after: %w", whyInterrupted(ctx), err)
 		}
 	}
+}
+
+// pause waits one of the client's delays. It reports false if ctx ends or the client is
+// closed first.
+func pause(ctx context.Context, c *client.Client, retries int) bool {
+	select {
+	case <-time.After(c.RetryPolicy().Delay(retries)):
+		return true
+	case <-ctx.Done():
+	case <-c.Done():
+	}
+	return false
+}
+
+func whyInterrupted(ctx context.Context) error {
+	return cmp.Or(errs.FromContext(ctx), client.ErrClosed)
 }

@@ -88,3 +88,15 @@ func TestRejoinHeedsTheRetryLimitUntilTheStepHasWaited(t *testing.T) {
 		assert.Same(t, sessions[1].Patient(), sessions[1])
 	}
 }
+
+func TestRejoinPausesWhileAConnectedServerThrottles(t *testing.T) {
+	t.Parallel()
+	c := zktest.Connect(t, zktest.Chroot(t), client.WithRetry(retry.Constant(time.Hour)))
+	steps := 0
+	err := recipes.Rejoin(testkit.Timeout(t, 100*time.Millisecond), c, func(*client.Session) (bool, error) {
+		steps++
+		return true, client.ErrThrottled
+	})
+	require.ErrorIs(t, err, context.DeadlineExceeded)
+	assert.LessOrEqual(t, steps, 1)
+}

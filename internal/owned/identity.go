@@ -6,12 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/internal/sequence"
 	"github.com/zkdocent/docent/internal/session"
 	"github.com/zkdocent/docent/internal/syntax"
 	"github.com/zkdocent/docent/internal/wire"
+	"github.com/zkdocent/docent/retry"
 )
 
 // A transaction can check that a path exists, but not which node stands there. Nor does
@@ -56,6 +58,9 @@ func probeRequest(path string, mode wire.Mode) wire.Request {
 // errSiblingCreated means that an identityProof has failed, and must be made again.
 var errSiblingCreated = errors.New("a sibling of the guarded node was created meanwhile")
 
+// proofRetries spreads out holders whose proofs keep failing each other.
+var proofRetries = retry.Exponential(time.Millisecond, retry.WithMaxDelay(100*time.Millisecond))
+
 // An identityProof reads that a node is the guarded one, and has the transaction prove
 // that no child has been created under its parent since. For that the transaction creates
 // a sequential child there, and deletes it by the number that it must have got. Numbers
@@ -74,7 +79,7 @@ func (p *identityProof) addTo(ctx context.Context, tx *transaction) error {
 		if s.role != guardStep || s.node.naming != named || len(s.node.fences) > 0 {
 			continue
 		}
-		if p.locked == nil { // proofs that overlap would fail each other
+		if p.locked == nil { // so that one holder's own proofs do not fail each other
 			if s.node.proving.Acquire(ctx, 1) != nil {
 				return p.caller.Interruption(ctx)
 			}

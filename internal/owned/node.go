@@ -164,7 +164,7 @@ func (n *Node) startWatching() {
 		}
 		if err != nil {
 			reply.Watch.Stop()
-			n.Refused(err)
+			n.CheckFailed(err)
 			return
 		}
 		r.mu.Lock()
@@ -191,9 +191,9 @@ func (n *Node) stopWatching() {
 	n.watch.Stop()
 }
 
-// Refused ends the node because a request about it has failed. A node that the
+// CheckFailed ends the node because a request about it has failed. A node that the
 // client may no longer read is lost too, as nothing would tell of its deletion.
-func (n *Node) Refused(err error) {
+func (n *Node) CheckFailed(err error) {
 	if errors.Is(err, wire.ErrNoNode) {
 		n.apply(foundDeleted, nil)
 	} else {

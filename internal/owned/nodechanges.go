@@ -113,8 +113,10 @@ func (c *nodeChanges) conclude(zxid int64, err error, late bool) {
 		case err == nil:
 			n.receipt, n.fences = c.receipt, create.fences
 			c.receipt.nodes.Add(1)
-			if n.registry.confirm(n, path, zxid); late {
+			if n.czxid = zxid; late {
 				n.Abandon()
+			} else {
+				n.registry.confirm(n, path, zxid)
 			}
 		default:
 			n.apply(removed, nil)

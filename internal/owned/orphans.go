@@ -35,7 +35,7 @@ type sweeper struct {
 	registry *Registry
 	added    chans.Bell
 
-	mu      sync.Mutex
+	mu      sync.Mutex               // may be held while calling package session
 	pending map[string]pendingCreate // by path; that of a ticket lacks its number
 	running bool
 }
@@ -123,7 +123,7 @@ func (s *sweeper) deleteIfOrphan(path string, kind naming) bool {
 		n.apply(removed, nil)
 		return false
 	}
-	r.confirm(n, path, reply.Stat.Czxid)
+	n.czxid = reply.Stat.Czxid
 	n.Abandon()
 	return true
 }

@@ -22,7 +22,7 @@ const wornVersion = math.MaxInt32 / 2
 type receiptPool struct {
 	registry *Registry
 
-	mu       sync.Mutex
+	mu       sync.Mutex            // may be held while calling package session
 	idle     map[string][]*Receipt // by directory; the one that was used last comes last
 	trimming bool                  // the goroutine runs
 }

@@ -69,14 +69,15 @@ func (n *Node) startRemoval() <-chan error {
 // again until the node is gone or the session has ended.
 func (n *Node) remove(finishFirst func() error, answer chan<- error) {
 	r, ctx := n.registry, n.registry.session.Context()
-	over := func(err error) bool { return errs.Ignore(err, wire.ErrNoNode) == nil || r.session.Err() != nil }
+	ending := func() bool { return r.background.Interruption(ctx) != nil } // the server deletes it with the session
+	over := func(err error) bool { return errs.Ignore(err, wire.ErrNoNode) == nil || ending() }
 
 	err := wire.Repeatable(finishFirst())
 	done := over(err)
 	if done { // before the answer, so that the caller can take the path again at once
 		n.apply(removed, nil)
 	}
-	if wire.Transient(err) || r.session.Err() != nil {
+	if wire.Transient(err) || ending() {
 		err = nil
 	}
 	if answer <- err; done {

@@ -27,7 +27,7 @@ const (
 	// whether it was released or someone else deleted it.
 	missing
 
-	// In the rest, Err says how it ended.
+	// In the rest, Err says how it ended. It matches ErrLost in the next two.
 
 	// lost: its user must stop, but it may still exist. It stays until it is
 	// released, so that nobody else starts while the user's work winds down.
@@ -57,7 +57,7 @@ const (
 // transitions says which state follows which. An event that is not listed for a state
 // changes nothing. No path leads from an ended state back to a standing one.
 var transitions = map[state]map[event]state{
-	creating:  {created: live, removed: gone},
+	creating:  {created: live, released: deleting, removed: gone}, // released: it exists, and nobody is there to take it
 	live:      {invalidated: lost, foundDeleted: deleted, released: deleting, releaseSent: releasing},
 	releasing: {invalidated: lost, foundDeleted: missing, released: deleting, releaseRefused: live, releaseCommitted: gone},
 	missing:   {invalidated: lost, released: deleting, releaseRefused: deleted, releaseCommitted: gone},
@@ -71,7 +71,8 @@ func (s state) stands() bool { return s == live || s == releasing || s == missin
 // step moves the node to the state that follows on e, and does all that comes with
 // the new state. It is the only function that changes n.state and n.err. It needs the
 // registry's mutex. If the node is now lost, the caller must announce the result once it
-// has unlocked.
+// has unlocked. So listeners hear of a loss a moment after Err shows it, and whoever must
+// be sure, such as a hold, asks Err.
 //
 // The reason is why the node is invalidated, and is nil with every other event.
 func (n *Node) step(e event, reason error) (news []loss) {

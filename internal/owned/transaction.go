@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/internal/session"
@@ -14,10 +15,14 @@ import (
 // Multi applies all of ops or none, and returns a result for each. If one of them is
 // at fault, the error is an [*OpError].
 func Multi(ctx context.Context, caller session.Caller, ops []Op) ([]Result, error) {
-	for {
+	for retries := 0; ; retries++ {
 		tx := transaction{caller: caller, ops: ops}
 		if results, err := tx.run(ctx); !errors.Is(err, errSiblingCreated) {
 			return results, err
+		}
+		select {
+		case <-time.After(proofRetries.Delay(retries)):
+		case <-ctx.Done(): // which the next try reports
 		}
 	}
 }

@@ -30,7 +30,7 @@ func keepRenewing(ctx context.Context, s *Session, conn *wire.Conn) {
 			ready = time.After(s.lease.Timeout() / 32)
 		case conn.Err() == nil && ctx.Err() == nil:
 			if err := renew(ctx, conn, node, s.lease.Timeout()); errs.IsAny(err, wire.ErrNoNode, wire.ErrNoAuth) {
-				node.Refused(err) // so that the next write checks another
+				node.CheckFailed(err) // so that the next write checks another
 			} else {
 				writes++
 			}

@@ -26,8 +26,8 @@ type Owner interface {
 // A Node is an ephemeral node that a renewal can check.
 type Node interface {
 	Path() string
-	// Refused says that a server found the node missing or unreadable.
-	Refused(err error)
+	// CheckFailed says that a server found the node missing or unreadable.
+	CheckFailed(err error)
 }
 
 // A Session is one ZooKeeper session, through all its connections.

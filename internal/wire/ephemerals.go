@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 )
@@ -23,21 +24,28 @@ const recountInterval = time.Second
 // The count errs upwards. It does not see what other clients delete, and it takes a
 // create whose reply was lost for one that was applied.
 type Ephemerals struct {
-	mu       sync.Mutex
+	mu       sync.Mutex       // is taken after Conn.sendMu, and before Conn.mu
 	paths    map[string]int64 // each with a zxid at which it existed
 	existing int              // the bytes of paths, and of creates whose reply was lost
 	sent     int              // the bytes of creates that are on their way
 	recount  *Call            // the latest
-	asked    time.Time        // when that was sent
+	asked    time.Time        // when that was sent,
+	askedOn  *Conn            // and on which connection
 }
 
 func ephemeralSize(path string) int { return lengthSize + len(path) }
 
 // admit counts the nodes that req would create, and returns their size for settle.
 func (e *Ephemerals) admit(req *Request, limit int) (size int, err error) {
+	var last *Request // the step before, if it creates one
 	for step := range req.steps {
-		if step.createsEphemeral() {
-			size += ephemeralSize(step.Path) + sequenceSize
+		// A node that the next step deletes again needs no room. A full session must be
+		// able to send such a probe, or it could not release its holds.
+		if last != nil && step.Op == Delete && strings.HasPrefix(step.Path, last.Path) {
+			size -= ephemeralSize(last.Path) + sequenceSize
+		}
+		if last = nil; step.createsEphemeral() {
+			size, last = size+ephemeralSize(step.Path)+sequenceSize, step
 		}
 	}
 	if size == 0 {
@@ -106,8 +114,8 @@ func (e *Ephemerals) replace(paths []string, zxid int64) {
 func (c *Conn) RecountEphemerals(ctx context.Context) {
 	e := c.config.Ephemerals
 	e.mu.Lock()
-	if time.Since(e.asked) >= recountInterval {
-		e.asked = time.Now()
+	if time.Since(e.asked) >= recountInterval || e.askedOn != c {
+		e.asked, e.askedOn = time.Now(), c
 		e.recount = c.sendOwn(opcodeGetEphemerals, func(call *Call, body []byte) {
 			if call.err == nil {
 				e.replace(decodeStrings(body), call.reply.Zxid)

@@ -72,7 +72,7 @@ type watchTable struct {
 	mu      sync.Mutex
 	active  map[watchKey]*serverWatch
 	idle    map[watchKey]struct{} // set on the server, with no subscriber
-	sweeper *time.Timer           // pending while any watch may be idle
+	remover *time.Timer           // pending while any watch may be idle
 	auditor *time.Timer           // pending while any watch may be active
 }
 
@@ -111,15 +111,15 @@ func (t *watchTable) retireIfUnused(key watchKey) {
 	}
 	delete(t.active, key)
 	t.idle[key] = struct{}{}
-	if t.sweeper == nil {
-		t.sweeper = time.AfterFunc(idleWatchLife, t.sweep)
+	if t.remover == nil {
+		t.remover = time.AfterFunc(idleWatchLife, t.removeIdle)
 	}
 }
 
-func (t *watchTable) sweep() {
+func (t *watchTable) removeIdle() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.sweeper = nil
+	t.remover = nil
 	for key := range t.idle {
 		const children, data int32 = 1, 2
 		kind := data
@@ -171,7 +171,7 @@ func (t *watchTable) close() {
 		t.fire(key, nil)
 	}
 	clear(t.idle)
-	for _, timer := range []*time.Timer{t.sweeper, t.auditor} {
+	for _, timer := range []*time.Timer{t.remover, t.auditor} {
 		if timer != nil {
 			timer.Stop()
 		}

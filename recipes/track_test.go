@@ -14,7 +14,7 @@ import (
 	"github.com/zkdocent/docent/recipes"
 )
 
-func TestFollowReportsStatesOutagesAndErrors(t *testing.T) {
+func TestTrackReportsStatesOutagesAndErrors(t *testing.T) {
 	t.Parallel()
 	ctx, rig := testkit.Context(t), testkit.NewRig(t, testkit.NoRetries)
 	var last latest.Value[string]
@@ -27,7 +27,7 @@ func TestFollowReportsStatesOutagesAndErrors(t *testing.T) {
 		return data, watch, err
 	}
 	following := testkit.Go(func() (any, error) {
-		return nil, recipes.Follow(ctx, rig.Client, read, func(data []byte, err error) { last.Set(fmt.Sprint(string(data), err)) })
+		return nil, recipes.Track(ctx, rig.Client, read, func(data []byte, err error) { last.Set(fmt.Sprint(string(data), err)) })
 	})
 	await(client.ErrNoNode.Error())
 	putNode(t, rig.Direct, "/state", "first")

@@ -10,26 +10,26 @@ import (
 	"github.com/zkdocent/docent/internal/errs"
 )
 
-// Follow keeps up with a state. It calls read, passes the result to report, and calls
+// Track keeps up with a state. It calls read, passes the result to report, and calls
 // read again when the watch that this has returned fires. After an error it also does so
 // at the pace of the retry policy.
 //
-// Read should use the patient view of the client. While it waits for a connection, Follow
+// Read should use the patient view of the client. While it waits for a connection, Track
 // calls report with [client.ErrConnectionLost]. Calls of report never overlap.
 //
-// Follow returns when ctx ends, when the client is closed, or when a path is invalid.
-func Follow[T any](ctx context.Context, c *client.Client, read func(context.Context) (T, *client.Watch, error), report func(T, error)) error {
-	return follower[T]{client: c, read: read, report: report}.run(ctx)
+// Track returns when ctx ends, when the client is closed, or when a path is invalid.
+func Track[T any](ctx context.Context, c *client.Client, read func(context.Context) (T, *client.Watch, error), report func(T, error)) error {
+	return tracker[T]{client: c, read: read, report: report}.run(ctx)
 }
 
-type follower[T any] struct {
+type tracker[T any] struct {
 	client *client.Client
 	read   func(context.Context) (T, *client.Watch, error)
 	report func(T, error)
 	wake   <-chan struct{} // asks for another read; may be nil
 }
 
-func (f follower[T]) run(ctx context.Context) error {
+func (f tracker[T]) run(ctx context.Context) error {
 	for failures := 0; ; {
 		// An outage at any other time fires the watch, and so starts a read.
 		stop := f.reportOutages(ctx)
@@ -56,7 +56,7 @@ func (f follower[T]) run(ctx context.Context) error {
 	}
 }
 
-func (f follower[T]) pause(ctx context.Context, watch *client.Watch, again <-chan time.Time) {
+func (f tracker[T]) pause(ctx context.Context, watch *client.Watch, again <-chan time.Time) {
 	defer watch.Stop()
 	var fired <-chan struct{}
 	if watch != nil {
@@ -73,7 +73,7 @@ func (f follower[T]) pause(ctx context.Context, watch *client.Watch, again <-cha
 
 // reportOutages reports nothing once stop has returned, so no outage is reported after
 // the result of the read that outlasted it.
-func (f follower[T]) reportOutages(ctx context.Context) (stop func()) {
+func (f tracker[T]) reportOutages(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	states, stopped := f.client.Observe(ctx), make(chan struct{})
 	go func() {
