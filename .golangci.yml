@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [docker, soak]
+  build-tags: [docker, install, soak]
 
 linters:
   enable:
@@ -44,10 +44,10 @@ linters:
       - std-error-handling
     rules:
       # Test tools run programs and read files that their callers name.
-      - path: (_test\.go|^zktest/|^internal/(javaenv|tether|curatortest|dockertest)/)
+      - path: (_test\.go|^zktest/|^test/(curatortest|dockertest|stored)/)
         linters: [gosec]
       # A context that is cancelled when the test ends is no use in a cleanup.
-      - path: (_test\.go|^zktest/|^internal/curatortest/)
+      - path: (_test\.go|^zktest/|^test/curatortest/)
         linters: [usetesting]
         text: context\.Background
 

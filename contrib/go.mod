@@ -30,6 +30,3 @@ require (
 	google.golang.org/genproto/googleapis/rpc v0.0.0-20260706201446-f0a921348800 // indirect
 	google.golang.org/protobuf v1.36.11 // indirect
 )
-
-// For work in this repository. Users of contrib get the version required above.
-replace github.com/zkdocent/docent => ../

@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/zkdocent/docent/internal/fourletter"
-	"github.com/zkdocent/docent/internal/javaenv"
-	"github.com/zkdocent/docent/internal/tether"
+	"github.com/zkdocent/docent/zktest/internal/fourletter"
+	"github.com/zkdocent/docent/zktest/internal/javaenv"
+	"github.com/zkdocent/docent/zktest/internal/tether"
 )
 
 // startTimeout is generous, because a busy machine may be starting many JVMs at once.

@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/zkdocent/docent/internal/tether"
+	"github.com/zkdocent/docent/zktest/internal/tether"
 )
 
 // What a server's directory holds.

@@ -7,8 +7,8 @@ import (
 	"os"
 	"sync"
 
-	"github.com/zkdocent/docent/internal/fourletter"
-	"github.com/zkdocent/docent/internal/tether"
+	"github.com/zkdocent/docent/zktest/internal/fourletter"
+	"github.com/zkdocent/docent/zktest/internal/tether"
 )
 
 var (

@@ -16,7 +16,7 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
-          fetch-depth: 0 # make test looks for the commit that contrib requires
+          fetch-depth: 0 # make check-pins looks for the commit that contrib and the command require
       - uses: actions/setup-go@v5
         with:
           go-version: stable

@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/curatortest"
 	"github.com/zkdocent/docent/internal/testkit"
 	"github.com/zkdocent/docent/lock"
 	"github.com/zkdocent/docent/rwlock"
@@ -104,26 +103,6 @@ func TestBreakNeedsConsent(t *testing.T) {
 	testkit.AwaitChildren(t, s.client, "/l", 1)
 	s.ok("lock", "break", "/l", "--yes")
 	assert.Equal(t, exitLost, p.status())
-}
-
-func TestBesideCurator(t *testing.T) {
-	s := newShell(t)
-	java := curatortest.Start(t, s.connect, "../../integration/testdata/MutexPeer.java")
-	run := func(flags ...string) []string {
-		return append(append([]string{"lock", "run", "/lock"}, flags...), "--", "sh", "-c", "echo held; cat")
-	}
-	for _, flags := range [][]string{nil, {"--shared"}} {
-		p := s.start(run(flags...)...)
-		p.line()
-		require.Equal(t, "false", java.Call(t, "acquire 100"))
-		p.stdin.Close()
-		require.Equal(t, "true", java.Call(t, "acquire 60000"))
-		s.fails(exitBusy, run(append(flags, "-w", "0")...)...)
-		states, contenders := s.show("/lock")
-		require.Equal(t, []string{"holds exclusive"}, states)
-		assert.NotEmpty(t, contenders[0].Host)
-		java.Call(t, "release")
-	}
 }
 
 func TestRevokeAndBreakAReadWriteLock(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/zkdocent/docent/internal/fourletter"
+	"github.com/zkdocent/docent/zktest/internal/fourletter"
 )
 
 // A Server is one container. It keeps its address and its data through every fault.

@@ -12,9 +12,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/dockertest"
 	"github.com/zkdocent/docent/internal/testkit"
 	"github.com/zkdocent/docent/zktest"
+	"github.com/zkdocent/docent/zktest/test/dockertest"
 )
 
 // These tests harm the one ensemble that there is, so they take turns.

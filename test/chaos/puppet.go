@@ -9,7 +9,7 @@ import (
 	"os/exec"
 	"time"
 
-	"github.com/zkdocent/docent/internal/tether"
+	"github.com/zkdocent/docent/zktest/internal/tether"
 )
 
 // A puppet is a second process of this program, there to be paused while it holds

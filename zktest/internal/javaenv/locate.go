@@ -1,6 +1,5 @@
-// Package javaenv finds Java, ZooKeeper, Curator and kazoo on this machine.
-//
-// It looks in the same places, in the same order, as scripts/install-zookeeper.sh.
+// Package javaenv finds Java and ZooKeeper on this machine. It alone knows the
+// search order: scripts/install-zookeeper.sh asks it through the command in ./where.
 package javaenv
 
 import (
@@ -19,7 +18,7 @@ const debianJars = "/usr/share/java"
 
 // Java returns the command line of a JVM that starts fast and stays small.
 func Java() ([]string, error) {
-	java, err := findTool("java")
+	java, err := Tool("java")
 	if err != nil {
 		return nil, fmt.Errorf("no Java found; to install it without root, run\n\t%s", install)
 	}
@@ -36,62 +35,24 @@ func Java() ([]string, error) {
 	}, nil
 }
 
-// Javac returns the path of the Java compiler.
-func Javac() (string, error) {
-	javac, err := findTool("javac")
-	if err != nil {
-		return "", fmt.Errorf("no Java compiler found; to install one without root, run\n\t%s curator", install)
-	}
-	return javac, nil
-}
-
 // ZooKeeper returns the jars of a ZooKeeper server.
 func ZooKeeper() ([]string, error) {
 	if home := os.Getenv("ZOOKEEPER_HOME"); home != "" {
 		// A release has its jars in lib, Homebrew in libexec.
 		for _, dir := range []string{"lib", "libexec", "."} {
-			if jars := jarsIn(filepath.Join(home, dir)); len(jars) > 0 {
+			if jars := JarsIn(filepath.Join(home, dir)); len(jars) > 0 {
 				return jars, nil
 			}
 		}
 		return nil, fmt.Errorf("ZOOKEEPER_HOME is %q, which holds no jars; point it at a binary release, or unset it", home)
 	}
-	if jars := jarsIn(Cache("zookeeper")); len(jars) > 0 {
+	if jars := JarsIn(Cache("zookeeper")); len(jars) > 0 {
 		return jars, nil
 	}
 	if jars := fromDebian("zookeeper", "netty-codec", "netty-resolver", "slf4j-simple"); jars != nil {
 		return jars, nil
 	}
 	return nil, fmt.Errorf("no ZooKeeper found; set ZOOKEEPER_HOME or, to install it without root, run\n\t%s", install)
-}
-
-// Curator returns the jars of Curator's recipes and service discovery, and all that they need.
-func Curator() ([]string, error) {
-	zookeeper, err := ZooKeeper()
-	if err != nil {
-		return nil, err
-	}
-	jars := jarsIn(Cache("curator"))
-	if len(jars) == 0 {
-		jars = fromDebian("curator-client", "curator-framework", "curator-recipes", "curator-x-discovery",
-			"guava", "jackson-annotations", "jackson-core", "jackson-databind")
-	}
-	if len(jars) == 0 {
-		return nil, fmt.Errorf("no Curator found; to install it without root, run\n\t%s curator", install)
-	}
-	return append(zookeeper, jars...), nil
-}
-
-// Kazoo returns a Python, and the directory from which it can import kazoo.
-func Kazoo() (python, modules string, err error) {
-	modules = Cache("kazoo")
-	if python, err = findTool("python3"); err == nil {
-		_, err = os.Stat(modules)
-	}
-	if err != nil {
-		return "", "", fmt.Errorf("no Python with kazoo found; to install it without root, run\n\t%s curator", install)
-	}
-	return python, modules, nil
 }
 
 // ClassPath joins jars and directories into a class path.
@@ -108,9 +69,10 @@ func Cache(name string) string {
 	return filepath.Join(dir, "docent", name)
 }
 
-// findTool prefers the cache, which holds a tool only if the system's would not do.
-func findTool(name string) (string, error) {
-	for _, home := range []string{Cache("jdk"), Cache("jre"), Cache("python"), os.Getenv("JAVA_HOME")} {
+// Tool returns the path of a Java program, such as java or javac. It prefers the
+// cache, which holds one only if the system's would not do.
+func Tool(name string) (string, error) {
+	for _, home := range []string{Cache("jdk"), Cache("jre"), os.Getenv("JAVA_HOME")} {
 		if home == "" {
 			continue
 		}
@@ -121,7 +83,8 @@ func findTool(name string) (string, error) {
 	return exec.LookPath(name)
 }
 
-func jarsIn(dir string) []string {
+// JarsIn returns the paths of the jars in a directory.
+func JarsIn(dir string) []string {
 	entries, _ := os.ReadDir(dir) // A missing directory holds no jars.
 	var jars []string
 	for _, entry := range entries {

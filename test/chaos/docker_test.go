@@ -12,8 +12,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/zkdocent/docent/internal/dockertest"
 	"github.com/zkdocent/docent/zktest"
+	"github.com/zkdocent/docent/zktest/test/dockertest"
 )
 
 var (

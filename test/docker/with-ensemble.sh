@@ -1,10 +1,10 @@
 #!/bin/sh
 # Runs a command beside a fresh three-server ensemble in Docker, and then takes that down.
-# The command finds it through ZKTEST_SERVERS and, in internal/dockertest, DOCENT_DOCKER_PROJECT.
+# The command finds it through ZKTEST_SERVERS and, in test/dockertest, DOCENT_DOCKER_PROJECT.
 #
 #   DOCENT_DOCKER_PORT   the first of three ports on 127.0.0.1; the default is 6181
 #   DOCENT_DOCKER_NET    the first three bytes of the peers' addresses; the default is 10.213.(port mod 256)
-#   ZOOKEEPER_IMAGE      the image to run; the default is what image.sh prints
+#   ZOOKEEPER_IMAGE      the image to run; the default is what docker/image.sh prints
 set -eu
 
 here=$(dirname "$0")
@@ -19,7 +19,7 @@ die() {
 has() { command -v "$1" >/dev/null; }
 
 compose() {
-	$compose_command -p "$DOCENT_DOCKER_PROJECT" -f "$here/../docker-compose.yml" -f "$here/compose.test.yml" "$@"
+	$compose_command -p "$DOCENT_DOCKER_PROJECT" -f "$here/../../docker-compose.yml" -f "$here/compose.test.yml" "$@"
 }
 
 containers() { docker ps --quiet --filter "label=com.docker.compose.project=$DOCENT_DOCKER_PROJECT" "$@"; }
@@ -72,7 +72,7 @@ ZK3_PORT=$((ZK1_PORT + 2))
 ZKTEST_SERVERS=127.0.0.1:$ZK1_PORT,127.0.0.1:$ZK2_PORT,127.0.0.1:$ZK3_PORT
 DOCENT_DOCKER_PROJECT=docent-test-$ZK1_PORT
 DOCENT_DOCKER_NET=${DOCENT_DOCKER_NET:-10.213.$((ZK1_PORT % 256))}
-ZOOKEEPER_IMAGE=${ZOOKEEPER_IMAGE:-$(sh "$here/image.sh")}
+ZOOKEEPER_IMAGE=${ZOOKEEPER_IMAGE:-$(sh "$here/../../docker/image.sh")}
 export ZK1_PORT ZK2_PORT ZK3_PORT ZKTEST_SERVERS DOCENT_DOCKER_PROJECT DOCENT_DOCKER_NET ZOOKEEPER_IMAGE
 
 # Runs on the same ports take turns.

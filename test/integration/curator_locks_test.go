@@ -8,10 +8,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/curatortest"
 	"github.com/zkdocent/docent/internal/testkit"
 	"github.com/zkdocent/docent/lock"
 	"github.com/zkdocent/docent/rwlock"
+	"github.com/zkdocent/docent/zktest/test/curatortest"
 )
 
 // The subtests share one JVM, so they take turns.

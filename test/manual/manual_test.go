@@ -1,5 +1,5 @@
-// Package docs checks the manual: its Go compiles, and its links lead somewhere.
-package docs
+// Package manual checks the manual: its Go compiles, and its links lead somewhere.
+package manual
 
 import (
 	"go/ast"
@@ -35,10 +35,15 @@ func read(t *testing.T, name string) string {
 	return string(text)
 }
 
-func pages(t *testing.T) []string {
-	names, err := filepath.Glob("*.md")
+func glob(t *testing.T, pattern string) []string {
+	names, err := filepath.Glob(pattern)
 	require.NoError(t, err)
-	return append(names, "../README.md")
+	require.NotEmpty(t, names, pattern)
+	return names
+}
+
+func pages(t *testing.T) []string {
+	return append(glob(t, "../../docs/*.md"), glob(t, "../../*.md")...)
 }
 
 func TestLinksLeadSomewhere(t *testing.T) {
@@ -60,10 +65,24 @@ func TestLinksLeadSomewhere(t *testing.T) {
 	}
 }
 
-// Each block is checked as the body of a function, or as declarations, behind
-// the imports and names of testdata/prelude.go. It may leave variables unused.
 func TestGoBlocksCompile(t *testing.T) {
-	files, prelude := token.NewFileSet(), read(t, "testdata/prelude.go")
+	checkGoBlocks(t, read(t, "testdata/prelude.go"), pages(t))
+}
+
+// A program that follows the manual of a release must still compile. Each release
+// has a directory with its Go blocks and its prelude. Never edit those.
+func TestReleasedGoBlocksCompile(t *testing.T) {
+	for _, release := range glob(t, "testdata/released/*") {
+		t.Run(filepath.Base(release), func(t *testing.T) {
+			checkGoBlocks(t, read(t, release+"/prelude.go"), glob(t, release+"/*.md"))
+		})
+	}
+}
+
+// checkGoBlocks checks each block as the body of a function, or as declarations,
+// behind the imports and names of the prelude. A block may leave variables unused.
+func checkGoBlocks(t *testing.T, prelude string, pages []string) {
+	files := token.NewFileSet()
 	packages := importer.ForCompiler(files, "gc", compiledImports(t, prelude))
 	check := func(page string, line int, block string) (errs []error) {
 		source := "\n//line " + page + ":" + strconv.Itoa(line) + "\n" + block
@@ -84,7 +103,7 @@ func TestGoBlocksCompile(t *testing.T) {
 	}
 
 	require.NotEmpty(t, check("control", 1, "lock.New(c)\n"))
-	for _, page := range pages(t) {
+	for _, page := range pages {
 		text := read(t, page)
 		for _, at := range goBlock.FindAllStringSubmatchIndex(text, -1) {
 			for _, err := range check(page, 1+strings.Count(text[:at[2]], "\n"), text[at[2]:at[3]]) {
@@ -103,7 +122,7 @@ func compiledImports(t *testing.T, prelude string) importer.Lookup {
 	for _, spec := range file.Imports {
 		list.Args = append(list.Args, strings.Trim(spec.Path.Value, `"`))
 	}
-	list.Dir, list.Stderr = "../contrib", t.Output()
+	list.Dir, list.Stderr = "../../contrib", t.Output()
 	out, err := list.Output()
 	require.NoError(t, err)
 

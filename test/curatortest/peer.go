@@ -18,8 +18,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/zkdocent/docent/internal/javaenv"
-	"github.com/zkdocent/docent/internal/tether"
+	"github.com/zkdocent/docent/zktest/internal/javaenv"
+	"github.com/zkdocent/docent/zktest/internal/tether"
 )
 
 const answerTimeout = 30 * time.Second
@@ -57,10 +57,15 @@ func Start(t testing.TB, connect, source string) *Peer {
 }
 
 func (p *Peer) javaCommand(ctx context.Context, source, connect string) (*exec.Cmd, error) {
-	jars, err := javaenv.Curator()
+	jars, err := javaenv.ZooKeeper()
 	if err != nil {
 		return nil, err
 	}
+	curator := javaenv.JarsIn(javaenv.Cache("curator"))
+	if len(curator) == 0 {
+		return nil, notInstalled("Curator")
+	}
+	jars = append(jars, curator...)
 	classes, err := compile(ctx, source, jars)
 	if err != nil {
 		return nil, err
@@ -73,13 +78,17 @@ func (p *Peer) javaCommand(ctx context.Context, source, connect string) (*exec.C
 }
 
 func pythonCommand(_ context.Context, source, connect string) (*exec.Cmd, error) {
-	python, modules, err := javaenv.Kazoo()
-	if err != nil {
-		return nil, err
+	python, modules := javaenv.Cache("python/bin/python3"), javaenv.Cache("kazoo")
+	if !exists(python) || !exists(modules) {
+		return nil, notInstalled("Python with kazoo")
 	}
 	cmd := exec.Command(python, "-u", source, connect)
 	cmd.Env = append(os.Environ(), "PYTHONPATH="+modules)
 	return cmd, nil
+}
+
+func notInstalled(what string) error {
+	return fmt.Errorf("%s is missing; to install it without root, run\n\tmake curator", what)
 }
 
 func (p *Peer) start(t testing.TB, cmd *exec.Cmd) error {

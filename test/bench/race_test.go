@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/zkdocent/docent/internal/curatortest"
 	"github.com/zkdocent/docent/zktest"
+	"github.com/zkdocent/docent/zktest/test/curatortest"
 )
 
 var (

@@ -118,7 +118,8 @@ func libraryGoroutines() map[string]int {
 
 func inLibrary(function string) bool {
 	in := func(prefix string) bool { return strings.HasPrefix(function, prefix) }
-	return in("github.com/go-zookeeper/zk.") || in(module) && !in(zktestPrefix) && !in(module+"internal/chaos.")
+	// The import path of this suite is under zktest's too.
+	return in("github.com/go-zookeeper/zk.") || in(module) && !in(module+"zktest")
 }
 
 // writeState saves the tree and the goroutines, which explain a hang or a leak.

@@ -6,8 +6,8 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/curatortest"
 	"github.com/zkdocent/docent/zktest"
+	"github.com/zkdocent/docent/zktest/test/curatortest"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

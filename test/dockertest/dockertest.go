@@ -1,4 +1,4 @@
-// Package dockertest injects faults into the containers that docker/with-ensemble.sh has started.
+// Package dockertest injects faults into the containers that test/docker/with-ensemble.sh has started.
 package dockertest
 
 import (
@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/zkdocent/docent/internal/fourletter"
+	"github.com/zkdocent/docent/zktest/internal/fourletter"
 )
 
 const (
@@ -32,7 +32,7 @@ type Ensemble struct {
 func Attach(ctx context.Context) (*Ensemble, error) {
 	project := os.Getenv(projectVariable)
 	if project == "" {
-		return nil, errors.New("dockertest: " + projectVariable + " is not set: use make test-docker, or docker/with-ensemble.sh COMMAND")
+		return nil, errors.New("dockertest: " + projectVariable + " is not set: use make test-docker, or test/docker/with-ensemble.sh COMMAND")
 	}
 	e := new(Ensemble)
 	for id := 1; id <= size; id++ {

@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"sync"
 
-	"github.com/zkdocent/docent/internal/javaenv"
+	"github.com/zkdocent/docent/zktest/internal/javaenv"
 )
 
 //go:embed Peer.java
@@ -27,9 +27,9 @@ func compile(ctx context.Context, source string, jars []string) (string, error) 
 	if err != nil {
 		return "", err
 	}
-	javac, err := javaenv.Javac()
+	javac, err := javaenv.Tool("javac")
 	if err != nil {
-		return "", err
+		return "", notInstalled("the Java compiler")
 	}
 	cache := javaenv.Cache("peers")
 	if cache == "" {

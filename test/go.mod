@@ -1,0 +1,24 @@
+// This module is never published, so its path need not match its directory. The path
+// is under zktest's because Go lets only such packages import zktest/internal.
+module github.com/zkdocent/docent/zktest/test
+
+go 1.25.0
+
+require (
+	github.com/anishathalye/porcupine v1.3.1
+	github.com/go-zookeeper/zk v1.0.4
+	github.com/stretchr/testify v1.12.1
+	github.com/zkdocent/docent v0.0.0
+	go.uber.org/goleak v1.3.0
+)
+
+require (
+	github.com/cenkalti/backoff/v4 v4.3.0 // indirect
+	github.com/google/uuid v1.6.0 // indirect
+	go.yaml.in/yaml/v3 v3.0.6 // indirect
+	golang.org/x/sync v0.22.0 // indirect
+)
+
+// This applies to all of go.work, so Go never tries to download the commit
+// that contrib and cmd/docent require.
+replace github.com/zkdocent/docent => ../
