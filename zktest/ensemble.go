@@ -43,7 +43,7 @@ func NewEnsemble(t testing.TB, n int, opts ...Option) *Ensemble {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(e.Close)
+	t.Cleanup(func() { _ = e.Close() })
 	return e
 }
 
@@ -123,8 +123,8 @@ func (e *Ensemble) addServer(id int) (err error) {
 	return nil
 }
 
-// Close kills the servers and deletes their data.
-func (e *Ensemble) Close() {
+// Close kills the servers and deletes their data. It always returns nil.
+func (e *Ensemble) Close() error {
 	e.closed.Do(func() {
 		for _, s := range e.servers {
 			s.retire()
@@ -137,6 +137,7 @@ func (e *Ensemble) Close() {
 			_ = p.lock.Close()
 		}
 	})
+	return nil
 }
 
 // ConnectString names every server.

@@ -22,7 +22,7 @@ const maxRequests = 100_000
 type Proxy struct {
 	servers   []string
 	connect   string
-	board     *switchboard
+	listeners *switchboard
 	partition partition
 	delay     atomic.Int64
 
@@ -46,7 +46,7 @@ func NewProxy(t testing.TB, connect string) *Proxy {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(p.Close)
+	t.Cleanup(func() { _ = p.Close() })
 	return p
 }
 
@@ -56,10 +56,10 @@ func StartProxy(connect string) (*Proxy, error) {
 	if err != nil {
 		return nil, fmt.Errorf("zktest: start a proxy: %w", err)
 	}
-	p := &Proxy{servers: servers, board: newSwitchboard(), sessions: make(map[int64]session)}
+	p := &Proxy{servers: servers, listeners: newSwitchboard(), sessions: make(map[int64]session)}
 	var addrs []string
 	for _, server := range servers {
-		addr, err := p.board.listen(func(ctx context.Context, conn *net.TCPConn) { p.serve(ctx, conn, server) })
+		addr, err := p.listeners.listen(func(ctx context.Context, conn *net.TCPConn) { p.serve(ctx, conn, server) })
 		if err != nil {
 			p.Close()
 			return nil, fmt.Errorf("zktest: start a proxy: %w", err)
@@ -70,8 +70,11 @@ func StartProxy(connect string) (*Proxy, error) {
 	return p, nil
 }
 
-// Close closes the proxy's ports and connections.
-func (p *Proxy) Close() { p.board.close() }
+// Close closes the proxy's ports and connections. It always returns nil.
+func (p *Proxy) Close() error {
+	p.listeners.close()
+	return nil
+}
 
 // ConnectString names the proxy's port for each server, in the same order, and the same chroot.
 func (p *Proxy) ConnectString() string { return p.connect }

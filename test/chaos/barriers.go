@@ -13,8 +13,8 @@ import (
 	"github.com/zkdocent/docent/client"
 )
 
-// insist repeats a member's call for as long as faults cancel it.
-func (r *run) insist(ctx context.Context, m *member, call func(context.Context) error) error {
+// repeatIfCancelled repeats a member's call for as long as faults cancel it.
+func (r *run) repeatIfCancelled(ctx context.Context, m *member, call func(context.Context) error) error {
 	for {
 		calling, cancel := r.call(ctx, m)
 		err := call(calling)
@@ -68,7 +68,7 @@ func (r *run) addRounds(name, dir string, round func(ctx context.Context, path s
 func barrierWorkload(_ context.Context, r *run) error {
 	r.addRounds("barrier", "/barrier", func(ctx context.Context, path string) error {
 		cast := someOf(r.members, 4)
-		if err := r.insist(ctx, cast[0], barrier.New(cast[0].Client, path).Set); err != nil {
+		if err := r.repeatIfCancelled(ctx, cast[0], barrier.New(cast[0].Client, path).Set); err != nil {
 			return err
 		}
 		var removing atomic.Bool
@@ -77,9 +77,9 @@ func barrierWorkload(_ context.Context, r *run) error {
 			if i == 0 {
 				sleep(ctx, rand.N(200*time.Millisecond))
 				removing.Store(true)
-				return r.insist(ctx, m, b.Remove)
+				return r.repeatIfCancelled(ctx, m, b.Remove)
 			}
-			err := r.insist(ctx, m, b.Wait)
+			err := r.repeatIfCancelled(ctx, m, b.Wait)
 			if err == nil && !removing.Load() {
 				return errors.New("it has passed a barrier that is set")
 			}
@@ -100,7 +100,7 @@ func doubleBarrierWorkload(_ context.Context, r *run) error {
 			d := barrier.NewDouble(m.Client, path, size)
 			sleep(ctx, rand.N(50*time.Millisecond))
 			arrived.Add(1)
-			if err := r.insist(ctx, m, d.Enter); err != nil {
+			if err := r.repeatIfCancelled(ctx, m, d.Enter); err != nil {
 				return err
 			}
 			if n := arrived.Load(); n < size {

@@ -59,10 +59,10 @@ func TestSeesWhatIsLeftBehind(t *testing.T) {
 	r.keep("/meant/to/stay")
 	_, err := r.operator.Create(ctx, "/meant/to/stay", nil, client.WithParents())
 	require.NoError(t, err)
-	require.NoError(t, r.strayNodes(ctx))
+	require.NoError(t, r.leftoverNodes(ctx))
 
 	_, err = r.operator.Create(ctx, "/meant/orphan", nil, client.WithMode(client.Ephemeral))
 	require.NoError(t, err)
-	assert.EqualError(t, r.strayNodes(ctx), "/meant/orphan")
-	assert.ErrorContains(t, r.strayGoroutines(nil), module+"client.")
+	assert.EqualError(t, r.leftoverNodes(ctx), "/meant/orphan")
+	assert.ErrorContains(t, r.leftoverGoroutines(nil), module+"internal/session.")
 }

@@ -27,9 +27,9 @@ func (r *run) checkLeftovers(ctx context.Context, idle map[string]int) error {
 	ctx, cancel := context.WithTimeout(ctx, 3*patience)
 	defer cancel()
 	err := errors.Join(
-		eventually(ctx, "znodes are left", r.strayNodes),
-		eventually(ctx, "watches are left", r.strayWatches),
-		eventually(ctx, "goroutines are left in open clients", func(context.Context) error { return r.strayGoroutines(idle) }),
+		eventually(ctx, "znodes are left", r.leftoverNodes),
+		eventually(ctx, "watches are left", r.leftoverWatches),
+		eventually(ctx, "goroutines are left in open clients", func(context.Context) error { return r.leftoverGoroutines(idle) }),
 	)
 	if err != nil {
 		return errors.Join(err, r.writeState(r.life))
@@ -37,14 +37,14 @@ func (r *run) checkLeftovers(ctx context.Context, idle map[string]int) error {
 	return nil
 }
 
-func (r *run) strayNodes(ctx context.Context) error {
-	var strays []string
+func (r *run) leftoverNodes(ctx context.Context) error {
+	var leftovers []string
 	err := r.walk(ctx, "/", func(node string, _ client.Stat) {
 		if _, kept := r.kept.Load(node); !kept && node != "/" {
-			strays = append(strays, node)
+			leftovers = append(leftovers, node)
 		}
 	})
-	return errors.Join(err, listed(strays))
+	return errors.Join(err, listed(leftovers))
 }
 
 func (r *run) walk(ctx context.Context, node string, visit func(string, client.Stat)) error {
@@ -61,35 +61,35 @@ func (r *run) walk(ctx context.Context, node string, visit func(string, client.S
 	return nil
 }
 
-func (r *run) strayWatches(ctx context.Context) error {
-	var strays []string
+func (r *run) leftoverWatches(ctx context.Context) error {
+	var leftovers []string
 	for _, s := range r.servers {
 		n, err := s.Watches(ctx)
 		if err != nil {
 			return err
 		}
 		if n > 0 {
-			strays = append(strays, fmt.Sprintf("%d on %s", n, s.Addr()))
+			leftovers = append(leftovers, fmt.Sprintf("%d on %s", n, s.Addr()))
 		}
 	}
-	return listed(strays)
+	return listed(leftovers)
 }
 
 const (
 	module       = "github.com/zkdocent/docent/"
 	zktestPrefix = module + "zktest."
 	// sweeper looks for late creates for ten minutes, on one goroutine a session.
-	sweeper = module + "client.(*Session).sweep"
+	sweeper = module + "internal/owned.(*sweeper).run"
 )
 
-func (r *run) strayGoroutines(idle map[string]int) error {
-	var strays []string
+func (r *run) leftoverGoroutines(idle map[string]int) error {
+	var leftovers []string
 	for function, n := range libraryGoroutines() {
 		if n > idle[function] && (function != sweeper || n > len(r.everyone())) {
-			strays = append(strays, fmt.Sprintf("%d in %s, from %d", n, function, idle[function]))
+			leftovers = append(leftovers, fmt.Sprintf("%d in %s, from %d", n, function, idle[function]))
 		}
 	}
-	return listed(strays)
+	return listed(leftovers)
 }
 
 // libraryGoroutines counts the goroutines of Docent and its driver, each by its
