@@ -51,6 +51,9 @@ pin() {
 	for module in $published; do
 		go -C "$module" mod edit -require "$library@$(version_of HEAD)"
 	done
+	# Go orders commits by their time in seconds. If the next one had the same time, it
+	# could pass for older than the library that it requires.
+	sleep 1
 }
 
 check() {

@@ -64,5 +64,5 @@ func TestSeesWhatIsLeftBehind(t *testing.T) {
 	_, err = r.operator.Create(ctx, "/meant/orphan", nil, client.WithMode(client.Ephemeral))
 	require.NoError(t, err)
 	assert.EqualError(t, r.leftoverNodes(ctx), "/meant/orphan")
-	assert.ErrorContains(t, r.leftoverGoroutines(nil), module+"internal/session.")
+	assert.ErrorContains(t, r.leftoverGoroutines(nil), "(*Supervisor).Start")
 }
