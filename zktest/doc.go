@@ -2,8 +2,8 @@
 //
 //   - [Chroot] gives a test a tree of its own on a server that the test binary
 //     shares, and [Connect] gives it a client.
-//   - A [Proxy] stands between clients and servers. It delays, silences and cuts
-//     the link, loses a chosen request or reply, expires sessions and counts requests.
+//   - A [Proxy] stands between clients and servers. It delays, narrows, silences and
+//     cuts the link, loses a chosen request or reply, expires sessions and counts requests.
 //   - An [Ensemble] has servers that can be killed, frozen and cut off from their peers.
 //   - [NewHold] gives a unit test a hold that it can lose at will, with no server.
 //

@@ -59,8 +59,8 @@ func (p *Proxy) serve(ctx context.Context, client *net.TCPConn, addr string) {
 		l.hangUp()
 	})
 	wg.Go(func() { l.collect(ctx, server, replies, l.noteSession) })
-	wg.Go(func() { deliver(ctx, server, requests, inbound, l.passRequest) })
-	deliver(ctx, client, replies, outbound, l.passReply)
+	wg.Go(func() { deliver(ctx, server, requests, inbound, &p.requestBandwidth, l.passRequest) })
+	deliver(ctx, client, replies, outbound, &p.replyBandwidth, l.passReply)
 	wg.Wait()
 }
 
@@ -122,7 +122,7 @@ func (l *link) collect(ctx context.Context, src net.Conn, queue chan<- parcel, s
 }
 
 // deliver writes each parcel to dst when it is due and the gate is open, until allow refuses one.
-func deliver(ctx context.Context, dst *net.TCPConn, queue <-chan parcel, g *gate, allow func(context.Context, parcel) bool) {
+func deliver(ctx context.Context, dst *net.TCPConn, queue <-chan parcel, g *gate, b *bandwidth, allow func(context.Context, parcel) bool) {
 	for {
 		var next parcel
 		select {
@@ -140,7 +140,7 @@ func deliver(ctx context.Context, dst *net.TCPConn, queue <-chan parcel, g *gate
 		if !allow(ctx, next) {
 			return
 		}
-		_, _ = dst.Write(next.frame) // The other direction tells the sender that dst is gone.
+		b.write(ctx, dst, next.frame, g)
 	}
 }
 

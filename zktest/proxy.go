@@ -26,6 +26,8 @@ type Proxy struct {
 	partition partition
 	delay     atomic.Int64
 
+	requestBandwidth, replyBandwidth bandwidth
+
 	expiring  sync.Mutex
 	admission gate // holds new connections while sessions are being expired
 
@@ -93,6 +95,14 @@ func (p *Proxy) Server() string {
 // Delay adds latency in each direction, until Delay(0). Frames keep their order
 // and travel side by side, as on a long link.
 func (p *Proxy) Delay(oneWay time.Duration) { p.delay.Store(int64(oneWay)) }
+
+// LimitBandwidth narrows the link to that many bytes a second in each direction, until
+// LimitBandwidth(0). All connections share it. The proxy buffers what cannot cross yet,
+// so a sender does not notice the limit until it waits for an answer.
+func (p *Proxy) LimitBandwidth(bytesPerSecond int) {
+	p.requestBandwidth.limit(bytesPerSecond)
+	p.replyBandwidth.limit(bytesPerSecond)
+}
 
 // BlackHole silences present and new connections in the given direction, in place
 // of any earlier one. Not even a close gets through. Heal delivers what was held, as TCP would.

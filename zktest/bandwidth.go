@@ -1,0 +1,54 @@
+package zktest
+
+import (
+	"context"
+	"io"
+	"sync"
+	"time"
+)
+
+// A bandwidth paces one direction of all the connections through a proxy, as one cable
+// would. The zero value has no limit.
+type bandwidth struct {
+	mu        sync.Mutex
+	perSecond int
+	busyUntil time.Time
+}
+
+func (b *bandwidth) limit(bytesPerSecond int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.perSecond, b.busyUntil = max(bytesPerSecond, 0), time.Time{}
+}
+
+// reserve takes the cable for the first part of size bytes. It returns how many those
+// are, and when they have crossed.
+func (b *bandwidth) reserve(size int) (part int, crossed time.Time) {
+	const partsPerSecond, slack = 100, 5 * time.Millisecond // which makes up for late timers
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.perSecond == 0 {
+		return size, time.Time{}
+	}
+	if earliest := time.Now().Add(-slack); b.busyUntil.Before(earliest) {
+		b.busyUntil = earliest
+	}
+	part = min(size, 1+b.perSecond/partsPerSecond)
+	b.busyUntil = b.busyUntil.Add(time.Duration(part) * time.Second / time.Duration(b.perSecond))
+	return part, b.busyUntil
+}
+
+// write passes a frame on in parts, so that a large one trickles in, and stops while the
+// gate is shut. It drops the rest if dst is gone: the other direction tells the sender so.
+func (b *bandwidth) write(ctx context.Context, dst io.Writer, f frame, g *gate) {
+	for len(f) > 0 {
+		part, crossed := b.reserve(len(f))
+		if wait := time.Until(crossed); wait > 0 && (!sleep(ctx, wait) || !pass(ctx, g)) {
+			return
+		}
+		if _, err := dst.Write(f[:part]); err != nil {
+			return
+		}
+		f = f[part:]
+	}
+}
