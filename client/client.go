@@ -21,6 +21,7 @@ type Client struct {
 // shared is what a Client and its patient view have in common.
 type shared struct {
 	supervisor       *session.Supervisor
+	log              spooledHandler
 	reporter         *reporter // nil without a hook
 	state            latest.Value[State]
 	limited, patient *Client
@@ -35,7 +36,9 @@ func New(connect string, opts ...Option) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &shared{reporter: newReporter(cfg)}
+	log := newSpooledHandler(cfg.Logger.Handler())
+	cfg.Logger = slog.New(log)
+	s := &shared{log: log, reporter: newReporter(cfg)}
 	cfg.NewOwner = s.newSession
 	cfg.OnState = s.setState
 	cfg.OnRetry = func(ctx context.Context, delay time.Duration, err error) {
@@ -77,6 +80,7 @@ func (c *Client) Patient() *Client { return c.patient }
 func (c *Client) Close() error {
 	c.supervisor.Close()
 	c.reporter.flush()
+	c.log.flush()
 	return nil
 }
 
@@ -112,7 +116,8 @@ func (c *Client) Report(ctx context.Context, e Event) {
 	}
 }
 
-// Logger returns the client's logger, for recipes to share.
+// Logger returns the client's logger, for recipes to share. It does not block for long,
+// whatever its writer does.
 func (c *Client) Logger() *slog.Logger { return c.caller.Config().Logger }
 
 // RetryPolicy returns the client's policy, for recipes to share.

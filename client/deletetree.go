@@ -22,7 +22,14 @@ func (o *operations) DeleteTree(ctx context.Context, path string) error {
 	}
 	var tree treeDeletion
 	if err == nil {
-		err = o.caller.Do(ctx, func(l *session.Link) error { return wire.Repeatable(tree.delete(ctx, l.Conn, []string{path})) })
+		err = o.caller.Do(ctx, func(l *session.Link) error {
+			before := tree.deleted
+			err := wire.Repeatable(tree.delete(ctx, l.Conn, []string{path}))
+			if errors.Is(err, ErrConnectionLost) && tree.deleted > before {
+				return ErrConnectionLost // it is getting on, so this is not the same hang-up again
+			}
+			return err
+		})
 	}
 	if err != nil && tree.begun {
 		err = fmt.Errorf("%w: %w", ErrOutcomeUnknown, err)
@@ -30,12 +37,15 @@ func (o *operations) DeleteTree(ctx context.Context, path string) error {
 	return opError("delete tree", path, err)
 }
 
-type treeDeletion struct{ begun bool }
+type treeDeletion struct {
+	begun   bool // a node has been deleted, or may have been
+	deleted int
+}
 
 // delete pipelines the deletion of paths, and descends into those that resist.
 func (t *treeDeletion) delete(ctx context.Context, conn *wire.Conn, paths []string) error {
-	const window = 256
-	for batch := range slices.Chunk(paths, window) {
+	const batchSize = 256
+	for batch := range slices.Chunk(paths, batchSize) {
 		requests := make([]wire.Request, len(batch))
 		for i, path := range batch {
 			requests[i] = wire.Request{Op: wire.Delete, Path: path, Version: AnyVersion}
@@ -44,6 +54,9 @@ func (t *treeDeletion) delete(ctx context.Context, conn *wire.Conn, paths []stri
 		for i, call := range conn.SendAll(requests...) {
 			_, err := call.Wait(ctx)
 			t.begun = t.begun || err == nil || errors.Is(err, ErrOutcomeUnknown)
+			if err == nil {
+				t.deleted++
+			}
 			if failure != nil {
 				continue
 			}

@@ -41,6 +41,10 @@ var (
 	// ErrConnectionLost means that the context or the retry policy ended while
 	// no server was in reach.
 	ErrConnectionLost = wire.ErrConnectionLost
+	// ErrServerHungUp means that the connection ended under a call six times in a row, so
+	// the client has stopped repeating it. A server hangs up on a request that it does
+	// not know or finds too large.
+	ErrServerHungUp = wire.ErrServerHungUp
 	// ErrNotZooKeeper means that something else listens on the port.
 	ErrNotZooKeeper = wire.ErrNotZooKeeper
 	// ErrSessionExpired ends a [Session]. The Client carries on with a new one.

@@ -65,10 +65,10 @@ type Entry struct {
 	Err  error // the server's refusal, such as ErrNoAuth; then there is no Data or Stat
 }
 
-// GetMany reads each node as Get does, in order, with one round trip for each
-// 1,024 of them.
+// GetMany reads each node as Get does, in order. It does not wait for one reply
+// before it sends the next request.
 func (o *operations) GetMany(ctx context.Context, paths ...string) ([]Entry, error) {
-	const window = 1024
+	const batch = 1024
 	requests, err := getRequests("get", paths, false)
 	if err != nil {
 		return nil, err
@@ -77,7 +77,9 @@ func (o *operations) GetMany(ctx context.Context, paths ...string) ([]Entry, err
 	for len(entries) < len(paths) {
 		err := o.caller.Do(ctx, func(l *session.Link) error {
 			rest := requests[len(entries):]
-			for _, call := range l.Conn.SendAll(rest[:min(len(rest), window)]...) {
+			calls := l.Conn.SendAll(rest[:min(len(rest), batch)]...)
+			defer wire.Withdraw(calls)
+			for _, call := range calls {
 				path := paths[len(entries)]
 				reply, err := call.Wait(ctx)
 				if wire.Transient(err) || ctx.Err() != nil && errors.Is(err, ctx.Err()) { // anything else is that node's answer

@@ -70,7 +70,8 @@ func WithRetry(policy retry.Policy) Option {
 }
 
 // WithLogger replaces [slog.Default]; nil discards the log. Nothing is logged
-// above the debug level while all is well.
+// above the debug level while all is well. A logger that blocks does not hold the client up:
+// up to 1,024 messages wait for it, and further ones are dropped.
 func WithLogger(logger *slog.Logger) Option {
 	if logger == nil {
 		logger = slog.New(slog.DiscardHandler)
@@ -101,7 +102,8 @@ func WithACL(acl ...ACL) Option {
 	return func(cfg *config) { cfg.ACL = toWireACL(acl) }
 }
 
-// WithDialer opens connections with dial, which must heed its context. It is
+// WithDialer opens connections with dial, which must heed its context and be safe for
+// concurrent use. It is
 // given the host names of the connect string, unresolved. TLS goes on top.
 func WithDialer(dial func(ctx context.Context, network, address string) (net.Conn, error)) Option {
 	return func(cfg *config) { cfg.Dial = dial }

@@ -36,6 +36,9 @@ func (r *Receipt) Discard() { (*owned.Receipt)(r).Discard() }
 // as the retry policy allows. It never does once a transaction has been applied:
 // whatever write returns then is the result.
 //
+// A session lends a bounded number of receipts at a time, and further calls wait their turn.
+// So write should not wait for another call that needs a receipt, such as a counter's.
+//
 // Receipts are reused, and deleted when they have been idle for a tenth of the
 // session timeout. If dir is missing the error matches [ErrNoNode], unless opts
 // has [WithParents] or [WithContainerParents].

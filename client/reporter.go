@@ -4,23 +4,14 @@ import (
 	"context"
 	"log/slog"
 	"runtime/debug"
-	"sync"
 	"time"
 )
 
-// maxPendingEvents bounds the memory that a slow hook can cost.
-const maxPendingEvents = 1 << 14
-
-// A reporter stands between the client and its hooks. It runs a goroutine only
-// while events are pending.
+// A reporter passes events to a client's hooks.
 type reporter struct {
 	hooks  []func(context.Context, Event)
 	logger *slog.Logger
-
-	mu        sync.Mutex
-	pending   []report
-	dropped   int
-	delivered chan struct{} // closed after the newest batch; nil while no goroutine runs
+	spool  spool[report]
 }
 
 type report struct {
@@ -29,53 +20,31 @@ type report struct {
 }
 
 func newReporter(cfg *config) *reporter {
+	const maxPendingEvents = 1 << 14
 	if len(cfg.hooks) == 0 {
 		return nil
 	}
-	return &reporter{hooks: cfg.hooks, logger: cfg.Logger}
+	r := &reporter{hooks: cfg.hooks, logger: cfg.Logger}
+	r.spool.limit, r.spool.deliver = maxPendingEvents, r.deliver
+	return r
 }
 
 func (r *reporter) add(ctx context.Context, e Event) {
 	if e.Time.IsZero() {
 		e.Time = time.Now()
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if len(r.pending) >= maxPendingEvents && e.Kind != StateChanged {
-		r.dropped++
-		return
-	}
-	if len(r.pending) == 0 {
-		if r.delivered == nil {
-			go r.deliver()
-		}
-		r.delivered = make(chan struct{})
-	}
-	r.pending = append(r.pending, report{ctx, e})
+	r.spool.add(report{ctx, e}, e.Kind == StateChanged)
 }
 
-func (r *reporter) deliver() {
-	for {
-		r.mu.Lock()
-		batch, dropped, delivered := r.pending, r.dropped, r.delivered
-		r.pending, r.dropped = nil, 0
-		if len(batch) == 0 {
-			r.delivered = nil
-			r.mu.Unlock()
-			return
+func (r *reporter) deliver(batch []report, dropped int) {
+	if dropped > 0 {
+		r.logger.Warn("a ZooKeeper client's hook is too slow, so events were dropped", "count", dropped)
+	}
+	for _, next := range batch {
+		ctx := context.WithoutCancel(next.ctx)
+		for _, hook := range r.hooks {
+			r.call(ctx, hook, next.event)
 		}
-		r.mu.Unlock()
-
-		if dropped > 0 {
-			r.logger.Warn("a ZooKeeper client's hook is too slow, so events were dropped", "count", dropped)
-		}
-		for _, next := range batch {
-			ctx := context.WithoutCancel(next.ctx)
-			for _, hook := range r.hooks {
-				r.call(ctx, hook, next.event)
-			}
-		}
-		close(delivered)
 	}
 }
 
@@ -91,13 +60,7 @@ func (r *reporter) call(ctx context.Context, hook func(context.Context, Event), 
 
 // flush waits for the events so far, and not for later ones.
 func (r *reporter) flush() {
-	if r == nil {
-		return
-	}
-	r.mu.Lock()
-	delivered := r.delivered
-	r.mu.Unlock()
-	if delivered != nil {
-		<-delivered
+	if r != nil {
+		<-r.spool.flushed()
 	}
 }

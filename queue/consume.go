@@ -12,6 +12,8 @@ import (
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/chans"
 	"github.com/zkdocent/docent/internal/errs"
+	"github.com/zkdocent/docent/internal/wire"
+	"github.com/zkdocent/docent/recipes"
 )
 
 // A ConsumeOption configures one call of [Queue.Consume].
@@ -107,7 +109,7 @@ func (p *pool) run(ctx context.Context) error {
 		for p.intake.TryAcquire(1) {
 			room++
 		}
-		items, err := (&taker{queue: p.queue, limit: room, retries: &p.retries}).take(ctx, p.queue.client.Patient())
+		items, err := p.take(ctx, room)
 		p.intake.Release(int64(room - len(items)))
 		if errors.Is(err, ErrMalformed) {
 			p.warn("a queue item is kept and passed over", "error", err)
@@ -125,6 +127,18 @@ func (p *pool) run(ctx context.Context) error {
 		}
 	}
 	return errs.FromContext(ctx)
+}
+
+// take waits while the session has no room for another claim, since that passes when
+// whatever has filled it lets go.
+func (p *pool) take(ctx context.Context, limit int) (items []*Item, err error) {
+	c := p.queue.client.Patient()
+	sessionFull := func(err error) bool { return errors.Is(err, wire.ErrSessionFull) }
+	err = recipes.Repeat(ctx, c, sessionFull, func() error {
+		items, err = (&taker{queue: p.queue, limit: limit, retries: &p.retries}).take(ctx, c)
+		return err
+	})
+	return items, err
 }
 
 func (p *pool) warn(message string, attrs ...any) {

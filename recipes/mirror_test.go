@@ -176,6 +176,11 @@ func TestMirrorPipelinesWithinAWindowAndLoadsPastDeletions(t *testing.T) {
 	t.Parallel()
 	rig := testkit.NewRig(t)
 	putChildren(t, rig.Direct, "/d", 300)
+	for range 20 { // so that the connection expects small replies, and lets many reads go at once
+		_, _, err := rig.Client.Get(t.Context(), "/")
+		require.NoError(t, err)
+	}
+	rig.Proxy.Reset()
 	stalled, resume := rig.Proxy.Stall(func(r zktest.Request) bool { return path.Base(path.Dir(r.Path)) == "d" })
 	m, err := recipes.NewMirror(rig.Client, recipes.ScopeChildren, "/d")
 	require.NoError(t, err)

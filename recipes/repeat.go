@@ -13,15 +13,21 @@ import (
 )
 
 // Resend calls write again for as long as its reply is lost. The write must be safe to
-// repeat, as creating a directory or deleting a node with a unique name is.
+// repeat, as creating a directory or deleting a node with a unique name is. If the server
+// hangs up on it every time, Resend gives up with [client.ErrServerHungUp].
 //
 // The error never matches [client.ErrOutcomeUnknown]. If resent is true, an earlier
 // call may have been applied, and may be why the last one was refused.
 func Resend(ctx context.Context, write func() error) (resent bool, err error) {
-	for ; ; resent = true {
-		if err := write(); !errors.Is(err, client.ErrOutcomeUnknown) {
+	for hangUps := wire.HangUps(0); ; resent = true {
+		err := write()
+		if !errors.Is(err, client.ErrOutcomeUnknown) {
 			return resent, err
 		}
+		if err := hangUps.Note(err); err != nil {
+			return true, err
+		}
+		hangUps.Pause(ctx, nil)
 		if err := errs.FromContext(ctx); err != nil {
 			return true, err
 		}

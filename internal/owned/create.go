@@ -58,16 +58,18 @@ func (c creation) await(ctx context.Context) creation {
 	if err := s.Config().CheckSize(c.request); err != nil {
 		return creation{err: err}
 	}
-	c.request.Data = bytes.Clone(c.request.Data)
+	c.request.Data, c.request.Awaited = bytes.Clone(c.request.Data), true
 	caller, finished := c.caller, make(chan creation)
 	started := s.Go(func() {
 		c.run(ctx)
 		select {
 		case finished <- c: // unbuffered, so either the caller has the node or it is abandoned
+			return
 		case <-ctx.Done():
-			if c.node != nil {
-				c.node.Abandon()
-			}
+		case <-s.Context().Done():
+		}
+		if c.node != nil {
+			c.node.Abandon()
 		}
 	})
 	if started {
@@ -75,6 +77,7 @@ func (c creation) await(ctx context.Context) creation {
 		case result := <-finished:
 			return result
 		case <-ctx.Done():
+		case <-s.Context().Done():
 		}
 	}
 	return creation{err: caller.Interruption(ctx)}
@@ -85,7 +88,7 @@ func (c *creation) run(ctx context.Context) {
 	if c.node, c.err = r.reserve(ctx, c.request.Path, c.naming); c.err != nil {
 		return
 	}
-	if c.err = c.caller.Do(ctx, c.attempt); c.err != nil {
+	if c.err = c.caller.Do(ctx, func(l *session.Link) error { return c.attempt(ctx, l) }); c.err != nil {
 		c.node.apply(removed, nil)
 		c.node = nil
 	}
@@ -94,12 +97,11 @@ func (c *creation) run(ctx context.Context) {
 	}
 }
 
-// attempt waits under the session's context and not the caller's, since the outcome of
-// a create is needed even if the caller has left.
-func (c *creation) attempt(l *session.Link) error {
-	ctx := l.Session.Context()
+// attempt heeds ctx only until a create has been sent. From then on the outcome is
+// needed even if the caller has left.
+func (c *creation) attempt(ctx context.Context, l *session.Link) error {
 	if c.unanswered > 0 {
-		if found, err := c.adopt(ctx, l.Conn); found || err != nil {
+		if found, err := c.adopt(l.Session.Context(), l.Conn); found || err != nil {
 			return err
 		}
 	}

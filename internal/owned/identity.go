@@ -103,8 +103,9 @@ func (p *identityProof) addTo(ctx context.Context, tx *transaction) error {
 }
 
 func (p *identityProof) stepsFor(ctx context.Context, dir string, guards []step) ([]step, error) {
+	// The transaction may have a loan already, so this one must not wait for the pool.
 	first := guards[0]
-	receipt, err := first.node.registry.receipts.borrow(ctx, p.caller, dir, wire.Request{})
+	receipt, err := first.node.registry.receipts.take(ctx, p.caller, dir, wire.Request{})
 	if errors.Is(err, wire.ErrNoNode) {
 		return nil, first.explain(wire.ErrNoNode)
 	} else if err != nil {
@@ -118,7 +119,7 @@ func (p *identityProof) stepsFor(ctx context.Context, dir string, guards []step)
 	}
 	stats := make([]wire.Stat, len(reads))
 	err = p.caller.Do(ctx, func(l *session.Link) error {
-		for i, call := range l.Conn.SendAll(reads...) {
+		for i, call := range l.Conn.SendTogether(reads...) {
 			reply, err := call.Wait(ctx)
 			if stats[i] = reply.Stat; errs.Ignore(err, wire.ErrNoNode) != nil {
 				return err

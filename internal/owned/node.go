@@ -151,14 +151,15 @@ func (n *Node) trySecure() (extended <-chan struct{}, err error) {
 }
 
 // startWatching reads the node with a watch, and again each time that this fires for
-// another reason than a deletion, such as a lost connection.
+// another reason than a deletion, such as a lost connection. The read goes ahead of other
+// calls, so that a busy client notices a deletion soon too.
 func (n *Node) startWatching() {
 	r := n.registry
 	if n.Err() != nil {
 		return
 	}
 	r.session.Go(func() {
-		reply, err := r.background.Send(r.session.Context(), wire.Request{Op: wire.Get, Path: n.path, Watch: true})
+		reply, err := r.background.Send(r.session.Context(), wire.Request{Op: wire.Get, Path: n.path, Watch: true, Priority: wire.Ahead})
 		if err == nil && reply.Stat.Czxid != n.czxid { // a later node has the path
 			err = wire.ErrNoNode
 		}

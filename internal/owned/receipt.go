@@ -23,6 +23,8 @@ const (
 // errReceiptGone fails a transaction that another receipt would let through.
 var errReceiptGone = errors.New("the receipt is gone")
 
+var errNotApplied = errors.New("the transaction was lost on its way")
+
 // A Receipt is an ephemeral node whose version a transaction raises. If the reply is
 // lost, the client tries to raise the same version itself. Only one of the two can
 // succeed, so from then on the transaction has been applied or never can be.
@@ -40,6 +42,7 @@ type Receipt struct {
 	unusable bool   // it is gone, or its version is not known
 	discard  bool   // it is to be deleted after this loan
 	inquiry  func() // settles a transaction whose caller has left
+	endLoan  func() // lets the next borrower in; nil if the loan is not counted
 }
 
 // Generation returns the czxid of the receipt's directory.
@@ -96,7 +99,10 @@ func (r *Receipt) commit(ctx context.Context, req wire.Request, conclude func(zx
 	if err == nil {
 		r.version++
 	} else if errors.Is(err, wire.ErrOutcomeUnknown) {
-		reply.Zxid, err = r.inquire(ctx)
+		lost := err
+		if reply.Zxid, err = r.inquire(ctx); errors.Is(err, errNotApplied) {
+			err = wire.Repeatable(lost)
+		}
 	}
 	r.spent = err == nil || errors.Is(err, wire.ErrOutcomeUnknown)
 	if errors.Is(err, wire.ErrOutcomeUnknown) && !r.unusable {
@@ -129,7 +135,7 @@ func (r *Receipt) send(ctx context.Context, req wire.Request) (wire.Reply, error
 func (r *Receipt) inquire(ctx context.Context) (zxid int64, err error) {
 	var found wire.Reply
 	err = r.node.registry.background.Do(ctx, func(l *session.Link) error {
-		calls := l.Conn.SendAll(r.raise(voided), wire.Request{Op: wire.Get, Path: r.node.path})
+		calls := l.Conn.SendTogether(r.raise(voided), wire.Request{Op: wire.Get, Path: r.node.path})
 		_, err := calls[0].Wait(ctx)
 		if errs.Ignore(err, wire.ErrBadVersion) == nil {
 			found, err = calls[1].Wait(ctx)
@@ -145,7 +151,7 @@ func (r *Receipt) inquire(ctx context.Context) (zxid int64, err error) {
 	}
 	r.version = found.Stat.Version
 	if string(found.Data) != applied {
-		return 0, fmt.Errorf("%w: the transaction was lost on its way", wire.ErrConnectionLost)
+		return 0, errNotApplied
 	}
 	return found.Stat.Mzxid, nil
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/zkdocent/docent/internal/session"
 	"github.com/zkdocent/docent/internal/syntax"
@@ -19,18 +20,93 @@ const wornVersion = math.MaxInt32 / 2
 
 // A receiptPool keeps a session's receipts between loans. While it has any, a goroutine
 // deletes those that have been idle for a tenth of the session timeout.
+//
+// Receipts count towards the limit on a session's ephemeral nodes, so the pool is bounded
+// in the same unit, the bytes of their paths. That is about 1,500 loans by default. Writers
+// wait for a loan in order. One directory gets a quarter at most, so its writers cannot keep
+// those of the others waiting.
 type receiptPool struct {
 	registry *Registry
+	size     int64               // of the receipts on loan, and as much again of idle ones
+	loans    *semaphore.Weighted // of size
 
 	mu       sync.Mutex            // may be held while calling package session
+	shares   map[string]*dirShare  // of the directories that have a borrower
 	idle     map[string][]*Receipt // by directory; the one that was used last comes last
-	trimming bool                  // the goroutine runs
+	idleSize int64
+	trimming bool // the goroutine runs
 }
 
-func (p *receiptPool) init(r *Registry) { p.registry, p.idle = r, make(map[string][]*Receipt) }
+// A dirShare bounds the loans in one directory.
+type dirShare struct {
+	loans     *semaphore.Weighted
+	borrowers int // that have a loan or wait for one
+}
 
-// borrow returns an idle receipt under dir, or creates one. Call giveBack afterwards.
+func (p *receiptPool) init(r *Registry) {
+	p.registry, p.size = r, int64(r.session.Config().MaxRequestSize/8)
+	p.loans, p.shares, p.idle = semaphore.NewWeighted(p.size), make(map[string]*dirShare), make(map[string][]*Receipt)
+}
+
+// sizeIn returns what a receipt under dir counts for.
+func (p *receiptPool) sizeIn(dir string) int64 {
+	const name = 64
+	return min(int64(len(p.registry.session.Config().Root)+len(dir)+name), p.size/4)
+}
+
+// borrow is take, once it is the caller's turn.
 func (p *receiptPool) borrow(ctx context.Context, caller session.Caller, dir string, req wire.Request) (*Receipt, error) {
+	endLoan, ok := p.awaitLoan(ctx, dir)
+	if !ok {
+		return nil, caller.Interruption(ctx)
+	}
+	r, err := p.take(ctx, caller, dir, req)
+	if err != nil {
+		endLoan()
+		return nil, err
+	}
+	r.endLoan = endLoan
+	return r, nil
+}
+
+// awaitLoan fails if ctx ends. It need not heed the session: when that ends, so does
+// every loan.
+func (p *receiptPool) awaitLoan(ctx context.Context, dir string) (end func(), ok bool) {
+	p.mu.Lock()
+	share := p.shares[dir]
+	if share == nil {
+		share = &dirShare{loans: semaphore.NewWeighted(p.size / 4)}
+		p.shares[dir] = share
+	}
+	share.borrowers++
+	p.mu.Unlock()
+	leave := func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if share.borrowers--; share.borrowers == 0 {
+			delete(p.shares, dir)
+		}
+	}
+
+	size := p.sizeIn(dir)
+	if share.loans.Acquire(ctx, size) != nil {
+		leave()
+		return nil, false
+	}
+	if p.loans.Acquire(ctx, size) != nil {
+		share.loans.Release(size)
+		leave()
+		return nil, false
+	}
+	return func() {
+		p.loans.Release(size)
+		share.loans.Release(size)
+		leave()
+	}, true
+}
+
+// take returns an idle receipt under dir, or creates one. Call giveBack afterwards.
+func (p *receiptPool) take(ctx context.Context, caller session.Caller, dir string, req wire.Request) (*Receipt, error) {
 	if r := p.takeIdle(dir); r != nil {
 		r.spent = false
 		return r, nil
@@ -57,6 +133,7 @@ func (p *receiptPool) takeIdle(dir string) *Receipt {
 	for i, r := range slices.Backward(idle) {
 		if r.version < wornVersion {
 			p.idle[dir] = slices.Delete(idle, i, i+1)
+			p.idleSize -= p.sizeIn(dir)
 			return r
 		}
 	}
@@ -67,23 +144,39 @@ func (p *receiptPool) takeIdle(dir string) *Receipt {
 // else until that has been settled.
 func (p *receiptPool) giveBack(r *Receipt) {
 	s := p.registry.session
-	switch inquiry := r.inquiry; {
-	case inquiry != nil:
+	if inquiry := r.inquiry; inquiry != nil {
 		r.inquiry = nil
-		if !s.Go(func() { inquiry(); p.giveBack(r) }) {
-			inquiry() // fails at once, and wakes those who wait for its nodes
+		if s.Go(func() { inquiry(); p.giveBack(r) }) {
+			return
 		}
+		inquiry() // fails at once, and wakes those who wait for its nodes
+	}
+	if r.endLoan != nil {
+		defer r.endLoan() // last, so that the next borrower finds the receipt
+		r.endLoan = nil
+	}
+	switch {
 	case r.unusable:
 		r.node.Abandon()
 	case r.discard && r.nodes.Load() == 0:
 		_ = r.node.Release() // a failure is logged, and does not concern the transaction
-	default:
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		r.idleSince, r.discard = time.Now(), false
-		p.idle[r.dir] = append(p.idle[r.dir], r)
-		p.trimming = p.trimming || s.Go(p.trim)
+	case !p.keep(r):
+		r.node.Abandon()
 	}
+}
+
+// keep makes r idle, unless too many are.
+func (p *receiptPool) keep(r *Receipt) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.idleSize >= p.size && r.nodes.Load() == 0 {
+		return false
+	}
+	r.idleSince, r.discard = time.Now(), false
+	p.idle[r.dir] = append(p.idle[r.dir], r)
+	p.idleSize += p.sizeIn(r.dir)
+	p.trimming = p.trimming || p.registry.session.Go(p.trim)
+	return true
 }
 
 func (p *receiptPool) trim() {
@@ -112,6 +205,7 @@ func (p *receiptPool) takeStale(life time.Duration) (stale []*Receipt, more bool
 			old := r.nodes.Load() == 0 && time.Since(r.idleSince) >= life
 			if old {
 				stale = append(stale, r)
+				p.idleSize -= p.sizeIn(dir)
 			}
 			return old
 		})

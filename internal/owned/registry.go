@@ -140,6 +140,26 @@ func (r *Registry) SessionEnded(cause error) {
 	r.announce(news)
 }
 
+// AwaitHolds implements [session.Owner].
+func (r *Registry) AwaitHolds(ctx context.Context) bool {
+	var holds []<-chan struct{}
+	r.mu.Lock()
+	for _, n := range r.nodes {
+		if n.state == lost && n.term != 0 {
+			holds = append(holds, n.nextChange())
+		}
+	}
+	r.mu.Unlock()
+	for _, released := range holds {
+		select {
+		case <-released:
+		case <-ctx.Done():
+			return false
+		}
+	}
+	return true
+}
+
 // A loss is the end of a node, of which its listeners have yet to hear.
 type loss struct {
 	err       error

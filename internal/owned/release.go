@@ -105,10 +105,10 @@ func (n *Node) remove(finishFirst func() error, answer chan<- error) {
 func (n *Node) sendDelete(conn *wire.Conn) (finish func() error) {
 	ctx := n.registry.session.Context()
 	if n.naming == named {
-		look := conn.Send(wire.Request{Op: wire.Exists, Path: n.path})
+		look := sendAhead(conn, wire.Request{Op: wire.Exists, Path: n.path})
 		return func() error { return n.deleteNamed(ctx, conn, look) }
 	}
-	call := conn.Send(deleteRequest(n.path, wire.AnyVersion))
+	call := sendAhead(conn, deleteRequest(n.path, wire.AnyVersion))
 	return func() error {
 		_, err := call.Wait(ctx)
 		return err
@@ -119,7 +119,7 @@ func (n *Node) sendDelete(conn *wire.Conn) (finish func() error) {
 // sends the deletion with checks that fail if the path changes hands after the look.
 // A check that fails although the node is still there is left out of the next try.
 func (n *Node) deleteNamed(ctx context.Context, conn *wire.Conn, look *wire.Call) error {
-	for checks := n.releaseChecks(); ; look = conn.Send(wire.Request{Op: wire.Exists, Path: n.path}) {
+	for checks := n.releaseChecks(); ; look = sendAhead(conn, wire.Request{Op: wire.Exists, Path: n.path}) {
 		reply, err := look.Wait(ctx)
 		if err != nil {
 			return err
@@ -131,7 +131,7 @@ func (n *Node) deleteNamed(ctx context.Context, conn *wire.Conn, look *wire.Call
 		if len(checks) > 0 {
 			req = wire.Request{Op: wire.Multi, Ops: append(slices.Clip(checks), req)}
 		}
-		_, err = conn.Send(req).Wait(ctx)
+		_, err = sendAhead(conn, req).Wait(ctx)
 		var failure *wire.MultiError
 		if errors.As(err, &failure) && failure.Index < len(checks) {
 			checks = slices.Delete(checks, failure.Index, failure.Index+1)
@@ -153,6 +153,13 @@ func (n *Node) releaseChecks() []wire.Request {
 	}
 	probe := probeRequest(n.path, wire.Ephemeral)
 	return []wire.Request{probe, deleteRequest(probe.Path, wire.AnyVersion)}
+}
+
+// sendAhead sends a request of a release ahead of the calls that wait for the connection,
+// as other clients are waiting for it.
+func sendAhead(conn *wire.Conn, req wire.Request) *wire.Call {
+	req.Priority = wire.Ahead
+	return conn.Send(req)
 }
 
 func deleteRequest(path string, version int32) wire.Request {

@@ -53,9 +53,11 @@ func (c Caller) Send(ctx context.Context, req wire.Request) (reply wire.Reply, e
 
 // Do waits for a connection and runs attempt on it. It does so again whenever the
 // error is [wire.Transient], as long as ctx and the retry policy allow. This is the
-// only place where a call waits for a connection.
+// only place where a call waits for a connection. Unless c is patient, it also gives up
+// on a request that ends one connection after another.
 func (c Caller) Do(ctx context.Context, attempt func(*Link) error) error {
 	var firstFailure time.Time
+	var hangUps wire.HangUps
 	for retries := 0; ; {
 		// The link is loaded first. If the pinned session still lasts after that, the
 		// link cannot be the next session's.
@@ -68,6 +70,10 @@ func (c Caller) Do(ctx context.Context, attempt func(*Link) error) error {
 			if err = c.try(ctx, l, attempt); !wire.Transient(err) {
 				return err
 			}
+			if tooMany := hangUps.Note(err); tooMany != nil && !c.patient {
+				return tooMany
+			}
+			hangUps.Pause(ctx, c.lifetime().Done())
 		}
 		if l.misconfigured && !c.patient {
 			return err
@@ -126,6 +132,14 @@ func (c Caller) pause(ctx context.Context, since *Link, ready <-chan time.Time) 
 			return
 		}
 	}
+}
+
+// lifetime ends when no further call can succeed.
+func (c Caller) lifetime() context.Context {
+	if c.session != nil {
+		return c.session.life
+	}
+	return c.supervisor.life
 }
 
 // ended says why no further call can succeed, or is nil.

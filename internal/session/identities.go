@@ -19,6 +19,8 @@ const (
 // identitiesSize bounds what the server stores for one ACL entry of the scheme "auth": an entry for
 // each digest user, and one for the subject of the client's certificate.
 func (d *dialer) identitiesSize() int {
+	d.mu.Lock()
+	defer d.mu.Unlock()
 	size := wire.ACLEntrySize("x509", max(d.subjectSize, usualSubjectSize))
 	for _, c := range d.config.Credentials {
 		size += wire.ACLEntrySize("digest", len(c.User)+len(":")+longestDigest)
@@ -48,6 +50,8 @@ func (d *dialer) noteCertificate(certificate *tls.Certificate) {
 	if leaf, err := x509.ParseCertificate(encoded); err == nil {
 		encoded = leaf.RawSubject
 	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
 	// The server writes the subject as text, with unusual attributes in hex.
 	d.subjectSize = max(d.subjectSize, 2*len(encoded))
 }

@@ -19,6 +19,7 @@ const (
 type Link struct {
 	Session *Session
 	Conn    *wire.Conn
+	at      endpoint
 
 	// These are set while there is no connection.
 	err           error

@@ -2,41 +2,29 @@ package session
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/internal/wire"
 )
 
-// writesPerRenewal is what the proof in package wire needs. More writes in a row
-// would prove nothing more.
-const writesPerRenewal = 2
-
 // keepRenewing renews the lease of s whenever that is due and a node needs it,
 // until conn or ctx ends. The supervisor spends its time here while all is well.
 func keepRenewing(ctx context.Context, s *Session, conn *wire.Conn) {
-	for writes := 0; ; {
+	for {
 		var (
 			ready  <-chan time.Time
 			wanted <-chan struct{}
 		)
-		switch wait, node := s.lease.untilRenewal(), s.owner.NodeToRenew(); {
+		renew(ctx, s, conn)
+		switch wait := s.lease.untilRenewal(); {
 		case wait > 0:
 			ready = time.After(wait)
-		case node == nil:
+		case s.owner.NodeToRenew() == nil:
 			wanted = s.lease.wanted
-		case writes == writesPerRenewal: // no request is old enough yet to be proved
+		default: // no request is old enough yet to be proved, or the server has refused a write
 			ready = time.After(s.lease.Timeout() / 32)
-		case conn.Err() == nil && ctx.Err() == nil:
-			if err := renew(ctx, conn, node, s.lease.Timeout()); errs.IsAny(err, wire.ErrNoNode, wire.ErrNoAuth) {
-				node.CheckFailed(err) // so that the next write checks another
-			} else {
-				writes++
-			}
-			continue
 		}
-		writes = 0
 		select {
 		case <-ready:
 		case <-wanted:
@@ -48,23 +36,20 @@ func keepRenewing(ctx context.Context, s *Session, conn *wire.Conn) {
 	}
 }
 
-// renew commits the cheapest write there is, a check. It checks one of the session's
-// own nodes, as no other is sure to be readable. If the server stops answering, renew
-// ends the connection, so that another server can be tried while there is time.
-func renew(ctx context.Context, conn *wire.Conn, node Node, timeout time.Duration) error {
-	check := wire.Request{Op: wire.Check, Path: node.Path(), Version: wire.AnyVersion}
-	call := conn.Send(wire.Request{Op: wire.Multi, Ops: []wire.Request{check}})
-	limit := timeout / 8
-	for wait := limit; wait > 0; wait = time.Until(conn.LastReply().Add(limit)) {
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-call.Done():
-			_, err := call.Wait(ctx)
-			return err
+// renew writes for as long as a renewal is due and more writes would extend the lease. That
+// is twice as a rule. It checks the session's own nodes, as no other is sure to be readable.
+func renew(ctx context.Context, s *Session, conn *wire.Conn) {
+	renewal := conn.StartRenewal()
+	defer renewal.End()
+	for s.lease.untilRenewal() <= 0 && conn.CanProve() {
+		node := s.owner.NodeToRenew()
+		if node == nil {
+			return
+		}
+		if err := renewal.Write(ctx, node.Path()); errs.IsAny(err, wire.ErrNoNode, wire.ErrNoAuth) {
+			node.CheckFailed(err) // so that the next write checks another
+		} else if err != nil {
+			return
 		}
 	}
-	conn.Abort(fmt.Errorf("the server has committed no write for %v", limit))
-	return conn.Err()
 }

@@ -21,6 +21,9 @@ type Owner interface {
 	// SessionEnded must tell the users of all nodes before it returns, because the
 	// session may be closed on the server right afterwards.
 	SessionEnded(cause error)
+	// AwaitHolds alone may block. It is called after SessionEnded, and waits until the users of
+	// all holds have let their nodes go. It reports false if ctx ends first.
+	AwaitHolds(ctx context.Context) bool
 }
 
 // A Node is an ephemeral node that a renewal can check.

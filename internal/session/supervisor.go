@@ -10,19 +10,23 @@ import (
 
 	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/internal/wire"
+	"github.com/zkdocent/docent/retry"
 )
 
 const (
 	// closeTimeout bounds the attempt to end the session on the server.
 	closeTimeout = 3 * time.Second
 
-	// shortestConnection paces a client whose connections die as they open.
-	shortestConnection = 20 * time.Millisecond
-
-	// startingRounds is how often a client may time out on its way to a first
-	// session before that counts against a call's retry policy.
-	startingRounds = 2
+	// steadyConnection is how long a connection must last not to count as one that died young.
+	steadyConnection = time.Second
 )
+
+// reconnectPace is the least time from one connection to the next, by how many in a row
+// have died young.
+var reconnectPace = retry.Exponential(20*time.Millisecond, retry.WithMaxDelay(500*time.Millisecond), retry.WithoutJitter())
+
+// errGivenUp ends a session that the servers may still have, or bring back when they restart.
+var errGivenUp = fmt.Errorf("%w: no contact with a server", wire.ErrSessionExpired)
 
 // A Supervisor is the one goroutine that opens and closes a client's connections
 // and sessions.
@@ -33,14 +37,18 @@ type Supervisor struct {
 	workers sync.WaitGroup       // the goroutine, and the background work of its sessions
 	link    atomic.Pointer[Link] // never nil; only the goroutine stores it
 
-	// These belong to the goroutine.
-	state  State
 	dialer *dialer
+
+	// These belong to the goroutine.
+	state     State
+	resolver  *resolver
+	diedYoung int // connections in a row
 }
 
 // NewSupervisor does no I/O. Calls wait until it has been started.
 func NewSupervisor(config *Config) *Supervisor {
-	v := &Supervisor{config: config, dialer: newDialer(config)}
+	v := &Supervisor{config: config, dialer: &dialer{config: config}}
+	v.resolver = newResolver(config, func(work func(context.Context)) { v.workers.Go(func() { work(v.life) }) })
 	v.life, v.close = context.WithCancelCause(context.Background())
 	v.link.Store(&Link{
 		err:      fmt.Errorf("%w: no answer yet from %v", wire.ErrConnectionLost, config.Servers),
@@ -86,21 +94,20 @@ func (v *Supervisor) publish(state State, next *Link) {
 // runSession opens s, and moves it from connection to connection until it ends.
 func (v *Supervisor) runSession(s *Session) {
 	resume := wire.Session{Timeout: v.config.Timeout}
-	conn, err := v.connect(v.life, s, resume)
+	conn, at, err := v.connect(v.life, s, resume)
 	if err == nil {
 		s.id = conn.Session().ID
 	}
 	for err == nil {
-		if v.serve(s, conn); v.life.Err() != nil {
+		if v.serve(s, conn, at); v.life.Err() != nil {
 			break
 		}
 		// A server need never tell us of the expiry: it may be out of reach, or
 		// rebuilt and hanging up on a zxid that it has not seen.
 		resume = conn.Session()
 		timeout := s.lease.Timeout()
-		ctx, cancel := context.WithDeadlineCause(v.life, conn.LastReply().Add(timeout),
-			fmt.Errorf("%w: no contact with a server for %v", wire.ErrSessionExpired, timeout))
-		conn, err = v.connect(ctx, s, resume)
+		ctx, cancel := context.WithDeadlineCause(v.life, conn.LastContact().Add(timeout), fmt.Errorf("%w for %v", errGivenUp, timeout))
+		conn, at, err = v.connect(ctx, s, resume)
 		cancel()
 	}
 
@@ -111,67 +118,68 @@ func (v *Supervisor) runSession(s *Session) {
 	s.end(err)
 	v.publish(Expired, &Link{err: fmt.Errorf("%w: opening a new session", wire.ErrConnectionLost)})
 	v.config.Logger.Warn("ZooKeeper session ended", "session", s, "error", err)
+	if errors.Is(err, errGivenUp) {
+		v.workers.Go(func() { v.closeGivenUp(s, resume) })
+	}
 }
 
 // serve publishes conn, and returns when that has ended or the client is closed.
-func (v *Supervisor) serve(s *Session, conn *wire.Conn) {
+func (v *Supervisor) serve(s *Session, conn *wire.Conn, at endpoint) {
+	connected := time.Now()
+	v.resolver.moveLast(at.address)
+	if s.owner.HasHolds() { // before the calls that have been waiting can fill the link
+		renew(v.life, s, conn)
+	}
 	log := v.config.Logger.Info
 	if v.link.Load().starting {
 		log = v.config.Logger.Debug
 	}
-	v.publish(Connected, &Link{Session: s, Conn: conn})
-	log("ZooKeeper connected", "server", v.dialer.last, "session", s, "timeout", s.lease.Timeout())
+	v.publish(Connected, &Link{Session: s, Conn: conn, at: at})
+	log("ZooKeeper connected", "server", at.address, "session", s, "timeout", s.lease.Timeout())
 
-	connected := time.Now()
 	if keepRenewing(v.life, s, conn); v.life.Err() != nil {
 		return
 	}
 	conn.Close()
 	v.publish(Suspended, &Link{err: conn.Err()})
-	v.config.Logger.Warn("ZooKeeper connection lost", "server", v.dialer.last, "session", s, "error", conn.Err())
-	time.Sleep(time.Until(connected.Add(shortestConnection)))
+	v.config.Logger.Warn("ZooKeeper connection lost", "server", at.address, "session", s, "error", conn.Err())
+
+	if time.Since(connected) >= steadyConnection {
+		v.diedYoung = 0
+		return
+	}
+	pace := reconnectPace.Delay(v.diedYoung)
+	if v.diedYoung++; s.lease.atStake() {
+		pace = min(pace, s.lease.Timeout()/40)
+	}
+	select {
+	case <-time.After(time.Until(connected.Add(pace))):
+	case <-v.life.Done():
+	}
 }
 
-// connect goes round the servers until one takes the session, one says that it
-// has expired, or ctx ends.
-func (v *Supervisor) connect(ctx context.Context, s *Session, resume wire.Session) (*wire.Conn, error) {
-	report := func(err error, starting, misconfigured bool) {
-		err = fmt.Errorf("%w: %w", wire.ErrConnectionLost, errs.Untimed(err))
-		v.publish(v.state, &Link{err: err, starting: starting, misconfigured: misconfigured})
-	}
-	for round, failures := 0, 0; ; round++ {
-		previous := v.link.Load()
-		conn, misconfigured, err := v.dialer.round(ctx, s, resume, round, func(err error) {
-			report(err, previous.starting, previous.misconfigured)
-		})
-		switch {
-		case err == nil, errors.Is(err, wire.ErrSessionExpired):
-			return conn, err
-		case ctx.Err() != nil:
-			return nil, context.Cause(ctx)
+// connect searches until a server takes the session, one says that it has expired, or ctx
+// ends. Meanwhile it publishes why there is no connection.
+func (v *Supervisor) connect(ctx context.Context, s *Session, resume wire.Session) (*wire.Conn, endpoint, error) {
+	warned := false
+	return v.search(s, resume).run(ctx, func(f failure) bool {
+		if last := v.link.Load(); last.err.Error() != f.err.Error() { // each link wakes every call that waits
+			v.publish(v.state, &Link{
+				err:           f.err,
+				starting:      last.starting && !f.complete,
+				misconfigured: f.misconfigured && v.state == Connecting, // after a first session it is a passing fault
+			})
 		}
-		// The first rounds are short, so a server that was slow has not yet failed.
-		starting := previous.starting && round < startingRounds && errors.Is(err, context.DeadlineExceeded)
-		// After a first session, a wrong answer comes from a passing fault.
-		report(err, starting, misconfigured && v.state == Connecting)
-		if starting {
-			continue
+		if f.complete && !warned {
+			warned = true
+			v.config.Logger.Warn("no ZooKeeper server is in reach", "error", f.err)
 		}
-		if failures == 0 {
-			v.config.Logger.Warn("no ZooKeeper server is in reach", "error", err)
-		}
+		return true
+	})
+}
 
-		delay := v.config.Retry.Delay(failures)
-		failures++
-		if resume.ID != 0 { // no policy is worth the session
-			delay = min(delay, s.lease.Timeout()/40)
-		}
-		select {
-		case <-time.After(delay):
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		}
-	}
+func (v *Supervisor) search(s *Session, resume wire.Session) *search {
+	return &search{dialer: v.dialer, resolver: v.resolver, session: s, resume: resume}
 }
 
 // closeSession ends the holds first: once the session is gone, others can have
@@ -184,7 +192,7 @@ func (v *Supervisor) closeSession(s *Session, conn *wire.Conn, resume wire.Sessi
 	// from the closing connection, so one try is not enough.
 	for {
 		if conn == nil && resume.ID != 0 {
-			conn, _, _ = v.dialer.round(ctx, s, resume, 1, func(error) {})
+			conn, _, _ = v.search(s, resume).run(ctx, func(f failure) bool { return !f.complete })
 		}
 		if conn == nil {
 			return
@@ -196,4 +204,27 @@ func (v *Supervisor) closeSession(s *Session, conn *wire.Conn, resume wire.Sessi
 		}
 		conn, resume = nil, conn.Session()
 	}
+}
+
+// closeGivenUp ends a session on the servers, through the one that the client is connected
+// to. Servers that restart give every session a new timeout, and until then its tickets
+// would block the client's own. It first lets the work of the lost holds wind down.
+func (v *Supervisor) closeGivenUp(s *Session, resume wire.Session) {
+	if !s.owner.AwaitHolds(v.life) {
+		return
+	}
+	resume.LastZxid = 0                                       // or a rebuilt server would hang up rather than say that the session is gone
+	_ = v.Caller().Patient().Do(v.life, func(l *Link) error { // which fails only when the client is closed
+		ctx, cancel := context.WithTimeout(v.life, closeTimeout)
+		defer cancel()
+		conn, err := v.dialer.open(ctx, l.at, s, resume)
+		if err == nil {
+			err = conn.CloseSession(ctx)
+			conn.Close()
+		}
+		if errs.Ignore(err, wire.ErrSessionExpired) != nil {
+			return fmt.Errorf("%w: closing a former session: %s", wire.ErrConnectionLost, err.Error())
+		}
+		return nil
+	})
 }

@@ -33,52 +33,66 @@ type sighting struct {
 func (t *watchTable) audit() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if len(t.active) == 0 {
-		t.auditor = nil
-		return
-	}
-	t.auditor.Reset(auditInterval)
+	t.auditNext(slices.SortedFunc(maps.Values(t.active), func(a, b *serverWatch) int {
+		return cmp.Or(cmp.Compare(a.unchanged, b.unchanged), cmp.Compare(a.changed, b.changed))
+	}))
+}
 
-	keys := slices.SortedFunc(maps.Keys(t.active), func(a, b watchKey) int {
-		x, y := t.active[a], t.active[b]
-		return cmp.Or(cmp.Compare(x.unchanged, y.unchanged), cmp.Compare(x.changed, y.changed))
-	})
-	for len(keys) > 0 {
-		zxid, room := t.active[keys[0]].unchanged, min(auditSize, t.conn.config.MaxRequestSize/2)-len(keys[0].path)
-		n := 1
-		for ; n < len(keys) && t.active[keys[n]].changed <= zxid; n++ {
-			if room -= lengthSize + len(keys[n].path); room < 0 {
-				break
-			}
+// auditNext sends auditSize bytes of an audit, and goes on when those have been answered.
+// It needs t.mu, so that no removal of these watches is sent ahead of them.
+func (t *watchTable) auditNext(rest []*serverWatch) {
+	var requests [][]*serverWatch
+	for room := min(auditSize, t.conn.config.MaxRequestSize/2); len(rest) > 0; rest = rest[1:] {
+		w, last := rest[0], len(requests)-1
+		if t.active[w.key] != w { // it has fired or been stopped meanwhile
+			continue
 		}
-		t.setAgain(keys[:n], zxid)
-		keys = keys[n:]
+		if room -= lengthSize + len(w.key.path); room < 0 && last >= 0 {
+			break
+		}
+		if last >= 0 && w.changed <= requests[last][0].unchanged {
+			requests[last] = append(requests[last], w)
+		} else {
+			requests = append(requests, []*serverWatch{w})
+		}
+	}
+	for i, watches := range requests {
+		t.setAgain(watches, func() {
+			if i == len(requests)-1 {
+				t.auditNext(rest)
+			}
+		})
+	}
+	switch {
+	case len(requests) > 0:
+	case len(t.active) > 0:
+		t.auditor.Reset(auditInterval)
+	default:
+		t.auditor = nil
 	}
 }
 
-// setAgain needs t.mu, so that no removal of these watches is sent ahead of it.
-func (t *watchTable) setAgain(keys []watchKey, zxid int64) {
+// setAgain calls then, under t.mu, when the request has been answered.
+func (t *watchTable) setAgain(watches []*serverWatch, then func()) {
 	var data, missing, children []string
-	audited := make([]*serverWatch, len(keys))
-	for i, key := range keys {
-		switch audited[i] = t.active[key]; {
-		case key.children:
-			children = append(children, key.path)
-		case audited[i].missing:
-			missing = append(missing, key.path)
+	for _, w := range watches {
+		switch {
+		case w.key.children:
+			children = append(children, w.key.path)
+		case w.missing:
+			missing = append(missing, w.key.path)
 		default:
-			data = append(data, key.path)
+			data = append(data, w.key.path)
 		}
 	}
-	t.conn.sendOwn(opcodeSetWatches, func(call *Call, _ []byte) {
-		if call.err != nil {
-			return
-		}
-		// The events have come first, so whatever has not fired is unchanged.
+	t.conn.sendOwn(Ordinary, opcodeSetWatches, func(call *Call, _ []byte) {
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		for _, w := range audited {
-			w.unchanged = call.reply.Zxid
+		if call.err == nil { // the events have come first, so whatever has not fired is unchanged
+			for _, w := range watches {
+				w.unchanged = call.reply.Zxid
+			}
 		}
-	}, zxid, data, missing, children)
+		then()
+	}, watches[0].unchanged, data, missing, children)
 }

@@ -2,36 +2,48 @@ package wire
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
+	"github.com/zkdocent/docent/internal/chans"
 	"github.com/zkdocent/docent/internal/errs"
 )
 
-// A Call is a request in flight.
+// A Call is one request on its way: it waits for the window, is sent, and is answered.
+// Whoever moves it on has it to itself, and a caller reads reply and err only once done
+// is closed.
 type Call struct {
+	conn   *Conn
+	flight *flight // if it had to wait for the window
+
+	// It is a request for the driver, or a frame of this package's. A ping is neither.
+	request *Request
+	frame   []byte
+	onReply func(call *Call, body []byte) // of a frame; it runs on the read loop, so in wire order
+
 	op       Op // zero unless the driver decodes its reply
-	xid      int32
 	write    bool
 	quorum   bool
+	awaited  bool
+	priority Priority
+	size     int // of the request
+	read     readKind
 	watch    *Watch
-	framed   bool
-	evidence evidence
 
+	// These are set when it is sent.
+	framed        bool // the driver has encoded it
+	xid           int32
+	evidence      evidence
 	ephemeralSize int // what it adds to the session's Ephemerals
-
-	// onReply handles the reply to a request that the driver lacks. It runs on the
-	// read loop, so in wire order.
-	onReply func(call *Call, body []byte)
 
 	done  chan struct{}
 	reply Reply
 	err   error
 }
 
-func (call *Call) fail(err error) *Call {
-	call.err = err
+func (call *Call) fail(err error) {
+	call.request, call.err = nil, err
 	close(call.done)
-	return call
 }
 
 // decoded notes that the driver is done with the reply. The read loop has already
@@ -43,16 +55,19 @@ func (call *Call) decoded(driverErr error) {
 	}
 }
 
-// Done is closed when the call is answered or its connection has ended.
-func (call *Call) Done() <-chan struct{} { return call.done }
-
-// Wait returns the outcome. For a write that was sent and not answered, the
-// error matches ErrOutcomeUnknown. If ctx ends first, the call's watch is
-// dropped, and a later Wait can still learn the outcome.
+// Wait returns the outcome. For a write that was sent and not answered, the error
+// matches ErrOutcomeUnknown.
+//
+// If ctx ends before the request has been sent, it never will be, and the error is just
+// that of ctx. If it ends later, the call's watch is dropped.
 func (call *Call) Wait(ctx context.Context) (Reply, error) {
 	select {
 	case <-call.done:
+		return call.reply, call.err
 	case <-ctx.Done():
+	}
+	if call.withdraw(errs.FromContext(ctx)); call.awaited {
+		<-call.done
 	}
 	select {
 	case <-call.done:
@@ -60,5 +75,20 @@ func (call *Call) Wait(ctx context.Context) (Reply, error) {
 	default:
 		call.watch.Stop()
 		return Reply{}, unanswered(call.write, errs.FromContext(ctx))
+	}
+}
+
+var errWithdrawn = errors.New("the request was withdrawn")
+
+// Withdraw keeps the calls that have not been sent yet from being sent.
+func Withdraw(calls []*Call) {
+	for _, call := range calls {
+		call.withdraw(errWithdrawn)
+	}
+}
+
+func (call *Call) withdraw(err error) {
+	if call.flight != nil && !chans.Closed(call.done) {
+		call.conn.withdraw(call.flight, err)
 	}
 }

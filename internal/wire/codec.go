@@ -3,6 +3,7 @@ package wire
 import (
 	"bufio"
 	"net"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-zookeeper/zk"
@@ -24,7 +25,7 @@ type codec struct {
 
 	// Used by submit and by the driver's send loop, in turn.
 	greeted  bool
-	encoding *Call
+	encoding atomic.Pointer[Call]
 	encoded  chan struct{}
 
 	// Used by the driver's receive loop.
@@ -43,7 +44,7 @@ func startCodec(c *Conn) (err error) {
 		conn:    c,
 		refused: chans.NewBell(),
 		encoded: make(chan struct{}, 1),
-		reader:  bufio.NewReaderSize(newWatchdog(c, timeout/3), 64<<10),
+		reader:  bufio.NewReaderSize(&c.watchdog, 64<<10),
 		unread:  encodeFrame(int32(0), milliseconds(told), c.config.Session.ID, []byte{}),
 	}
 	const headroom = 1024 // the encoder can panic near the end of its buffer
@@ -56,10 +57,12 @@ func startCodec(c *Conn) (err error) {
 	return err
 }
 
-// submit returns once the driver has encoded req. Calls to it do not overlap,
-// which is how Write knows whose frame it is given.
-func (d *codec) submit(req Request, call *Call) {
-	d.encoding = call
+// submit returns once the driver has encoded the call's request. Calls to it do not
+// overlap, which is how Write knows whose frame it is given.
+func (d *codec) submit(call *Call) {
+	req := call.request
+	call.request = nil
+	d.encoding.Store(call)
 	d.conn.workers.Go(func() {
 		err := req.invoke(d.driver, &call.reply)
 		if !call.framed { // the driver refused its arguments
@@ -67,7 +70,7 @@ func (d *codec) submit(req Request, call *Call) {
 			d.encoded <- struct{}{}
 		}
 		if call.decoded(err); call.write {
-			d.conn.config.Ephemerals.settle(&req, call)
+			d.conn.config.Ephemerals.settle(req, call)
 			d.conn.config.relativize(&call.reply)
 		}
 		close(call.done)
@@ -77,7 +80,6 @@ func (d *codec) submit(req Request, call *Call) {
 
 // stop ends the driver, when the connection has ended and no call is left.
 func (d *codec) stop() {
-	d.encoding = nil
 	d.driver.Close()
 	for range d.stopped {
 	}
@@ -85,14 +87,15 @@ func (d *codec) stop() {
 
 // Write takes one whole frame from the driver.
 func (d *codec) Write(frame []byte) (int, error) {
-	switch {
+	switch call := d.encoding.Load(); {
 	case !d.greeted: // its handshake, which has been made for it
 		d.greeted = true
-	case int32At(frame, 4) == xidPing, d.encoding == nil:
-		d.conn.post(&Call{}, frame)
+	case int32At(frame, 4) == xidPing, call == nil: // or its closing request
+		d.conn.enqueue(&Call{priority: immediate}, frame)
+		d.conn.unsent.Ring()
 	default:
-		d.encoding.framed = true
-		d.conn.enqueue(d.encoding, frame)
+		call.framed = true
+		d.conn.enqueue(call, frame)
 		d.encoded <- struct{}{}
 	}
 	return len(frame), nil
@@ -110,7 +113,9 @@ func (d *codec) Read(p []byte) (int, error) {
 		}
 	}
 	n := copy(p, d.unread)
-	d.unread = d.unread[n:]
+	if d.unread = d.unread[n:]; len(d.unread) == 0 && cap(d.buf) > idleBuffer && d.conn.idle() {
+		d.buf, d.unread = nil, nil
+	}
 	return n, nil
 }
 

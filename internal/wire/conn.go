@@ -2,11 +2,15 @@
 // reconnects: when the socket dies, so does the [Conn].
 //
 // It gives what the driver does not: requests that are pipelined in order, the
-// zxid and exact outcome of each, watches that can be shared and removed, and
-// proof of when the leader last heard of the session.
+// zxid and exact outcome of each, a bound on what is in flight, watches that can be
+// shared and removed, and proof of when the leader last heard of the session.
+//
+// A request passes through send.go, where it may wait for the window, through the driver
+// in codec.go, and through outbox.go to the socket. Its reply comes back through receive.go.
 package wire
 
 import (
+	"container/list"
 	"context"
 	"errors"
 	"fmt"
@@ -35,27 +39,31 @@ type Config struct {
 
 // A Conn is one connection with a session on it. It is safe for concurrent use.
 type Conn struct {
-	config  Config // with the session as granted
-	socket  net.Conn
-	codec   *codec
-	watches watchTable
-	done    chan struct{}
-	unsent  chans.Bell     // wakes the write loop
-	workers sync.WaitGroup // the write loop, and a goroutine for each call in the driver
+	config   Config // with the session as granted
+	socket   net.Conn
+	codec    *codec
+	watches  watchTable
+	watchdog watchdog
+	done     chan struct{}
+	unsent   chans.Bell     // wakes the write loop
+	workers  sync.WaitGroup // the write loop, and a goroutine for each call in the driver
 
-	// sendMu admits one call at a time to the driver, so that requests go out in the
-	// order of the calls to Send. It is taken before mu.
+	// sendMu is held from the decision to send a call until the driver has encoded it, so
+	// that calls go out in order. It is taken before mu. The read loop never takes it.
 	sendMu sync.Mutex
 
 	// mu guards the fields below. It is never held during I/O, and nothing else is
 	// locked under it.
-	mu        sync.Mutex
-	err       error // why the connection has ended; once it is set, nothing more is sent
-	outbox    outbox
-	pending   []*Call // unanswered, in the order in which they were put in the outbox
-	lastZxid  int64
-	lastReply time.Time
-	proof     proof
+	mu       sync.Mutex
+	err      error                // why the connection has ended; once it is set, nothing more is sent
+	blame    bool                 // a request in flight may be why
+	waiting  [immediate]list.List // of flights that wait for the window, by priority
+	paused   bool                 // ordinary flights wait for a renewal too
+	window   window
+	outbox   outbox
+	pending  []*Call // unanswered, in the order in which they were put in the outbox
+	lastZxid int64
+	proof    proof
 }
 
 // Open makes the handshake on socket, which it owns from then on. The context
@@ -69,17 +77,18 @@ func Open(ctx context.Context, socket net.Conn, config Config) (*Conn, error) {
 	}
 	config.Session = granted
 	c := &Conn{
-		config:    config,
-		socket:    socket,
-		done:      make(chan struct{}),
-		unsent:    chans.NewBell(),
-		lastZxid:  granted.LastZxid,
-		lastReply: time.Now(),
-		proof:     proof{timeout: granted.Timeout, aged: started},
+		config:   config,
+		socket:   socket,
+		done:     make(chan struct{}),
+		unsent:   chans.NewBell(),
+		lastZxid: granted.LastZxid,
+		window:   newWindow(granted.Timeout, granted.ReplySizes),
+		proof:    proof{timeout: granted.Timeout, aged: started},
 	}
 	c.watches.conn = c
+	c.watchdog.start(c)
 	if err := startCodec(c); err != nil {
-		_ = socket.Close()
+		c.Abort(err)
 		return nil, err
 	}
 	c.workers.Go(c.writeLoop)
@@ -91,15 +100,13 @@ func (c *Conn) Session() Session {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	session := c.config.Session
-	session.LastZxid = c.lastZxid
+	session.LastZxid, session.ReplySizes = c.lastZxid, c.window.replySizes
 	return session
 }
 
-// LastReply returns when the server last answered a request or a ping.
-func (c *Conn) LastReply() time.Time {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.lastReply
+// LastContact returns when the server last sent anything.
+func (c *Conn) LastContact() time.Time {
+	return c.watchdog.started.Add(time.Duration(c.watchdog.lastRead.Load()))
 }
 
 // Done is closed once the connection has ended and all its watches have fired.
@@ -119,17 +126,21 @@ func (c *Conn) Authenticate(credentials string) *Call {
 
 // CloseSession asks the server to end the session, and waits for the answer.
 func (c *Conn) CloseSession(ctx context.Context) error {
-	closing := c.sendOwn(opcodeCloseSession, func(*Call, []byte) { c.Abort(errSessionClosed) })
+	closing := c.sendOwn(immediate, opcodeCloseSession, func(*Call, []byte) { c.Abort(errSessionClosed) })
 	_, err := closing.Wait(ctx)
 	return err
 }
 
 // Abort ends the connection and leaves the session alive. It does not wait.
-func (c *Conn) Abort(cause error) {
+func (c *Conn) Abort(cause error) { c.abort(cause, false) }
+
+func (c *Conn) abort(cause error, blame bool) {
 	c.mu.Lock()
 	first := c.err == nil
 	if first {
 		c.err = fmt.Errorf("%w: %w", ErrConnectionLost, errs.Untimed(cause))
+		c.blame = blame
+		c.watchdog.timer.Stop()
 	}
 	c.mu.Unlock()
 	if first {
@@ -147,7 +158,8 @@ var (
 func (c *Conn) Close() {
 	c.Abort(errClosed)
 	c.sendMu.Lock()
-	defer c.sendMu.Unlock()
+	c.codec.encoding.Store(nil) // whoever takes the lock next finds c.err, and leaves the driver alone
+	c.sendMu.Unlock()
 	c.workers.Wait()
 	c.codec.stop()
 }

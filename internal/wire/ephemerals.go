@@ -116,7 +116,7 @@ func (c *Conn) RecountEphemerals(ctx context.Context) {
 	e.mu.Lock()
 	if time.Since(e.asked) >= recountInterval || e.askedOn != c {
 		e.asked, e.askedOn = time.Now(), c
-		e.recount = c.sendOwn(opcodeGetEphemerals, func(call *Call, body []byte) {
+		e.recount = c.sendOwn(Ordinary, opcodeGetEphemerals, func(call *Call, body []byte) {
 			if call.err == nil {
 				e.replace(decodeStrings(body), call.reply.Zxid)
 			}

@@ -113,10 +113,13 @@ func Transient(err error) bool {
 
 // Repeatable makes a lost reply Transient, for a write that is safe to repeat.
 func Repeatable(err error) error {
-	if errors.Is(err, ErrOutcomeUnknown) {
-		return fmt.Errorf("%w: a reply was lost", ErrConnectionLost)
+	switch {
+	case !errors.Is(err, ErrOutcomeUnknown):
+		return err
+	case errors.Is(err, errInFlight):
+		return fmt.Errorf("%w: a reply was lost, as %w", ErrConnectionLost, errInFlight)
 	}
-	return err
+	return fmt.Errorf("%w: a reply was lost", ErrConnectionLost)
 }
 
 // A MultiError says which operation made a transaction fail.

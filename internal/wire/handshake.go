@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,11 +18,31 @@ type Session struct {
 	Password [16]byte
 	Timeout  time.Duration
 	LastZxid int64
+
+	// ReplySizes keeps the next connection from sending all at once the large reads that
+	// have overwhelmed this one.
+	ReplySizes ReplySizes
 }
 
 // The server ignores the password of a new session. Line ends there make an
 // HTTP server, or any that waits for a line, answer and give itself away.
 var provocation = [16]byte([]byte("\r\n\r\n\r\n\r\n\r\n\r\n\r\n\r\n"))
+
+// ErrNotServing is how a server without a quorum answers a handshake.
+var ErrNotServing = errors.New("it hung up on the handshake")
+
+// Probe reports whether a server would answer a handshake, and closes the socket. It asks
+// to resume a session that cannot exist. So unlike a real handshake it opens no session,
+// and takes none away from another connection.
+func Probe(ctx context.Context, socket net.Conn, lastZxid int64) error {
+	defer socket.Close()
+	const noSession = 1 // a real ID starts with the time at which its server started
+	_, err := handshake(ctx, socket, Session{ID: noSession, Password: provocation, Timeout: time.Second, LastZxid: lastZxid})
+	if errors.Is(err, ErrSessionExpired) {
+		return nil
+	}
+	return cmp.Or(err, fmt.Errorf("%w: it has a session that cannot exist", ErrNotZooKeeper))
+}
 
 // handshake opens or resumes a session, and returns it as granted.
 func handshake(ctx context.Context, socket net.Conn, want Session) (Session, error) {
@@ -30,9 +51,8 @@ func handshake(ctx context.Context, socket net.Conn, want Session) (Session, err
 	switch {
 	case !stop():
 		return Session{}, fmt.Errorf("no answer to the handshake: %w", ctx.Err())
-	case errors.Is(err, io.EOF), errors.Is(err, syscall.ECONNRESET):
-		return Session{}, fmt.Errorf("the server hung up on the handshake "+
-			"(it may lack a quorum, be at its connection limit or expect TLS): %w", err)
+	case errors.Is(err, io.EOF), errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE):
+		return Session{}, ErrNotServing
 	}
 	return got, err
 }
@@ -61,10 +81,11 @@ func exchangeHandshake(socket io.ReadWriter, want Session) (Session, error) {
 	}
 
 	got := Session{
-		Timeout:  time.Duration(int32At(reply, 8)) * time.Millisecond,
-		ID:       int64At(reply, 12),
-		Password: [16]byte(reply[24:]),
-		LastZxid: want.LastZxid,
+		Timeout:    time.Duration(int32At(reply, 8)) * time.Millisecond,
+		ID:         int64At(reply, 12),
+		Password:   [16]byte(reply[24:]),
+		LastZxid:   want.LastZxid,
+		ReplySizes: want.ReplySizes,
 	}
 	switch {
 	case want.ID != 0 && got.ID != want.ID: // ClickHouse Keeper may say so with a new ID

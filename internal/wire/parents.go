@@ -30,7 +30,7 @@ const (
 func (c *Conn) Create(ctx context.Context, req Request, behind ...Request) (Reply, []*Call, error) {
 	var parents []Request
 	for {
-		calls := c.SendAll(slices.Concat(parents, []Request{req}, behind)...)
+		calls := c.SendTogether(slices.Concat(parents, []Request{req}, behind)...)
 		reply, err := calls[len(parents)].Wait(ctx)
 		if err == nil {
 			return reply, calls[len(parents)+1:], nil

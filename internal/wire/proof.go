@@ -20,6 +20,7 @@ func LeaseMargin(timeout time.Duration) time.Duration { return timeout / 20 }
 type proof struct {
 	timeout time.Duration
 	recent  []exchange // answered less than T/4 ago, oldest first
+	sampled time.Time  // when the last of them was added
 
 	// A request passes three stages on its way to being proved. Each field is when
 	// the latest request that has reached that stage was sent.
@@ -46,11 +47,12 @@ func (p *proof) send(now time.Time) evidence {
 	return evidence{sent: now, asFirst: p.aged, asSecond: p.written}
 }
 
-// answer records a request that succeeded. A sample of them is enough.
+// answer records a request that succeeded. The last of each T/128 is enough, and proves most.
 func (p *proof) answer(e evidence, now time.Time) {
-	if n := len(p.recent); n == 0 || now.Sub(p.recent[n-1].answered) >= p.timeout/128 {
-		p.recent = append(p.recent, exchange{e.sent, now})
+	if len(p.recent) == 0 || now.Sub(p.sampled) >= p.timeout/128 {
+		p.recent, p.sampled = append(p.recent, exchange{}), now
 	}
+	p.recent[len(p.recent)-1] = exchange{e.sent, now}
 }
 
 // commit records a write that succeeded, and reports whether heard has moved.

@@ -33,12 +33,12 @@ func TestProofNeedsTwoWritesInTurnAfterTheGap(t *testing.T) {
 	p.exchange(500, 510, false)
 	p.exchange(1500, 1501, true)
 	p.exchange(1501, 1502, true)
-	assert.Equal(t, at(10), p.heard, "the ping was answered less than T/4 before")
+	assert.Equal(t, at(20), p.heard, "the ping was answered less than T/4 before")
 
 	first, second := p.send(at(1510)), p.send(at(1511))
 	p.commit(first)
 	p.commit(second)
-	assert.Equal(t, at(10), p.heard, "the second write did not wait for the first")
+	assert.Equal(t, at(20), p.heard, "the second write did not wait for the first")
 	p.exchange(1520, 1530, true)
 	assert.Equal(t, at(500), p.heard)
 }

@@ -2,30 +2,9 @@ package wire
 
 import (
 	"fmt"
-	"io"
 	"slices"
 	"time"
 )
-
-// A watchdog reads the socket, and aborts the connection when nothing arrives
-// for a while. It sets no deadline, since a tunnelled socket may refuse one.
-type watchdog struct {
-	socket io.Reader
-	limit  time.Duration
-	timer  *time.Timer
-}
-
-func newWatchdog(c *Conn, limit time.Duration) watchdog {
-	return watchdog{c.socket, limit, time.AfterFunc(limit, func() {
-		c.Abort(fmt.Errorf("the server was silent for %v", limit.Round(time.Millisecond)))
-	})}
-}
-
-func (w watchdog) Read(p []byte) (int, error) {
-	w.timer.Reset(w.limit)
-	defer w.timer.Stop()
-	return w.socket.Read(p)
-}
 
 // receive acts on one frame from the server, and returns what the driver is to
 // see of it, if anything. All that depends on wire order happens here.
@@ -52,7 +31,7 @@ func (c *Conn) receive(frame []byte, whole bool) ([]byte, error) {
 		}
 	}
 	call.reply.Zxid = int64At(frame, 8)
-	c.account(call)
+	c.account(call, lengthSize+int(int32At(frame, 0)))
 
 	if call.watch != nil && (result == codeOK || result == codeNoNode && call.op == Exists) {
 		c.watches.attach(call.watch, sighting{
@@ -94,11 +73,23 @@ func (c *Conn) takePending(xid int32) *Call {
 	return call
 }
 
-// account notes what an answered call says about the session.
-func (c *Conn) account(call *Call) {
+func (c *Conn) idle() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.pending) == 0
+}
+
+// account notes what an answered call says about the link and the session.
+func (c *Conn) account(call *Call, replySize int) {
 	now := time.Now()
 	c.mu.Lock()
-	c.lastReply = now
+	if call.priority != immediate {
+		c.window.answered(call, replySize, now)
+	}
+	if c.waiting[Ordinary].Len()+c.waiting[Ahead].Len() > 0 {
+		c.unsent.Ring()
+	}
+	c.trimOutbox()
 	if call.op != 0 { // a ping's zxid may run ahead of the events sent so far
 		c.lastZxid = max(c.lastZxid, call.reply.Zxid)
 	}
@@ -115,7 +106,8 @@ func (c *Conn) account(call *Call) {
 
 // end winds the connection up, once the read loop has taken its last frame.
 func (c *Conn) end(cause error) {
-	c.Abort(cause)
+	c.abort(cause, true) // unless the client has ended it, the server has hung up
+	c.failWaiting()
 	c.watches.close()
 	close(c.done)
 }
@@ -129,7 +121,11 @@ func (c *Conn) failOldest() (xid int32, ok bool) {
 	}
 	call := c.pending[0]
 	c.pending = c.pending[1:]
-	if call.err == nil {
+	switch {
+	case call.err != nil:
+	case c.blame:
+		call.err = unanswered(call.write, fmt.Errorf("%w, while %w", c.err, errInFlight))
+	default:
 		call.err = unanswered(call.write, c.err)
 	}
 	if call.onReply != nil {

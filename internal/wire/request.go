@@ -50,6 +50,9 @@ type Request struct {
 	Watch   bool      // for Exists, Get and Children
 	Ops     []Request // for Multi
 
+	Priority Priority
+	Awaited  bool // once it has been sent, Wait waits for its outcome whatever becomes of the context
+
 	absolute bool // Path is the server's, so it can name the chroot's own parents
 }
 
@@ -94,6 +97,17 @@ func (r *Request) steps(yield func(*Request) bool) {
 		if !yield(&r.Ops[i]) {
 			return
 		}
+	}
+}
+
+func (r *Request) readKind() readKind {
+	switch r.Op {
+	case Get:
+		return dataRead
+	case Children:
+		return listRead
+	default:
+		return notARead
 	}
 }
 

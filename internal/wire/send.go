@@ -2,150 +2,210 @@ package wire
 
 import (
 	"cmp"
-	"net"
+	"container/list"
 	"time"
 )
 
-// smallWrite fits in the send buffer of any TCP socket that is empty.
-const smallWrite = 4 << 10
+// A Priority says where a request goes when the window is full.
+type Priority uint8
 
-// An outbox has the frames that are yet to be written. Conn.mu guards it.
-type outbox struct {
-	data, spare []byte
-	frames      int
-	writing     bool
+const (
+	// Ordinary requests wait their turn, in the order of the calls to Send.
+	Ordinary Priority = iota
+	// Ahead requests, such as releases, wait only for each other.
+	Ahead
+	// immediate requests are small and few, and the window does not count them. They
+	// keep the session alive, or end it.
+	immediate
+)
+
+// A flight is calls that are sent together or not at all.
+type flight struct {
+	calls    []*Call
+	priority Priority
+	place    *list.Element // in its queue, while it waits; Conn.mu guards it
 }
 
-// Send puts req on the wire behind every request sent before it. It waits for
-// no I/O, and does not use req's slices after it has returned.
-func (c *Conn) Send(req Request) *Call {
-	defer c.flush()
-	return c.submit(req)
-}
+// Send puts req on the wire as soon as the window has room for it. It does not block.
+// The connection may use req's slices until [Call.Wait] has returned.
+func (c *Conn) Send(req Request) *Call { return c.SendTogether(req)[0] }
 
-// SendAll is Send for each request in turn, in as few writes as it can.
+// SendAll is Send for each request in turn, in as few writes as it can. Wait for every
+// call or withdraw it.
 func (c *Conn) SendAll(requests ...Request) []*Call {
 	const headStart = 32 // the server can work on these while the rest are encoded
 	defer c.flush()
 	calls := make([]*Call, len(requests))
-	for i := range requests {
+	for i, req := range requests {
 		if i > 0 && i%headStart == 0 {
 			c.flush()
 		}
-		calls[i] = c.submit(requests[i])
+		calls[i] = c.newCall(req)
+		c.submit(calls[i:i+1], req.Priority)
 	}
 	return calls
 }
 
-func (c *Conn) submit(req Request) *Call {
-	req = c.config.resolve(req)
-	call := &Call{op: req.Op, write: req.writes(), quorum: req.needsQuorum(), done: make(chan struct{})}
-	if err := cmp.Or(req.checkSize(c.config.MaxRequestSize), req.checkTransactionSize(&c.config)); err != nil {
-		return call.fail(err)
+// SendTogether is SendAll for a few requests that make no sense apart. They are sent at
+// the same time, and to withdraw one withdraws them all.
+func (c *Conn) SendTogether(requests ...Request) []*Call {
+	defer c.flush()
+	calls := make([]*Call, len(requests))
+	for i, req := range requests {
+		calls[i] = c.newCall(req)
 	}
+	c.submit(calls, requests[0].Priority)
+	return calls
+}
+
+// sendOwn sends a request that the driver lacks. The fields are those of encodeFrame. If a
+// reply comes, onReply gets it on the read loop. Nobody can withdraw the call.
+//
+// It takes no lock but c.mu, so the read loop and the watch table can call it.
+func (c *Conn) sendOwn(priority Priority, opcode int32, onReply func(*Call, []byte), fields ...any) *Call {
+	frame := encodeFrame(append([]any{int32(xidOwn), opcode}, fields...)...)
+	call := &Call{frame: frame, size: len(frame), priority: priority, onReply: onReply, done: make(chan struct{})}
+	if priority == immediate {
+		c.enqueue(call, frame)
+	} else {
+		c.mu.Lock()
+		c.queue(&flight{calls: []*Call{call}, priority: priority})
+		c.mu.Unlock()
+	}
+	c.unsent.Ring()
+	return call
+}
+
+// newCall resolves and checks req. A refusal is in the call's err.
+func (c *Conn) newCall(req Request) *Call {
+	req = c.config.resolve(req)
+	call := &Call{
+		conn: c, request: &req, op: req.Op, write: req.writes(), quorum: req.needsQuorum(), awaited: req.Awaited,
+		priority: req.Priority, size: req.bodySize(), read: req.readKind(), done: make(chan struct{}),
+	}
+	call.err = cmp.Or(req.checkSize(c.config.MaxRequestSize), req.checkTransactionSize(&c.config))
 	if req.Watch {
 		call.watch = c.watches.newWatch(watchKey{req.Path, req.Op == Children})
 	}
+	return call
+}
 
+// submit encodes calls on the caller's goroutine if nobody waits ahead of them and the
+// window has room. Otherwise it leaves them to the write loop.
+func (c *Conn) submit(calls []*Call, priority Priority) {
 	c.sendMu.Lock()
 	defer c.sendMu.Unlock()
-	err := c.Err()
-	if err == nil {
-		call.ephemeralSize, err = c.config.Ephemerals.admit(&req, transactionLimit(c.config.MaxRequestSize))
+	c.mu.Lock()
+	goes := priority == immediate ||
+		c.waiting[Ahead].Len()+c.waiting[priority].Len() == 0 && c.hasRoom(calls, priority)
+	if !goes {
+		f := &flight{calls: calls, priority: priority}
+		for _, call := range calls {
+			call.flight = f
+		}
+		c.queue(f)
 	}
-	if err != nil {
-		return call.fail(err)
+	c.mu.Unlock()
+	if goes {
+		c.encode(calls)
 	}
-	c.codec.submit(req, call)
-	return call
 }
 
-// sendOwn sends a request that the driver lacks, and does not block. The fields are
-// those of encodeFrame. If a reply comes, onReply gets it before the call is done.
-func (c *Conn) sendOwn(opcode int32, onReply func(*Call, []byte), fields ...any) *Call {
-	call := &Call{onReply: onReply, done: make(chan struct{})}
-	c.post(call, encodeFrame(append([]any{int32(xidOwn), opcode}, fields...)...))
-	return call
+// hasRoom needs c.mu.
+func (c *Conn) hasRoom(calls []*Call, priority Priority) bool {
+	return (priority == Ahead || !c.paused) && c.window.admits(calls, priority, time.Now())
 }
 
-// post sends a frame for which no caller waits.
-func (c *Conn) post(call *Call, frame []byte) {
-	c.enqueue(call, frame)
-	c.unsent.Ring()
+// queue needs c.mu.
+func (c *Conn) queue(f *flight) {
+	if c.err != nil {
+		f.fail(c.err)
+		return
+	}
+	f.place = c.waiting[f.priority].PushBack(f)
 }
 
-// enqueue records call as unanswered, and puts its frame in the outbox.
-func (c *Conn) enqueue(call *Call, frame []byte) {
+// sendWaiting is the write loop's. It encodes the flights that the window has room for.
+func (c *Conn) sendWaiting() {
+	for more := true; more; {
+		c.sendMu.Lock()
+		f := c.nextFlight()
+		if more = f != nil; more {
+			c.encode(f.calls)
+		}
+		c.sendMu.Unlock()
+	}
+}
+
+func (c *Conn) nextFlight() *flight {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	call.xid = int32At(frame, 4)
-	if c.err != nil && call.onReply != nil { // the driver may have stopped
-		call.fail(c.err)
-		return
+	first := cmp.Or(c.waiting[Ahead].Front(), c.waiting[Ordinary].Front())
+	if first == nil || c.err != nil {
+		return nil
 	}
-	c.pending = append(c.pending, call)
-	if c.err != nil {
-		call.err = c.err // never sent, so its outcome is known
-		c.codec.refused.Ring()
-		return
+	f := first.Value.(*flight)
+	if !c.hasRoom(f.calls, f.priority) {
+		return nil
 	}
-	call.evidence = c.proof.send(time.Now())
-	out := &c.outbox
-	out.data, out.frames = append(out.data, frame...), out.frames+1
-	if call.watch != nil {
-		// The driver could never forget a watch, so it is not told of any. The
-		// flag is the last byte of each request that has one.
-		out.data[len(out.data)-1] = 1
+	c.dequeue(f)
+	return f
+}
+
+// dequeue needs c.mu.
+func (c *Conn) dequeue(f *flight) {
+	c.waiting[f.priority].Remove(f.place)
+	f.place = nil
+}
+
+// withdraw fails f with err, unless it has left its queue. Either way the connection no
+// longer uses the slices of its requests afterwards.
+func (c *Conn) withdraw(f *flight, err error) {
+	c.sendMu.Lock() // which waits until a flight that has just left has been encoded
+	defer c.sendMu.Unlock()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if f.place != nil {
+		c.dequeue(f)
+		f.fail(err)
+		c.unsent.Ring() // the next may be smaller
 	}
 }
 
-// flush writes the outbox itself if that cannot block, which saves waking a
-// goroutine: the server has answered, and so has read, all that went before.
-func (c *Conn) flush() {
-	_, tcp := c.socket.(*net.TCPConn)
-	if !tcp || !c.write(func() bool { return len(c.pending) == c.outbox.frames && len(c.outbox.data) <= smallWrite }) {
-		c.unsent.Ring()
-	}
-}
-
-// writeLoop keeps a full socket from blocking callers, and sends whatever has
-// gathered meanwhile in one write.
-func (c *Conn) writeLoop() {
-	for {
-		select {
-		case <-c.unsent:
-			c.write(func() bool { return true })
-		case <-c.done:
-			return
+// failWaiting is called when the connection has ended.
+func (c *Conn) failWaiting() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for i := range c.waiting {
+		for c.waiting[i].Len() > 0 {
+			f := c.waiting[i].Front().Value.(*flight)
+			c.dequeue(f)
+			f.fail(c.err)
 		}
 	}
 }
 
-// write empties the outbox into the socket if allowed, which runs under c.mu,
-// says so. It reports false if it leaves the frames to the write loop.
-func (c *Conn) write(allowed func() bool) bool {
-	out := &c.outbox
-	c.mu.Lock()
-	if out.writing || out.frames == 0 { // a writer looks again when it is done
-		c.mu.Unlock()
-		return true
+func (f *flight) fail(err error) {
+	for _, call := range f.calls {
+		call.fail(cmp.Or(call.err, err))
 	}
-	if !allowed() {
-		c.mu.Unlock()
-		return false
-	}
-	batch := out.data
-	*out = outbox{data: out.spare[:0], writing: true}
-	c.mu.Unlock()
+}
 
-	if _, err := c.socket.Write(batch); err != nil {
-		c.Abort(err)
+// encode needs c.sendMu. It puts the frames of calls in the outbox.
+func (c *Conn) encode(calls []*Call) {
+	for _, call := range calls {
+		if call.request == nil {
+			c.enqueue(call, call.frame)
+			continue
+		}
+		err := cmp.Or(call.err, c.Err())
+		if err == nil {
+			call.ephemeralSize, err = c.config.Ephemerals.admit(call.request, transactionLimit(c.config.MaxRequestSize))
+		}
+		if err != nil {
+			call.fail(err)
+		} else {
+			c.codec.submit(call)
+		}
 	}
-
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if out.spare, out.writing = batch, false; out.frames > 0 {
-		c.unsent.Ring()
-	}
-	return true
 }

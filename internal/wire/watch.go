@@ -61,6 +61,7 @@ func (w *Watch) Stop() {
 
 // A serverWatch is one of the server's watches, and those who share it.
 type serverWatch struct {
+	key         watchKey
 	subscribers []*Watch
 	sighting    // by the first of them
 }
@@ -72,8 +73,8 @@ type watchTable struct {
 	mu      sync.Mutex
 	active  map[watchKey]*serverWatch
 	idle    map[watchKey]struct{} // set on the server, with no subscriber
-	remover *time.Timer           // pending while any watch may be idle
-	auditor *time.Timer           // pending while any watch may be active
+	remover *time.Timer           // set while a removal is due or under way
+	auditor *time.Timer           // set while an audit is due or under way
 }
 
 func (t *watchTable) newWatch(key watchKey) *Watch {
@@ -91,7 +92,7 @@ func (t *watchTable) attach(w *Watch, seen sighting) {
 	}
 	shared := t.active[w.key]
 	if shared == nil {
-		shared = &serverWatch{sighting: seen}
+		shared = &serverWatch{key: w.key, sighting: seen}
 		t.active[w.key] = shared
 		delete(t.idle, w.key)
 	}
@@ -116,19 +117,38 @@ func (t *watchTable) retireIfUnused(key watchKey) {
 	}
 }
 
+// removeIdle sends a batch of removals, and the next when that has been answered. So other
+// calls never wait behind more than one batch.
 func (t *watchTable) removeIdle() {
+	const batch = 256
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.remover = nil
+	left := min(len(t.idle), batch)
+	more := left < len(t.idle)
 	for key := range t.idle {
 		const children, data int32 = 1, 2
 		kind := data
 		if key.children {
 			kind = children
 		}
-		t.conn.sendOwn(opcodeRemoveWatch, func(*Call, []byte) { t.removed(key) }, key.path, kind)
+		delete(t.idle, key)
+		left--
+		goOn := left == 0 && more
+		t.conn.sendOwn(Ordinary, opcodeRemoveWatch, func(*Call, []byte) {
+			if t.removed(key); goOn {
+				t.removeIdle()
+			}
+		}, key.path, kind)
+		if left == 0 {
+			break
+		}
 	}
-	clear(t.idle)
+	if !more {
+		t.remover = nil
+	}
+	if len(t.idle)+len(t.active) == 0 { // a map keeps the memory of its largest size
+		t.active, t.idle = nil, nil
+	}
 }
 
 // removed notes that the server has dropped a watch. That includes any which a

@@ -1,0 +1,66 @@
+package client
+
+import "sync"
+
+// A spool stands between the client and user code that may be slow or stuck. It passes
+// items on in order, and runs a goroutine only while any are pending.
+type spool[T any] struct {
+	limit   int // of pending items, which bounds the memory that slow code can cost
+	deliver func(batch []T, dropped int)
+
+	mu        sync.Mutex
+	pending   []T
+	dropped   int
+	delivered chan struct{} // closed after the newest batch; nil while no goroutine runs
+}
+
+// add does not block. It drops the item if too many are pending, unless that is vital. If
+// the spool was idle, it returns a channel that is closed once the item has been delivered.
+func (s *spool[T]) add(item T, vital bool) (delivered <-chan struct{}) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.pending) >= s.limit && !vital {
+		s.dropped++
+		return nil
+	}
+	idle := s.delivered == nil
+	if len(s.pending) == 0 {
+		s.delivered = make(chan struct{})
+	}
+	if s.pending = append(s.pending, item); !idle {
+		return nil
+	}
+	go s.run()
+	return s.delivered
+}
+
+func (s *spool[T]) run() {
+	var done chan struct{} // of the batch before
+	for more := true; more; {
+		s.mu.Lock()
+		batch, dropped, next := s.pending, s.dropped, s.delivered
+		s.pending, s.dropped = nil, 0
+		if more = len(batch) > 0; !more {
+			s.delivered = nil
+		}
+		s.mu.Unlock()
+		if done != nil { // only now, so that whoever waits for it finds the spool idle
+			close(done)
+		}
+		if done = next; more {
+			s.deliver(batch, dropped)
+		}
+	}
+}
+
+// flushed returns a channel that is closed once the items so far have been delivered.
+func (s *spool[T]) flushed() <-chan struct{} {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.delivered == nil {
+		done := make(chan struct{})
+		close(done)
+		return done
+	}
+	return s.delivered
+}

@@ -1,0 +1,95 @@
+package session
+
+import (
+	"context"
+	"math/rand/v2"
+	"net"
+	"net/netip"
+	"slices"
+)
+
+// A server is one entry of the connect string.
+type server struct {
+	name, host, port string
+	addresses        []string // from the last lookup that succeeded
+	lookingUp        bool
+	lookupErr        error // of the last lookup
+}
+
+// An endpoint is one address of a server.
+type endpoint struct {
+	host    string // the server's, by which TLS verifies it
+	address string
+}
+
+// A resolver keeps the addresses of the servers. Lookups run in the background and are
+// never cut short, so a slow or failing DNS delays no connection to an address that is known.
+// It belongs to the supervisor's goroutine.
+type resolver struct {
+	servers []*server
+	results chan lookup // has room for one of each server, so nobody need be waiting
+	start   func(func(context.Context))
+}
+
+type lookup struct {
+	server *server
+	ips    []string
+	err    error
+}
+
+// newResolver does no lookups. Start runs a function in the background until the client is closed.
+func newResolver(config *Config, start func(func(context.Context))) *resolver {
+	r := &resolver{results: make(chan lookup, len(config.Servers)), start: start}
+	for _, name := range config.Servers {
+		s := &server{name: name}
+		s.host, s.port, _ = net.SplitHostPort(name) // it has been parsed before
+		if _, err := netip.ParseAddr(s.host); err == nil || config.Dial != nil {
+			s.addresses, s.lookingUp = []string{name}, true // for ever, as there is nothing to look up
+		}
+		r.servers = append(r.servers, s)
+	}
+	shuffle(r.servers)
+	return r
+}
+
+func shuffle[T any](s []T) { rand.Shuffle(len(s), func(i, j int) { s[i], s[j] = s[j], s[i] }) }
+
+// refresh takes in the lookups that have finished, and starts one for each name that has none under way.
+func (r *resolver) refresh() {
+	for len(r.results) > 0 {
+		(<-r.results).apply()
+	}
+	for _, s := range r.servers {
+		if !s.lookingUp {
+			s.lookingUp = true
+			r.start(func(ctx context.Context) {
+				ips, err := net.DefaultResolver.LookupHost(ctx, s.host)
+				r.results <- lookup{s, ips, err}
+			})
+		}
+	}
+}
+
+func (l lookup) apply() {
+	s := l.server
+	if s.lookingUp, s.lookupErr = false, l.err; l.err != nil {
+		return
+	}
+	s.addresses = nil
+	for _, ip := range l.ips {
+		s.addresses = append(s.addresses, net.JoinHostPort(ip, s.port))
+	}
+	shuffle(s.addresses)
+}
+
+// moveLast makes an address the last choice among its server's, and that server the last
+// among all. It is for the one in use, which will be tried again only once it has failed.
+func (r *resolver) moveLast(address string) {
+	i := slices.IndexFunc(r.servers, func(s *server) bool { return slices.Contains(s.addresses, address) })
+	if i < 0 {
+		return
+	}
+	s := r.servers[i]
+	s.addresses = append(slices.DeleteFunc(s.addresses, func(a string) bool { return a == address }), address)
+	r.servers = append(slices.Delete(r.servers, i, i+1), s)
+}

@@ -1,0 +1,101 @@
+package wire
+
+import (
+	"math"
+	"time"
+)
+
+const (
+	// slowestLink is the speed, in bytes a second, that a link is taken to have until
+	// it has shown more: 1 Mbit/s.
+	slowestLink = 125_000
+
+	// largestWindow fills a gigabit link with a round trip of a quarter of a second.
+	largestWindow = 32 << 20
+
+	// smallReply is about the size of a reply that has no data and no listing.
+	smallReply = 100
+)
+
+// A readKind is a kind of request whose reply can have any size.
+type readKind uint8
+
+const (
+	notARead readKind = iota
+	dataRead
+	listRead
+)
+
+// ReplySizes is how large a connection expects the reply to each kind of read to be.
+// The zero value knows nothing.
+type ReplySizes [listRead + 1]int
+
+// A window bounds the bytes that a connection has in flight, requests and replies
+// together. A server answers in order, so a renewal waits for all of them.
+//
+// The bound is what the connection has moved in the last T/32. On a full link that is a
+// delay of T/32. On a link with room to spare, more is moved with each round trip, and the
+// bound grows until the link is full. Conn.mu guards it.
+type window struct {
+	period time.Duration // T/32, and a second at most
+	least  int           // is allowed in any case, so that a connection can get going
+
+	moved   float64 // in about the last period; older bytes fade out
+	movedAt time.Time
+
+	// The size of a reply is not known before it comes. So each read in flight counts as
+	// much as the largest of the last few replies of its kind.
+	replySizes ReplySizes
+
+	calls, bytes int        // in flight, without the replies to reads
+	reads        ReplySizes // how many of each kind are in flight
+}
+
+func newWindow(timeout time.Duration, known ReplySizes) window {
+	w := window{period: min(timeout/32, time.Second), replySizes: known, movedAt: time.Now()}
+	w.least = int(2 * w.period.Seconds() * slowestLink)
+	if known == (ReplySizes{}) {
+		const firstReads = 8
+		w.replySizes[dataRead], w.replySizes[listRead] = w.least/firstReads, w.least/firstReads
+	}
+	return w
+}
+
+// admits reports whether calls may be sent now. Calls of any size may go when nothing
+// else is in flight. Those that go ahead of the others have some room of their own.
+func (w *window) admits(calls []*Call, priority Priority, now time.Time) bool {
+	if w.calls == 0 {
+		return true
+	}
+	size := w.bytes
+	for kind, n := range w.reads {
+		size += n * w.replySizes[kind]
+	}
+	for _, call := range calls {
+		size += call.size + smallReply + w.replySizes[call.read]
+	}
+	if priority == Ahead {
+		size -= w.least
+	}
+	return size <= w.least || size <= min(w.least+int(w.movedBy(now)), largestWindow)
+}
+
+func (w *window) movedBy(now time.Time) float64 {
+	return w.moved * math.Exp(-float64(now.Sub(w.movedAt))/float64(max(w.period, 1)))
+}
+
+func (w *window) sent(call *Call) {
+	w.calls++
+	w.bytes += call.size + smallReply
+	w.reads[call.read]++
+}
+
+func (w *window) answered(call *Call, replySize int, now time.Time) {
+	w.calls--
+	w.bytes -= call.size + smallReply
+	w.reads[call.read]--
+	w.moved, w.movedAt = w.movedBy(now)+float64(call.size+replySize), now
+	if call.read != notARead {
+		w.replySizes[call.read] = max(replySize, w.replySizes[call.read]/4*3)
+	}
+}
