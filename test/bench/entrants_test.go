@@ -37,14 +37,17 @@ func lockRace(name string, roundTrip time.Duration, clients, workers int, target
 }
 
 func drainRace(name string, batch int, target float64, command string, opts ...queue.Option) race {
-	filled := func(e entrant) entrant {
-		return func(h heat) float64 {
-			h.fill(opts)
-			return e(h)
-		}
-	}
+	fill := func(h heat) { h.fill(opts) }
 	return race{name: name, clients: 4, workers: 4, items: backlog, limit: 20 * time.Second, target: target,
-		docent: filled(docentDrain(batch, opts)), curator: filled(curator(command))}
+		docent: after(fill, docentDrain(batch, opts)), curator: after(fill, curator(command))}
+}
+
+// after returns e with a preparation that is not timed.
+func after(prepare func(heat), e entrant) entrant {
+	return func(h heat) float64 {
+		prepare(h)
+		return e(h)
+	}
 }
 
 func curator(command string) entrant {

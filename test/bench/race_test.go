@@ -56,7 +56,7 @@ type heat struct {
 var races = []race{
 	lockRace("Lock cycle, one client, 10 ms link", link, 1, 1, 1.4),
 	lockRace("Lock cycle, 8 clients contending, 10 ms link", link, 8, 8, 1.7),
-	lockRace("Lock cycle, one client, loopback", 0, 1, 1, 1.15),
+	lockRace("Lock cycle, one client, loopback", 0, 1, 1, 1),
 	lockRace("Lock cycle, 500 goroutines on 4 clients, loopback", 0, 4, 500, 1.15),
 	{name: "First acquire on an idle client, 10 ms link", roundTrip: link, clients: 1, limit: time.Second, target: 1,
 		docent: docentFirstAcquire, curator: curator("first"), driver: driverFirstAcquire},
@@ -71,14 +71,25 @@ var races = []race{
 
 // BenchmarkRaces prints the table of docs/performance.md.
 func BenchmarkRaces(b *testing.B) {
-	// Test JVMs are set to start fast. These are to run fast.
+	java := curatortest.Start(b, useFastServer(b), "testdata/BenchPeer.java")
+	warmUp(b, java)
+	results := runAll(b, races, java)
+	fmt.Print("\n", table(results), "\n")
+	if *chart != "" {
+		require.NoError(b, os.WriteFile(*chart, []byte(svg(results)), 0o644))
+	}
+}
+
+// useFastServer starts the server of every heat. Test JVMs are set to start fast, but
+// those from here on are to run fast.
+func useFastServer(b *testing.B) string {
 	b.Setenv("_JAVA_OPTIONS", "-XX:TieredStopAtLevel=4 -Xms512m")
 	server := zktest.NewEnsemble(b, 1).ConnectString()
 	b.Setenv("ZKTEST_SERVERS", server)
-	java := curatortest.Start(b, server, "testdata/BenchPeer.java")
-	warmUp(b, java)
+	return server
+}
 
-	var results []result
+func runAll(b *testing.B, races []race, java *curatortest.Peer) (results []result) {
 	for _, r := range races {
 		b.Run(r.name, func(b *testing.B) {
 			res := r.run(b, java)
@@ -88,10 +99,7 @@ func BenchmarkRaces(b *testing.B) {
 			b.ReportMetric(res.ratio(), "x-best-peer")
 		})
 	}
-	fmt.Print("\n", table(results), "\n")
-	if *chart != "" {
-		require.NoError(b, os.WriteFile(*chart, []byte(svg(results)), 0o644))
-	}
+	return results
 }
 
 // warmUp gives both JVMs the calls that their compilers need.
