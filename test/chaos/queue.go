@@ -11,90 +11,121 @@ import (
 	"github.com/zkdocent/docent/queue"
 )
 
+// A queueLane is one queue, and the records of it.
+type queueLane struct {
+	*run
+	books  manifest
+	claims *claimBook // nil where G1 does not keep claims apart
+}
+
 func queueWorkload(_ context.Context, r *run) error {
-	const path = "/queue"
-	books := new(manifest)
-	for _, m := range r.members {
+	(&queueLane{run: r, claims: new(claimBook)}).add("sheltered queue", "/sheltered-queue", r.sheltered())
+	(&queueLane{run: r}).add("queue", "/queue", r.members[shelteredMembers:])
+	r.prey = append(r.prey, "/queue/work/qn-*") // claims
+	return nil
+}
+
+func (l *queueLane) add(name, path string, members []*member) {
+	for _, m := range members {
 		q := queue.New(m.Client, path)
-		r.addWorker("queue put", m, 400*time.Millisecond, func(ctx context.Context) (bool, error) {
-			batch, items := books.newBatch(1 + rand.N(3))
+		l.addWorker(name+" put", m, 400*time.Millisecond, func(ctx context.Context) (bool, error) {
+			batch, items := l.books.newBatch(1 + rand.N(3))
 			outcome, err := m.write(ctx, func() error { return q.Put(ctx, items...) })
 			if batch.put = outcome; outcome == inDoubt {
-				r.note("queue writes in doubt")
+				l.note("queue writes in doubt")
 			}
 			return outcome == applied, err
 		})
 		switch m.id % 4 {
 		case 0, 1:
-			r.addWorker("queue take", m, 100*time.Millisecond, func(ctx context.Context) (bool, error) { return r.take(ctx, m, q, books) })
+			l.addWorker(name+" take", m, 100*time.Millisecond, func(ctx context.Context) (bool, error) { return l.take(ctx, m, q) })
 		case 2:
-			r.addWorker("queue consume", m, 100*time.Millisecond, func(ctx context.Context) (bool, error) { return consume(ctx, m, q, books) })
+			l.addWorker(name+" consume", m, 100*time.Millisecond, func(ctx context.Context) (bool, error) { return l.consume(ctx, m, q) })
 		}
 	}
-	r.prey = append(r.prey, path+"/work/qn-*") // claims
-	r.finishers = append(r.finishers, func(ctx context.Context) error {
-		if err := drain(ctx, queue.New(r.operator, path), books); err != nil {
-			return fmt.Errorf("drain the queue: %w", err)
+	l.finishers = append(l.finishers, func(ctx context.Context) error {
+		if err := l.drain(ctx, queue.New(l.operator, path)); err != nil {
+			return fmt.Errorf("drain the %s: %w", name, err)
 		}
-		return books.balance()
+		return l.books.balance()
 	})
-	return nil
 }
 
-func (r *run) take(ctx context.Context, m *member, q *queue.Queue, books *manifest) (bool, error) {
-	acks := books.acksSoFar()
-	items, err := q.TakeBatch(ctx, 1+rand.N(4))
+// deliver records the items of a call that began after so many acknowledgements.
+func (l *queueLane) deliver(acks int, items ...*queue.Item) (err error) {
+	for _, item := range items {
+		if err = errors.Join(err, l.books.deliver(item, acks)); l.claims != nil {
+			err = errors.Join(err, l.claims.enter(item))
+		}
+	}
+	return err
+}
+
+// work stands for what is done under a claim.
+func (l *queueLane) work(ctx context.Context, m *member, item *queue.Item) {
+	if m.work(ctx); l.claims != nil && errors.Is(item.Err(), queue.ErrLost) {
+		l.note("claims lost to the network or a server")
+	}
+}
+
+// takeSome claims items in either of the ways that wait.
+func takeSome(ctx context.Context, q *queue.Queue) ([]*queue.Item, error) {
+	if oneIn(4) {
+		item, err := q.Take(ctx)
+		return []*queue.Item{item}, err
+	}
+	return q.TakeBatch(ctx, 2+rand.N(3))
+}
+
+func (l *queueLane) take(ctx context.Context, m *member, q *queue.Queue) (bool, error) {
+	acks := l.books.acksSoFar()
+	items, err := takeSome(ctx, q)
 	if err != nil {
 		return false, unexcused(ctx, err)
 	}
-	for _, item := range items {
-		if err := books.deliver(item, acks); err != nil {
-			return false, err
-		}
+	if err := l.deliver(acks, items...); err != nil {
+		return false, err
 	}
-	m.work(items[0].Context())
+	l.work(items[0].Context(), m, items[0])
 	outcome := notApplied
 	if !oneIn(8) {
 		if outcome, err = m.write(ctx, func() error { return q.Ack(ctx, items...) }, queue.ErrLost); outcome == inDoubt {
-			r.note("queue writes in doubt")
+			l.note("queue writes in doubt")
 		}
 	}
-	return outcome == applied, errors.Join(err, books.acknowledge(outcome, items...), errs.Ignore(q.Nack(items...), queue.ErrLost))
+	return outcome == applied, errors.Join(err, l.books.acknowledge(outcome, items...), errs.Ignore(q.Nack(items...), queue.ErrLost))
 }
 
 // consume runs Consume until it has handled an item. It does not say how its
 // acknowledgements end, so they all count as in doubt.
-func consume(ctx context.Context, m *member, q *queue.Queue, books *manifest) (handled bool, violation error) {
+func (l *queueLane) consume(ctx context.Context, m *member, q *queue.Queue) (handled bool, violation error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	acks := books.acksSoFar()
+	acks := l.books.acksSoFar()
 	err := q.Consume(ctx, func(ctx context.Context, item *queue.Item) error {
-		violation = errors.Join(violation, books.deliver(item, acks))
-		if m.work(ctx); oneIn(8) {
+		violation = errors.Join(violation, l.deliver(acks, item))
+		if l.work(ctx, m, item); oneIn(8) {
 			return errors.New("a failure on purpose")
 		}
-		handled, violation = true, errors.Join(violation, books.acknowledge(inDoubt, item))
+		handled, violation = true, errors.Join(violation, l.books.acknowledge(inDoubt, item))
 		cancel()
 		return nil
 	}, queue.WithBackoff(time.Millisecond, 10*time.Millisecond))
 	return handled, errors.Join(violation, unexcused(ctx, err))
 }
 
-func drain(ctx context.Context, q *queue.Queue, books *manifest) error {
+func (l *queueLane) drain(ctx context.Context, q *queue.Queue) error {
 	for {
 		if n, err := q.Len(ctx); n == 0 || err != nil {
 			return err
 		}
 		// The last items may be on their way out.
 		taking, cancel := context.WithTimeout(ctx, time.Second)
-		acks := books.acksSoFar()
+		acks := l.books.acksSoFar()
 		items, err := q.TakeBatch(taking, 100)
 		err = unexcused(taking, err)
 		cancel()
-		for _, item := range items {
-			err = errors.Join(err, books.deliver(item, acks))
-		}
-		if err = errors.Join(err, q.Ack(ctx, items...), books.acknowledge(applied, items...)); err != nil {
+		if err = errors.Join(err, l.deliver(acks, items...), q.Ack(ctx, items...), l.books.acknowledge(applied, items...)); err != nil {
 			return err
 		}
 	}
