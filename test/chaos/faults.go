@@ -17,6 +17,7 @@ type faultKind struct {
 	aim               aim
 	shortest, longest float64 // in session timeouts
 	silences          bool    // a member's link, until it is healed
+	narrows           bool    // a member's link
 	oneWay            bool    // between servers, which not every cluster can do
 
 	// inflict returns when the fault is over.
@@ -53,12 +54,26 @@ var faultKinds = []*faultKind{
 	{name: "drop requests", aim: anyMember, shortest: 0.2, longest: 0.6, inflict: dropWrites((*zktest.Proxy).DropRequest)},
 	{name: "stall a write", aim: anyMember, shortest: 0.4, longest: 0.9, inflict: stall},
 	{name: "cancel contexts", aim: anyMember, shortest: 0.3, longest: 0.9, inflict: cancelCalls},
+	{name: "silent addresses", aim: anyMember, shortest: 0.5, longest: 1.3, silences: true, inflict: silenceAddresses},
+	{name: "bulk traffic", aim: anyMember, shortest: 0.5, longest: 1.3, inflict: bulkTraffic},
+	{name: "narrow link", aim: anyMember, shortest: 0.5, longest: 1.3, narrows: true, inflict: narrowed(usualTraffic)},
+	{name: "bulk traffic on a narrow link", aim: anyMember, shortest: 0.5, longest: 1.3, narrows: true, inflict: narrowed(bulkTraffic)},
 
 	{name: "expire by force", aim: anExposedMember, inflict: expire},
 	{name: "delete a holder", aim: theTree, inflict: deleteTicket(false)},
 	{name: "delete a waiter", aim: theTree, inflict: deleteTicket(true)},
 	{name: "delete nodes", aim: theTree, inflict: deleteNodes},
 	{name: "pause a holder", aim: theTree, shortest: 1.2, longest: 1.6, inflict: pauseHolder},
+}
+
+// keeperFaultKinds has a kind for each keeper, all within G2. The outages leave a little
+// of T/3 for stalls. The traffic outlasts a lease that is not renewed.
+var keeperFaultKinds = []*faultKind{
+	{name: "brief cut", aim: aKeeper, shortest: 0.2, longest: 0.3, silences: true, inflict: refuse},
+	{name: "brief black hole for requests", aim: aKeeper, shortest: 0.2, longest: 0.3, silences: true, inflict: blackHole(zktest.Inbound)},
+	{name: "brief black hole for replies", aim: aKeeper, shortest: 0.2, longest: 0.3, silences: true, inflict: blackHole(zktest.Outbound)},
+	{name: "long bulk traffic", aim: aKeeper, shortest: 0.8, longest: 0.9, inflict: bulkTraffic},
+	{name: "long bulk traffic on a narrow link", aim: aKeeper, shortest: 0.8, longest: 0.9, narrows: true, inflict: narrowed(bulkTraffic)},
 }
 
 func harmServers(harm func(server, context.Context) (remedy, error)) func(context.Context, *run, fault) error {
@@ -71,7 +86,7 @@ func harmServers(harm func(server, context.Context) (remedy, error)) func(contex
 			return !slices.ContainsFunc(victims, func(s server) bool { return s.Addr() == m.proxy.Server() })
 		}
 		ambush(ctx, f.lasts, slices.DeleteFunc(slices.Clone(r.hermits), spared)...)
-		ambush(ctx, f.lasts, slices.DeleteFunc(r.everyone(), spared)...)
+		ambush(ctx, f.lasts, slices.DeleteFunc(slices.Concat(r.members, r.hermits), spared)...)
 		errs := make([]error, len(victims))
 		var all sync.WaitGroup
 		for i, s := range victims {
@@ -96,7 +111,7 @@ func isolate(dir zktest.Direction) func(context.Context, *run, fault) error {
 }
 
 func delay(ctx context.Context, r *run, f fault) error {
-	proxy := r.members[f.target].proxy
+	proxy := r.victim(f).proxy
 	proxy.Delay(f.lasts / 20)
 	defer proxy.Delay(0)
 	sleep(ctx, f.lasts)
@@ -104,15 +119,26 @@ func delay(ctx context.Context, r *run, f fault) error {
 }
 
 func refuse(ctx context.Context, r *run, f fault) error {
-	r.members[f.target].silence(ctx, f.lasts, (*zktest.Proxy).Refuse)
+	r.victim(f).silence(ctx, f.lasts, (*zktest.Proxy).Refuse)
 	return nil
 }
 
 func blackHole(dir zktest.Direction) func(context.Context, *run, fault) error {
 	return func(ctx context.Context, r *run, f fault) error {
-		r.members[f.target].silence(ctx, f.lasts, func(p *zktest.Proxy) { p.BlackHole(dir) })
+		r.victim(f).silence(ctx, f.lasts, func(p *zktest.Proxy) { p.BlackHole(dir) })
 		return nil
 	}
+}
+
+// silenceAddresses also cuts the link for a while, so that the member must look for a server.
+func silenceAddresses(ctx context.Context, r *run, f fault) error {
+	m := r.victim(f)
+	m.stale.silent.Store(true)
+	defer m.stale.silent.Store(false)
+	m.cling(f.lasts)
+	m.silence(ctx, f.lasts/4, (*zktest.Proxy).Refuse)
+	sleep(ctx, f.lasts*3/4)
+	return nil
 }
 
 // someWrite matches one write in three, until ctx ends. Sparing the others lets
@@ -127,7 +153,7 @@ func dropWrites(drop func(*zktest.Proxy, zktest.Match) <-chan struct{}) func(con
 		defer cancel()
 		for outcome := errMissed; ; outcome = nil {
 			select {
-			case <-drop(r.members[f.target].proxy, someWrite(ctx)):
+			case <-drop(r.victim(f).proxy, someWrite(ctx)):
 			case <-ctx.Done():
 				return outcome
 			}
@@ -139,7 +165,7 @@ func dropWrites(drop func(*zktest.Proxy, zktest.Match) <-chan struct{}) func(con
 func stall(ctx context.Context, r *run, f fault) error {
 	arming, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	stalled, resume := r.members[f.target].proxy.Stall(someWrite(arming))
+	stalled, resume := r.victim(f).proxy.Stall(someWrite(arming))
 	defer resume()
 	select {
 	case <-stalled:
@@ -154,7 +180,7 @@ func cancelCalls(ctx context.Context, r *run, f fault) error {
 	ctx, cancel := context.WithTimeout(ctx, f.lasts)
 	defer cancel()
 	for ok := true; ok; ok = sleep(ctx, rand.N(100*time.Millisecond)) {
-		r.members[f.target].cancelCalls()
+		r.victim(f).cancelCalls()
 	}
 	return nil
 }

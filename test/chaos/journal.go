@@ -16,11 +16,12 @@ type journal struct {
 	dir   string
 	start time.Time
 
-	mu             sync.Mutex
-	faults         []porcupine.Annotation
-	landed, missed map[string]int
-	events         map[string]int
-	latest         map[string]verdict // by the history's name
+	mu               sync.Mutex
+	faults           []porcupine.Annotation
+	landed, missed   map[string]int
+	events           map[string]int
+	tested, untested map[string]int     // the keepers' holds, by the fault or the excuse
+	latest           map[string]verdict // by the history's name
 }
 
 // A verdict is a history that has been checked.
@@ -35,6 +36,7 @@ func newJournal(dir string) *journal {
 	return &journal{
 		dir: dir, start: time.Now(),
 		landed: make(map[string]int), missed: make(map[string]int), events: make(map[string]int), latest: make(map[string]verdict),
+		tested: make(map[string]int), untested: make(map[string]int),
 	}
 }
 
@@ -58,6 +60,21 @@ func (j *journal) noteFault(f fault, start time.Duration, landed bool) {
 	j.faults = append(j.faults, porcupine.Annotation{
 		Tag: f.kind.name, Start: int64(start), End: int64(j.now()), Description: f.String(), BackgroundColor: "#fde0dc",
 	})
+}
+
+func (j *journal) noteTested(fault string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.tested[fault]++
+}
+
+func (j *journal) noteUntested(excuse string, loss error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if loss != nil {
+		excuse += ", and the hold was lost"
+	}
+	j.untested[excuse]++
 }
 
 var errIllegal = errors.New("porcupine finds the history illegal")

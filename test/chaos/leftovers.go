@@ -85,7 +85,7 @@ const (
 func (r *run) leftoverGoroutines(idle map[string]int) error {
 	var leftovers []string
 	for function, n := range libraryGoroutines() {
-		if n > idle[function] && (function != sweeper || n > len(r.everyone())) {
+		if n > idle[function] && (function != sweeper || n > len(r.everyone)) {
 			leftovers = append(leftovers, fmt.Sprintf("%d in %s, from %d", n, function, idle[function]))
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/zkdocent/docent/client"
@@ -31,11 +32,17 @@ func memberTimeout(id int, shortest time.Duration) time.Duration {
 	return shortest
 }
 
+// keeperTimeout is long enough that a busy machine meets G2's bound on round trips.
+func keeperTimeout(shortest time.Duration) time.Duration { return 3 * shortest }
+
 // A member is a client behind a proxy of its own.
 type member struct {
 	*client.Client
 	id    int
 	proxy *zktest.Proxy
+	stale staleAddresses
+
+	silenced atomic.Int64 // for how long faults have really kept its link down
 
 	mu      sync.Mutex
 	calls   map[context.Context]context.CancelFunc
@@ -125,7 +132,9 @@ func ambush(ctx context.Context, d time.Duration, members ...*member) {
 
 func (m *member) silence(ctx context.Context, d time.Duration, begin func(*zktest.Proxy)) {
 	ambush(ctx, d, m)
+	start := time.Now()
 	begin(m.proxy)
-	defer m.proxy.Heal()
 	sleep(ctx, d)
+	m.proxy.Heal()
+	m.silenced.Add(int64(time.Since(start)))
 }

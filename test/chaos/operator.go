@@ -17,7 +17,7 @@ import (
 func expire(ctx context.Context, r *run, f fault) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	victim := r.members[f.target]
+	victim := r.victim(f)
 	if len(r.fences) == 0 {
 		return victim.proxy.ExpireSessions(ctx)
 	}

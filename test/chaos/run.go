@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -18,8 +17,6 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/syntax"
-	"github.com/zkdocent/docent/zktest"
 )
 
 // patience is how long anything may take that must happen. It only turns a hang
@@ -57,6 +54,9 @@ type run struct {
 	operator *client.Client // behind no proxy
 	members  []*member
 	hermits  []*member   // one for each server, and knowing no other
+	keepers  []*member   // whose holds measure G2
+	gauges   []*gauge    // one for each server
+	everyone []*member   // all of the above
 	servers  []server    // by their roles when the wave began
 	healed   atomic.Bool // the last wave is over
 
@@ -72,7 +72,14 @@ type run struct {
 
 func (r *run) sheltered() []*member { return r.members[:shelteredMembers] }
 func (r *run) exposed() []*member   { return r.members[shelteredMembers:patientMember] }
-func (r *run) everyone() []*member  { return slices.Concat(r.members, r.hermits) }
+
+// victim returns the client at which a fault is aimed.
+func (r *run) victim(f fault) *member {
+	if f.kind.aim == aKeeper {
+		return r.keepers[f.target]
+	}
+	return r.members[f.target]
+}
 
 // run returns nil if every check has passed.
 func (p plan) run(ctx context.Context) error {
@@ -124,58 +131,6 @@ func (r *run) perform(ctx context.Context) error {
 	return r.checkEffort()
 }
 
-func (r *run) connect(ctx context.Context) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	connect := r.cluster.ConnectString() + r.chroot
-	r.operator, err = client.Connect(ctx, connect, client.WithSessionTimeout(2*r.timeout), client.WithLogger(r.log.With("client", "operator")))
-	if err != nil {
-		return err
-	}
-	for id := range patientMember + 1 {
-		m, err := r.join(ctx, id, connect, memberTimeout(id, r.timeout))
-		if err != nil {
-			return err
-		}
-		r.members = append(r.members, m)
-	}
-	addrs, chroot, err := syntax.ParseConnectString(connect)
-	if err != nil {
-		return err
-	}
-	for i, addr := range addrs {
-		m, err := r.join(ctx, len(r.members)+i, addr+chroot, r.timeout)
-		if err != nil {
-			return err
-		}
-		r.hermits = append(r.hermits, m)
-	}
-	return nil
-}
-
-func (r *run) join(ctx context.Context, id int, connect string, timeout time.Duration) (*member, error) {
-	proxy, err := zktest.StartProxy(connect)
-	if err != nil {
-		return nil, err
-	}
-	c, err := client.Connect(ctx, proxy.ConnectString(), client.WithSessionTimeout(timeout), client.WithLogger(r.log.With("client", id)))
-	if err != nil {
-		proxy.Close()
-		return nil, err
-	}
-	return &member{Client: c, id: id, proxy: proxy, calls: make(map[context.Context]context.CancelFunc)}, nil
-}
-
-func (r *run) disconnect() {
-	for _, m := range r.everyone() {
-		m.Close()
-		m.proxy.Close()
-	}
-	if r.operator != nil {
-		r.operator.Close()
-	}
-}
-
 // exercise runs the workloads through every wave, and then their last checks.
 func (r *run) exercise(ctx context.Context) error {
 	defer func() {
@@ -189,6 +144,10 @@ func (r *run) exercise(ctx context.Context) error {
 		if err := add(setup, r); err != nil {
 			return fmt.Errorf("set a workload up: %w", err)
 		}
+	}
+
+	for _, g := range r.gauges {
+		r.workers = append(r.workers, &worker{workload: "gauge", name: g.String(), pause: gaugePause, step: g.write})
 	}
 
 	stop := r.startWorkers(ctx)
@@ -210,27 +169,43 @@ func (r *run) exercise(ctx context.Context) error {
 }
 
 func (r *run) weather(ctx context.Context) error {
-	for i, w := range r.waves {
-		if err := r.awaitRecovery(ctx); err != nil {
+	if err := r.awaitRecovery(ctx); err != nil {
+		return err
+	}
+	for i := range r.waves {
+		if err := r.weatherWave(ctx, i); err != nil {
 			return err
-		}
-		sleep(ctx, calm)
-		if err := r.findRoles(ctx); err != nil {
-			return err
-		}
-		fmt.Fprintf(r.out, "%7.1fs wave %d of %d: %v\n", r.now().Seconds(), i+1, len(r.waves), w)
-		var all sync.WaitGroup
-		for _, f := range w {
-			all.Go(func() { r.inflict(ctx, f) })
-		}
-		all.Wait()
-		for _, m := range r.everyone() {
-			m.proxy.Reset() // nobody reads its record of requests
 		}
 	}
 	r.healed.Store(true)
 	// The second time, every step has begun after the healing.
 	return errors.Join(r.findRoles(ctx), r.awaitRecovery(ctx), r.awaitRecovery(ctx))
+}
+
+// weatherWave returns when the workers have recovered from the wave.
+func (r *run) weatherWave(ctx context.Context, i int) error {
+	t, err := r.beginTrial(ctx, i)
+	defer t.release()
+	if err != nil {
+		return err
+	}
+	sleep(ctx, calm)
+	if err := r.findRoles(ctx); err != nil {
+		return err
+	}
+	fmt.Fprintf(r.out, "%7.1fs wave %d of %d: %v\n", r.now().Seconds(), i+1, len(r.waves), r.waves[i])
+	var all sync.WaitGroup
+	for _, f := range r.waves[i] {
+		all.Go(func() { r.inflict(ctx, f) })
+	}
+	all.Wait()
+	for _, m := range r.everyone {
+		m.proxy.Reset() // nobody reads its record of requests
+	}
+	if err := r.awaitRecovery(ctx); err != nil {
+		return err
+	}
+	return t.judge(ctx)
 }
 
 func (r *run) findRoles(ctx context.Context) (err error) {

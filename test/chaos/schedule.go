@@ -11,7 +11,7 @@ import (
 // A fault is one entry of a schedule.
 type fault struct {
 	kind   *faultKind
-	target int           // a member, or a server by its role when the wave begins: 0 is the leader
+	target int           // a member, a keeper, or a server by its role when the wave begins: 0 is the leader
 	after  time.Duration // the start of its wave
 	lasts  time.Duration
 }
@@ -23,6 +23,8 @@ func (f fault) String() string {
 		target = fmt.Sprint(" ", f.target)
 	case anyMember, anExposedMember:
 		target = fmt.Sprint(" (client ", f.target, ")")
+	case aKeeper:
+		target = fmt.Sprint(" (keeper ", f.target, ")")
 	}
 	if f.lasts == 0 {
 		return fmt.Sprintf("%s%s at +%v", f.kind.name, target, f.after)
@@ -50,6 +52,7 @@ const (
 	everyServer
 	anyMember
 	anExposedMember
+	aKeeper
 	theTree
 )
 
@@ -76,7 +79,7 @@ func (f fault) clashes(g fault) bool {
 	case a.atServers() && b.atServers():
 		return f.target == g.target || a == everyServer || b == everyServer
 	}
-	return a == anyMember && b == anyMember && f.target == g.target && f.kind.silences && g.kind.silences
+	return a == anyMember && b == anyMember && f.target == g.target && (f.kind.silences && g.kind.silences || f.kind.narrows && g.kind.narrows)
 }
 
 const (
@@ -99,8 +102,13 @@ func newSchedule(seed uint64, duration time.Duration, kinds []*faultKind, timeou
 		}
 	}
 	for planned := time.Duration(0); planned < duration; {
-		// Some waves spare the servers, since a new leader renews every session.
-		w := ofServers.deal(nil, (1+rng.IntN(5))/2, rng, timeout)
+		// Every fourth wave spares the servers, since a new leader renews every session,
+		// and so that the shortest run measures G2.
+		var w wave
+		if len(waves)%4 != 0 {
+			w = ofServers.deal(nil, 1+rng.IntN(2), rng, timeout)
+		}
+		w = append(w, keeperFaults(w, rng, timeout)...)
 		w = others.deal(w, 2+rng.IntN(4), rng, timeout)
 		var length time.Duration
 		for _, f := range w {
@@ -109,6 +117,23 @@ func newSchedule(seed uint64, duration time.Duration, kinds []*faultKind, timeou
 		waves, planned = append(waves, w), planned+length+recovery+calm
 	}
 	return waves
+}
+
+// keeperFaults returns those that G2 covers on top of the faults of the servers.
+func keeperFaults(ofServers wave, rng *rand.Rand, timeout time.Duration) (w wave) {
+	timeout = keeperTimeout(timeout)
+	for keeper, k := range keeperFaultKinds {
+		f := k.draw(rng, timeout)
+		f.target = keeper
+		burden := append(wave{f}, ofServers...).burden(keeper, timeout)
+		if k.silences {
+			burden += f.lasts
+		}
+		if burden < timeout/3 {
+			w = append(w, f)
+		}
+	}
+	return w
 }
 
 // A deck deals each of its kinds once before it deals any again.

@@ -29,7 +29,7 @@ func TestScheduleIsDenseAndVaried(t *testing.T) {
 				require.False(t, slices.ContainsFunc(w[:i], f.clashes), "seed %d: %v", seed, w)
 			}
 		}
-		for _, kind := range faultKinds {
+		for _, kind := range slices.Concat(faultKinds, keeperFaultKinds) {
 			assert.Greater(t, counts[kind], 30, "seed %d: %s", seed, kind.name)
 		}
 		assert.Greater(t, len(slices.Concat(waves...)), 30*60, "seed %d", seed)

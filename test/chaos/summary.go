@@ -23,7 +23,7 @@ func (r *run) operations() map[string]int {
 
 // checkEffort fails a run that has proved next to nothing.
 func (r *run) checkEffort() error {
-	const triesToLand = 4
+	const triesToLand, triesToTest = 4, 5
 	var idle []string
 	for workload, done := range r.operations() {
 		if done < leastPerWave*len(r.waves) {
@@ -35,7 +35,19 @@ func (r *run) checkEffort() error {
 			idle = append(idle, fmt.Sprintf("%q missed all %d times", kind, missed))
 		}
 	}
+	if tested, tries := total(r.tested), r.keeperFaults(); tested*triesToTest < tries {
+		idle = append(idle, fmt.Sprintf("%d holds were tested under G2, in %d tries", tested, tries))
+	}
 	return listed(idle)
+}
+
+func (r *run) keeperFaults() (n int) {
+	for _, f := range slices.Concat(r.waves...) {
+		if f.kind.aim == aKeeper {
+			n++
+		}
+	}
+	return n
 }
 
 func (r *run) summarize(out io.Writer) {
@@ -46,14 +58,19 @@ func (r *run) summarize(out io.Writer) {
 	printTally(out, "faults that found nothing to strike", r.missed)
 	printTally(out, "operations", r.operations())
 	printTally(out, "hard cases", r.events)
+	printTally(out, "holds that outlived a fault as G2 says", r.tested)
+	printTally(out, "holds that G2 did not cover", r.untested)
+}
+
+func total(tally map[string]int) (sum int) {
+	for _, n := range tally {
+		sum += n
+	}
+	return sum
 }
 
 func printTally(out io.Writer, title string, tally map[string]int) {
-	total := 0
-	for _, n := range tally {
-		total += n
-	}
-	fmt.Fprintf(out, "%d %s\n", total, title)
+	fmt.Fprintf(out, "%d %s\n", total(tally), title)
 	for _, name := range slices.Sorted(maps.Keys(tally)) {
 		fmt.Fprintf(out, "%9d  %s\n", tally[name], name)
 	}
