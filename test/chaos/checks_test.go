@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/queue"
 )
 
@@ -122,4 +123,14 @@ func TestManifest(t *testing.T) {
 	assert.ErrorContains(t, m.balance(), "nobody acknowledged it")
 	require.NoError(t, m.acknowledge(inDoubt, item(1, 1)))
 	assert.NoError(t, m.balance())
+}
+
+func TestOnlyDroppedWritesExcuseAHangUp(t *testing.T) {
+	t.Parallel()
+	m := new(member)
+	m.drops.Add(1)
+	ctx := m.countDrops(t.Context())
+	require.Error(t, unexcused(ctx, client.ErrServerHungUp))
+	m.drops.Add(1)
+	require.NoError(t, unexcused(ctx, client.ErrServerHungUp))
 }

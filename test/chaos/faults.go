@@ -154,6 +154,7 @@ func dropWrites(drop func(*zktest.Proxy, zktest.Match) <-chan struct{}) func(con
 		for outcome := errMissed; ; outcome = nil {
 			select {
 			case <-drop(r.victim(f).proxy, someWrite(ctx)):
+				r.victim(f).drops.Add(1)
 			case <-ctx.Done():
 				return outcome
 			}

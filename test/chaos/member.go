@@ -43,6 +43,7 @@ type member struct {
 	stale staleAddresses
 
 	silenced atomic.Int64 // for how long faults have really kept its link down
+	drops    atomic.Int64 // how often a fault has hung up on one of its writes
 
 	mu      sync.Mutex
 	calls   map[context.Context]context.CancelFunc
@@ -56,6 +57,7 @@ func (m *member) String() string { return fmt.Sprint("client ", m.id) }
 // call returns the context for one call, which a fault may cancel. A hasty one
 // sometimes ends by itself, at about the time that its request is on the wire.
 func (m *member) call(ctx context.Context, hasty bool) (context.Context, context.CancelFunc) {
+	ctx = m.countDrops(ctx)
 	var cancel context.CancelFunc
 	if hasty && oneIn(25) {
 		ctx, cancel = context.WithTimeout(ctx, rand.N(10*time.Millisecond))

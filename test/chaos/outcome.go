@@ -51,9 +51,21 @@ func (m *member) write(ctx context.Context, write func() error, excuses ...error
 	return inDoubt, nil
 }
 
+// droppedKey is the key of a function that reports whether a fault has hung up on a
+// write of the member's since the call began.
+type droppedKey struct{}
+
+func (m *member) countDrops(ctx context.Context) context.Context {
+	before := m.drops.Load()
+	return context.WithValue(ctx, droppedKey{}, func() bool { return m.drops.Load() > before })
+}
+
 // unexcused returns err, unless it matches an excuse or the end of ctx. Under the
-// default retry policy, no outage is an excuse.
+// default retry policy, no outage is an excuse, but a fault that keeps hanging up is.
 func unexcused(ctx context.Context, err error, excuses ...error) error {
+	if dropped, ok := ctx.Value(droppedKey{}).(func() bool); ok && dropped() {
+		excuses = append(excuses, client.ErrServerHungUp)
+	}
 	for _, excuse := range append(excuses, ctx.Err()) {
 		if errors.Is(err, excuse) {
 			return nil

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/errs"
 )
 
 const (
@@ -56,14 +55,15 @@ func bulkTraffic(ctx context.Context, r *run, f fault) error {
 }
 
 func bulkCall(ctx context.Context, m *member) (done bool, err error) {
+	ctx, cancel := m.call(ctx, false)
+	defer cancel()
 	if oneIn(3) {
-		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, rand.N(500*time.Millisecond))
 		defer cancel()
 	}
 	if oneIn(3) {
 		_, err = m.Set(ctx, bulkPath, make([]byte, bulkSize), client.AnyVersion)
-		return err == nil, unexcused(ctx, errs.Ignore(err, client.ErrOutcomeUnknown))
+		return err == nil, unexcused(ctx, err, client.ErrOutcomeUnknown)
 	}
 	_, _, err = m.Get(ctx, bulkPath)
 	return err == nil, unexcused(ctx, err)
