@@ -41,7 +41,7 @@ var (
 	// ErrConnectionLost means that the context or the retry policy ended while
 	// no server was in reach.
 	ErrConnectionLost = wire.ErrConnectionLost
-	// ErrServerHungUp means that the connection ended under a call six times in a row, so
+	// ErrServerHungUp means that the connection ended under a call six times, so
 	// the client has stopped repeating it. A server hangs up on a request that it does
 	// not know or finds too large.
 	ErrServerHungUp = wire.ErrServerHungUp

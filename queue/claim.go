@@ -6,6 +6,7 @@ import (
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/errs"
+	"github.com/zkdocent/docent/internal/owned"
 	"github.com/zkdocent/docent/recipes"
 )
 
@@ -119,10 +120,8 @@ func (t *taker) commit(ctx context.Context, ops []client.Op) (results []client.R
 		if err := q.backlog.verify(ctx, r); err != nil {
 			return err
 		}
-		if err := errs.FromContext(ctx); err != nil {
-			return err
-		}
-		results, err = q.client.Multi(context.WithoutCancel(ctx), append(ops, r.Op())...)
+		(*owned.Receipt)(r).AwaitOutcome()
+		results, err = q.client.Multi(ctx, append(ops, r.Op())...)
 		return err
 	})
 	return results, err

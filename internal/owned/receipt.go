@@ -41,6 +41,7 @@ type Receipt struct {
 	spent    bool   // a transaction of this loan was applied, or may be
 	unusable bool   // it is gone, or its version is not known
 	discard  bool   // it is to be deleted after this loan
+	awaited  bool   // see AwaitOutcome
 	inquiry  func() // settles a transaction whose caller has left
 	endLoan  func() // lets the next borrower in; nil if the loan is not counted
 }
@@ -50,6 +51,10 @@ func (r *Receipt) Generation() int64 { return r.generation }
 
 // Discard has the receipt deleted as soon as the loan ends.
 func (r *Receipt) Discard() { r.discard = true }
+
+// AwaitOutcome has the transactions of this loan heed their context only until they are
+// sent. From then on they wait for their outcome.
+func (r *Receipt) AwaitOutcome() { r.awaited = true }
 
 // UseReceipt lends write a receipt under dir, or gives it the error of creating one.
 // It calls write again after an error that has surely changed nothing, and never once
@@ -95,7 +100,11 @@ func (r *Receipt) raise(by string) wire.Request {
 // conclude is called once with the outcome. If ctx ends before that is known, this
 // happens after the loan has ended, with late set.
 func (r *Receipt) commit(ctx context.Context, req wire.Request, conclude func(zxid int64, err error, late bool)) (wire.Reply, error) {
+	req.Awaited = r.awaited
 	reply, err := r.send(ctx, req)
+	if r.awaited {
+		ctx = context.WithoutCancel(ctx)
+	}
 	if err == nil {
 		r.version++
 	} else if errors.Is(err, wire.ErrOutcomeUnknown) {

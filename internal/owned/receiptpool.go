@@ -108,7 +108,7 @@ func (p *receiptPool) awaitLoan(ctx context.Context, dir string) (end func(), ok
 // take returns an idle receipt under dir, or creates one. Call giveBack afterwards.
 func (p *receiptPool) take(ctx context.Context, caller session.Caller, dir string, req wire.Request) (*Receipt, error) {
 	if r := p.takeIdle(dir); r != nil {
-		r.spent = false
+		r.spent, r.awaited = false, false
 		return r, nil
 	}
 	req.Op, req.Path, req.Mode = wire.Create, syntax.Child(dir, "receipt-"+uuid.NewString()), wire.Ephemeral

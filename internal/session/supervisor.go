@@ -127,6 +127,9 @@ func (v *Supervisor) runSession(s *Session) {
 func (v *Supervisor) serve(s *Session, conn *wire.Conn, at endpoint) {
 	connected := time.Now()
 	v.resolver.moveLast(at.address)
+	if v.diedYoung > 0 {
+		conn.SendSingly(steadyConnection)
+	}
 	if s.owner.HasHolds() { // before the calls that have been waiting can fill the link
 		renew(v.life, s, conn)
 	}
@@ -215,7 +218,7 @@ func (v *Supervisor) closeGivenUp(s *Session, resume wire.Session) {
 	}
 	resume.LastZxid = 0                                       // or a rebuilt server would hang up rather than say that the session is gone
 	_ = v.Caller().Patient().Do(v.life, func(l *Link) error { // which fails only when the client is closed
-		ctx, cancel := context.WithTimeout(v.life, closeTimeout)
+		ctx, cancel := context.WithTimeout(v.life, max(closeTimeout, resume.Timeout)) // a try that is cut short only renews the session
 		defer cancel()
 		conn, err := v.dialer.open(ctx, l.at, s, resume)
 		if err == nil {

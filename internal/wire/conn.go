@@ -59,6 +59,7 @@ type Conn struct {
 	blame    bool                 // a request in flight may be why
 	waiting  [immediate]list.List // of flights that wait for the window, by priority
 	paused   bool                 // ordinary flights wait for a renewal too
+	singly   *time.Timer          // runs while one flight is sent at a time, and is nil otherwise
 	window   window
 	outbox   outbox
 	pending  []*Call // unanswered, in the order in which they were put in the outbox
@@ -141,6 +142,9 @@ func (c *Conn) abort(cause error, blame bool) {
 		c.err = fmt.Errorf("%w: %w", ErrConnectionLost, errs.Untimed(cause))
 		c.blame = blame
 		c.watchdog.timer.Stop()
+		if c.singly != nil {
+			c.singly.Stop()
+		}
 	}
 	c.mu.Unlock()
 	if first {

@@ -17,11 +17,10 @@ var errInFlight = errors.New("the request was on its way")
 
 const mostHangUps = 6
 
-// hangUpDelays sets suspects apart in time. So a call that was merely in flight beside
-// the guilty one gets through, and that one does not keep the others from working.
+// hangUpDelays keeps a request that ends connections from stopping the other calls.
 var hangUpDelays = retry.Exponential(100*time.Millisecond, retry.WithMaxDelay(2*time.Second))
 
-// HangUps counts the connections that have ended in a row under one call. A server hangs
+// HangUps counts the connections that have ended under one call. A server hangs
 // up on a request that it does not know or finds too large, and repeating that never ends.
 type HangUps int
 
@@ -29,13 +28,12 @@ type HangUps int
 // and nothing else, if that was one too many.
 func (h *HangUps) Note(err error) error {
 	if !errors.Is(err, errInFlight) {
-		*h = 0
 		return nil
 	}
 	if *h++; *h < mostHangUps {
 		return nil
 	}
-	return fmt.Errorf("%w, %d times in a row; the server may be too old for it or have a lower size limit, or the link may be too slow: %s",
+	return fmt.Errorf("%w, %d times so far; the server may be too old for it or have a lower size limit, or the link may be too slow: %s",
 		ErrServerHungUp, *h, err.Error())
 }
 
@@ -49,4 +47,17 @@ func (h *HangUps) Pause(ctx context.Context, done <-chan struct{}) {
 	case <-ctx.Done():
 	case <-done:
 	}
+}
+
+// SendSingly sends one call at a time for a while. It is for the connection after one that
+// died young: if a request ends this one too, no other call shares the blame.
+func (c *Conn) SendSingly(d time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.singly = time.AfterFunc(d, func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.singly = nil
+		c.unsent.Ring()
+	})
 }

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 )
@@ -9,10 +10,8 @@ import (
 // A Renewal is a series of writes that give the proof what it needs. It makes sure that
 // they get through in time, or else ends the connection while another can still be tried.
 //
-// The window keeps their wait short, with two exceptions. One large request or reply can
-// take long on a narrow link. So once a renewal has taken T/16, ordinary calls pause until
-// it is over. And replies can be far larger than the window expected. So a write that has
-// waited for T/3 ends the connection, which drops them.
+// The window keeps their wait short, but one large request or reply can take long on a
+// narrow link. So once a renewal has taken T/16, ordinary calls pause until it is over.
 type Renewal struct {
 	conn    *Conn
 	started time.Time
@@ -21,15 +20,42 @@ type Renewal struct {
 // StartRenewal starts one. Call End when it is over, and before starting the next.
 func (c *Conn) StartRenewal() Renewal { return Renewal{c, time.Now()} }
 
-// CanProve reports whether more writes would move the time that [Config.OnHeard] learns.
-func (c *Conn) CanProve() bool {
+// canProve reports whether more writes would move the time that [Config.OnHeard] learns.
+func (c *Conn) canProve() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.proof.send(time.Now()).asFirst.After(c.proof.heard)
 }
 
+// DropBacklog ends the connection because of the calls in flight, which it blames.
+func (c *Conn) DropBacklog() {
+	c.abort(errors.New("the link is too slow: other calls have held up the renewal of the lease"), true)
+}
+
+// awaitEvidence waits until a request is old enough to be proved. None may be, after a
+// large message has held up all the answers.
+func (r Renewal) awaitEvidence(ctx context.Context) error {
+	c, timeout := r.conn, r.conn.config.Session.Timeout
+	for !c.canProve() {
+		if time.Since(r.started) >= timeout/16 {
+			c.pause(true)
+		}
+		select {
+		case <-time.After(timeout / 128):
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-c.done:
+			return c.Err()
+		}
+	}
+	return nil
+}
+
 // Write commits the cheapest write there is, a check that path exists.
 func (r Renewal) Write(ctx context.Context, path string) error {
+	if err := r.awaitEvidence(ctx); err != nil {
+		return err
+	}
 	c, timeout, sent := r.conn, r.conn.config.Session.Timeout, time.Now()
 	call := c.Send(Request{Op: Multi, Ops: []Request{{Op: Check, Path: path, Version: AnyVersion}}, Priority: immediate})
 	for {
@@ -42,11 +68,7 @@ func (r Renewal) Write(ctx context.Context, path string) error {
 				c.Abort(fmt.Errorf("the server has committed no write for %v", timeout/8))
 				return c.Err()
 			}
-			if time.Since(sent) >= timeout/3 {
-				c.abort(fmt.Errorf("the link is too slow: a renewal of the lease has waited behind other calls for %v", timeout/3), true)
-				return c.Err()
-			}
-			wait = min(timeout/8-silence, timeout/3-time.Since(sent))
+			wait = timeout/8 - silence
 		}
 		select {
 		case <-time.After(wait):

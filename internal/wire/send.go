@@ -113,6 +113,9 @@ func (c *Conn) submit(calls []*Call, priority Priority) {
 
 // hasRoom needs c.mu.
 func (c *Conn) hasRoom(calls []*Call, priority Priority) bool {
+	if c.singly != nil && c.window.calls > 0 {
+		return false
+	}
 	return (priority == Ahead || !c.paused) && c.window.admits(calls, priority, time.Now())
 }
 

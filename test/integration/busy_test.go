@@ -109,6 +109,18 @@ func TestBusyClientKeepsItsHold(t *testing.T) { // alone, as starting JVMs would
 			r.narrow(10)
 			assert.Positive(t, r.load(t, 75, r.get("/large")))
 		},
+		"a few large replies and then none": func(t *testing.T, r *busyRig) {
+			r.narrow(1)
+			var reads sync.WaitGroup
+			for range 3 {
+				reads.Go(func() { assert.NoError(t, r.get("/large")(t.Context())) })
+			}
+			r.load(t, 1, func(ctx context.Context) error {
+				<-ctx.Done()
+				return ctx.Err()
+			})
+			reads.Wait()
+		},
 		"the close of a large mirror": func(t *testing.T, r *busyRig) {
 			const nodes, nameSize = 2000, 2500 // as many bytes as 100,000 usual paths
 			testkit.Create(t, r.Direct, "/tree")
@@ -193,6 +205,27 @@ func TestAcquireThatGivesUpBeforeItIsSentCreatesNothing(t *testing.T) {
 	write.Value(t)
 	require.NoError(t, rig.Client.Sync(ctx, "/"))
 	assert.Equal(t, []zktest.Op{zktest.OpSet, zktest.OpSync}, testkit.Ops(rig.Proxy))
+}
+
+func TestTakeThatGivesUpBeforeItsClaimIsSentClaimsNothing(t *testing.T) {
+	t.Parallel()
+	ctx, rig := testkit.Context(t), testkit.NewRig(t, client.WithSessionTimeout(10*time.Minute))
+	q := queue.New(rig.Client, "/queue")
+	require.NoError(t, q.Put(ctx, nil))
+	reading, resumeRead := rig.Proxy.Stall(zktest.Is(zktest.OpGet))
+	take := testkit.Go(func() (any, error) { return q.Take(testkit.Timeout(t, 2*time.Second)) })
+	testkit.Receive(t, reading)
+	rig.Proxy.Reset()
+	writing, resumeWrite := rig.Proxy.Stall(zktest.Is(zktest.OpSet))
+	write := testkit.Go(func() (any, error) { return rig.Client.Set(ctx, "/", make([]byte, 1_000_000), client.AnyVersion) })
+	time.Sleep(200 * time.Millisecond) // so that the write waits ahead of the claim
+	resumeRead()
+	testkit.Receive(t, writing)
+	require.ErrorIs(t, take.Err(t), context.DeadlineExceeded)
+	resumeWrite()
+	write.Value(t)
+	require.NoError(t, rig.Client.Sync(ctx, "/"))
+	assert.Zero(t, testkit.Count(rig.Proxy, zktest.Is(zktest.OpMulti)))
 }
 
 // The limits are a sixteenth of the usual ones, and so are the crowds.

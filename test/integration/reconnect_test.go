@@ -4,6 +4,7 @@ import (
 	"context"
 	"net"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -104,4 +105,21 @@ func TestCallThatAServerHangsUpOnFailsWithTheCause(t *testing.T) {
 			assert.Less(t, dials.Load(), int64(20))
 		})
 	}
+}
+
+func TestCallsBesideThoseThatAServerHangsUpOnGetThrough(t *testing.T) {
+	t.Parallel()
+	ctx, ensemble := testkit.Context(t), zktest.NewEnsemble(t, 1, zktest.WithJavaProperty("jute.maxbuffer", "5000"))
+	c := zktest.Connect(t, ensemble.ConnectString(), client.WithLogger(nil))
+	var all sync.WaitGroup
+	for range 3 {
+		poisoned := testkit.Go(func() (any, error) { return c.GetMany(ctx, "/"+strings.Repeat("x", 6000)) })
+		all.Go(func() {
+			for !poisoned.Returned() && assert.NoError(t, c.CatchUp(ctx, "/")) {
+				time.Sleep(10 * time.Millisecond)
+			}
+			assert.ErrorIs(t, poisoned.Err(t), client.ErrServerHungUp)
+		})
+	}
+	all.Wait()
 }
