@@ -115,7 +115,7 @@ func (c *Contest) HoldFrom(ctx context.Context) *Hold {
 // contends under waiting.
 func (c *Contest) acquire(ctx, waiting context.Context, o options) (h *Hold, err error) {
 	var shares []share
-	if err = c.invalid; err == nil && c.reenter != nil {
+	if c.invalid == nil && c.reenter != nil {
 		shares, err = c.reenter(ctx)
 	}
 	if shares != nil {
@@ -133,6 +133,9 @@ func (c *Contest) acquire(ctx, waiting context.Context, o options) (h *Hold, err
 }
 
 func (c *Contest) contend(ctx context.Context, bid Bid) (h *Hold, err error) {
+	if c.invalid != nil {
+		return nil, c.invalid
+	}
 	err = Rejoin(ctx, c.client, func(session *client.Session) (waited bool, _ error) {
 		bid.Session = session
 		shares, placed, err := c.attempt(ctx, bid)
