@@ -11,7 +11,7 @@ import (
 // they get through in time, or else ends the connection while another can still be tried.
 //
 // The window keeps their wait short, but one large request or reply can take long on a
-// narrow link. So once a renewal has taken T/16, ordinary calls pause until it is over.
+// narrow link. So once a renewal has taken T/32, ordinary calls pause until it is over.
 type Renewal struct {
 	conn    *Conn
 	started time.Time
@@ -37,7 +37,7 @@ func (c *Conn) DropBacklog() {
 func (r Renewal) awaitEvidence(ctx context.Context) error {
 	c, timeout := r.conn, r.conn.config.Session.Timeout
 	for !c.canProve() {
-		if time.Since(r.started) >= timeout/16 {
+		if time.Since(r.started) >= timeout/32 {
 			c.pause(true)
 		}
 		select {
@@ -59,7 +59,7 @@ func (r Renewal) Write(ctx context.Context, path string) error {
 	c, timeout, sent := r.conn, r.conn.config.Session.Timeout, time.Now()
 	call := c.Send(Request{Op: Multi, Ops: []Request{{Op: Check, Path: path, Version: AnyVersion}}, Priority: immediate})
 	for {
-		wait := time.Until(r.started.Add(timeout / 16))
+		wait := time.Until(r.started.Add(timeout / 32))
 		if wait <= 0 {
 			c.pause(true)
 			// A server that is cut off still answers pings, but not behind a write.
