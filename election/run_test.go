@@ -47,7 +47,7 @@ func TestRunReturnsWithItsFunction(t *testing.T) {
 	e := election.New(rig.Client, race, "a")
 	// Another lock's loss is the function's own failure, and no end of the term.
 	for _, result := range []error{nil, errWork, context.Canceled, election.ErrLost} {
-		assert.Equal(t, result, e.Run(ctx, func(ctx context.Context) error {
+		assert.Equal(t, result, e.Run(ctx, func(context.Context) error {
 			assert.True(t, e.IsLeader())
 			return result
 		}))

@@ -25,7 +25,7 @@ func NewSemaphore(c *client.Client, path string, n int, opts ...Option) *Semapho
 	if n < 1 {
 		s.invalid = fmt.Errorf("%w: a semaphore needs at least one permit, not %d", client.ErrBadArguments, n)
 	}
-	s.contest = recipes.NewContest(c, client.RecipeSemaphore, path, s.pool.attempt, opts...)
+	s.contest = recipes.NewContest(c, client.RecipeSemaphore, path, s.attempt, opts...)
 	return s
 }
 

@@ -21,17 +21,17 @@ func (b *bandwidth) limit(bytesPerSecond int) {
 	b.perSecond, b.busyUntil = max(bytesPerSecond, 0), time.Time{}
 }
 
-// reserve takes the cable for the first part of size bytes. It returns how many those
-// are, and when they have crossed.
-func (b *bandwidth) reserve(size int) (part int, crossed time.Time) {
-	const partsPerSecond, slack = 100, 5 * time.Millisecond // which makes up for late timers
+// reserve takes the cable for the first part of size bytes, which have been ready since
+// the given time. It returns how many those are, and when they have crossed.
+func (b *bandwidth) reserve(size int, ready time.Time) (part int, crossed time.Time) {
+	const partsPerSecond = 100
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.perSecond == 0 {
 		return size, time.Time{}
 	}
-	if earliest := time.Now().Add(-slack); b.busyUntil.Before(earliest) {
-		b.busyUntil = earliest
+	if b.busyUntil.Before(ready) {
+		b.busyUntil = ready
 	}
 	part = min(size, 1+b.perSecond/partsPerSecond)
 	b.busyUntil = b.busyUntil.Add(time.Duration(part) * time.Second / time.Duration(b.perSecond))
@@ -41,10 +41,18 @@ func (b *bandwidth) reserve(size int) (part int, crossed time.Time) {
 // write passes a frame on in parts, so that a large one trickles in, and stops while the
 // gate is shut. It drops the rest if dst is gone: the other direction tells the sender so.
 func (b *bandwidth) write(ctx context.Context, dst io.Writer, f frame, g *gate) {
-	for len(f) > 0 {
-		part, crossed := b.reserve(len(f))
-		if wait := time.Until(crossed); wait > 0 && (!sleep(ctx, wait) || !pass(ctx, g)) {
-			return
+	const slack = 5 * time.Millisecond // so that late timers do not slow small frames down
+	for ready := time.Now().Add(-slack); len(f) > 0; {
+		part, crossed := b.reserve(len(f), ready)
+		if wait := time.Until(crossed); wait > 0 {
+			if !sleep(ctx, wait) {
+				return
+			}
+			atGate := time.Now()
+			if !pass(ctx, g) {
+				return
+			}
+			ready = crossed.Add(time.Since(atGate)) // a late timer is made up for, a shut gate is not
 		}
 		if _, err := dst.Write(f[:part]); err != nil {
 			return
