@@ -14,11 +14,18 @@ import (
 )
 
 var calls = []race{
-	getRace("Get, one caller, loopback", 0, 1, itemSize, lap),
-	getRace("Get, 64 callers, loopback", 0, 64, itemSize, lap),
-	setRace("Set, one caller, loopback", 1),
-	setRace("Set, 64 callers, loopback", 64),
-	getRace("Get of 100 kB, 64 callers, 100 ms link", 100*time.Millisecond, 64, 100_000, 5*lap),
+	inSprints(getRace("Get, one caller, loopback", 0, 1, itemSize)),
+	inSprints(getRace("Get, 64 callers, loopback", 0, 64, itemSize)),
+	inSprints(setRace("Set, one caller, loopback", 1)),
+	inSprints(setRace("Set, 64 callers, loopback", 64)),
+	getRace("Get of 100 kB, 64 callers, 100 ms link", 100*time.Millisecond, 64, 100_000),
+}
+
+// inSprints has the entrants take many short turns. A race on loopback is bound by a
+// shared machine, whose speed can halve from one second to the next.
+func inSprints(r race) race {
+	r.limit, r.rounds = 100*time.Millisecond, 61
+	return r
 }
 
 // BenchmarkCalls prints what plain calls cost beside those of the bare driver.
@@ -32,14 +39,14 @@ func BenchmarkCalls(b *testing.B) {
 	fmt.Print("\n", table.String(), "\n")
 }
 
-func getRace(name string, roundTrip time.Duration, workers, size int, limit time.Duration) race {
+func getRace(name string, roundTrip time.Duration, workers, size int) race {
 	fill := func(h heat) {
 		c := zktest.Connect(h, h.direct)
 		defer c.Close()
 		_, err := c.Set(h.Context(), racePath, make([]byte, size), client.AnyVersion)
 		require.NoError(h, err)
 	}
-	return race{name: name, roundTrip: roundTrip, clients: 1, workers: workers, limit: limit,
+	return race{name: name, roundTrip: roundTrip, clients: 1, workers: workers, limit: 2 * lap,
 		docent: after(fill, docentCall(func(h heat, c *client.Client) error {
 			_, _, err := c.Get(h.Context(), racePath)
 			return err

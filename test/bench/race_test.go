@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"os"
@@ -37,6 +38,7 @@ type race struct {
 	clients, workers int
 	items            int
 	limit            time.Duration
+	rounds           int     // if not those of the flag
 	target           float64 // times the best peer; zero if there is none
 
 	docent, curator, driver, floor entrant
@@ -114,7 +116,7 @@ func warmUp(b *testing.B, java *curatortest.Peer) {
 func (r race) run(b *testing.B, java *curatortest.Peer) result {
 	entrants := []entrant{r.docent, r.curator, r.driver, r.floor}
 	rates := make([][]float64, len(entrants))
-	for range 1 + *rounds {
+	for range 1 + cmp.Or(r.rounds, *rounds) {
 		for i, e := range entrants {
 			if e != nil {
 				rates[i] = append(rates[i], r.heat(b, java, e))
