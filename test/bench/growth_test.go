@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/testkit"
 	"github.com/zkdocent/docent/lock"
 	"github.com/zkdocent/docent/queue"
 	"github.com/zkdocent/docent/zktest"
@@ -51,7 +52,9 @@ func BenchmarkHolds(b *testing.B) {
 	time.Sleep(timeout)
 
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(float64(len(proxy.Requests())), "requests/session-timeout")
+	renewals := testkit.Count(proxy, zktest.Is(zktest.OpCheck))
+	b.ReportMetric(float64(renewals), "renewal-writes/session-timeout")
+	b.ReportMetric(float64(len(proxy.Requests())-renewals), "other-requests") // an audit of the watches, if one is due
 	b.ReportMetric(float64(memoryInUse()-before)/holds, "B/hold")
 	for _, hold := range all {
 		require.NoError(b, hold.Err())

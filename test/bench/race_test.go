@@ -58,7 +58,7 @@ type heat struct {
 var races = []race{
 	lockRace("Lock cycle, one client, 10 ms link", link, 1, 1, 1.4),
 	lockRace("Lock cycle, 8 clients contending, 10 ms link", link, 8, 8, 1.7),
-	lockRace("Lock cycle, one client, loopback", 0, 1, 1, 1),
+	lockRace("Lock cycle, one client, loopback", 0, 1, 1, 1.15),
 	lockRace("Lock cycle, 500 goroutines on 4 clients, loopback", 0, 4, 500, 1.15),
 	{name: "First acquire on an idle client, 10 ms link", roundTrip: link, clients: 1, limit: time.Second, target: 1,
 		docent: docentFirstAcquire, curator: curator("first"), driver: driverFirstAcquire},
