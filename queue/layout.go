@@ -133,7 +133,7 @@ func parseName(name, prefix string) *entry {
 	for end > partSuffixSize && rest[end-partSuffixSize] == '.' {
 		end -= partSuffixSize
 	}
-	if !ok || end < sequence.Digits || strings.Trim(rest[end-sequence.Digits:end], "0123456789") != "" {
+	if _, numbered := sequence.Number(rest[:end]); !ok || !numbered {
 		return nil
 	}
 	mark := rest[:end-sequence.Digits]
