@@ -145,8 +145,7 @@ func (o *operations) Sync(ctx context.Context, path string) error {
 func (o *operations) CatchUp(ctx context.Context, path string) error {
 	err := ValidatePath(path)
 	if err == nil {
-		check := wire.Request{Op: wire.Check, Path: path, Version: AnyVersion}
-		_, err = o.caller.Send(ctx, wire.Request{Op: wire.Multi, Ops: []wire.Request{check}})
+		_, err = o.caller.Send(ctx, wire.EmptyWrite(path))
 	}
 	return opError("catch up on", path, errs.Ignore(err, ErrNoNode, ErrNoAuth)) // a refusal is committed too
 }

@@ -159,8 +159,8 @@ func TestSizeIsWhatTheDriverEncodes(t *testing.T) {
 		}...) {
 			conn.Send(req)
 			size := len(server.read()) - 4
-			assert.NoError(t, req.checkSize(size))
-			assert.ErrorIs(t, req.checkSize(size-1), ErrTooLarge)
+			assert.NoError(t, checkSize(req.bodySize(), size))
+			assert.ErrorIs(t, checkSize(req.bodySize(), size-1), ErrTooLarge)
 		}
 	})
 }

@@ -14,11 +14,13 @@ import (
 // narrow link. So once a renewal has taken T/32, ordinary calls pause until it is over.
 type Renewal struct {
 	conn    *Conn
-	started time.Time
+	pauseAt time.Time // when ordinary calls start to wait for it
 }
 
 // StartRenewal starts one. Call End when it is over, and before starting the next.
-func (c *Conn) StartRenewal() Renewal { return Renewal{c, time.Now()} }
+func (c *Conn) StartRenewal() Renewal {
+	return Renewal{c, time.Now().Add(c.config.Session.Timeout / 32)}
+}
 
 // canProve reports whether more writes would move the time that [Config.OnHeard] learns.
 func (c *Conn) canProve() bool {
@@ -37,7 +39,7 @@ func (c *Conn) DropBacklog() {
 func (r Renewal) awaitEvidence(ctx context.Context) error {
 	c, timeout := r.conn, r.conn.config.Session.Timeout
 	for !c.canProve() {
-		if time.Since(r.started) >= timeout/32 {
+		if time.Until(r.pauseAt) <= 0 {
 			c.pause(true)
 		}
 		select {
@@ -51,15 +53,17 @@ func (r Renewal) awaitEvidence(ctx context.Context) error {
 	return nil
 }
 
-// Write commits the cheapest write there is, a check that path exists.
+// Write commits an [EmptyWrite].
 func (r Renewal) Write(ctx context.Context, path string) error {
 	if err := r.awaitEvidence(ctx); err != nil {
 		return err
 	}
 	c, timeout, sent := r.conn, r.conn.config.Session.Timeout, time.Now()
-	call := c.Send(Request{Op: Multi, Ops: []Request{{Op: Check, Path: path, Version: AnyVersion}}, Priority: immediate})
+	req := EmptyWrite(path)
+	req.Priority = immediate
+	call := c.Send(req)
 	for {
-		wait := time.Until(r.started.Add(timeout / 32))
+		wait := time.Until(r.pauseAt)
 		if wait <= 0 {
 			c.pause(true)
 			// A server that is cut off still answers pings, but not behind a write.

@@ -56,6 +56,11 @@ type Request struct {
 	absolute bool // Path is the server's, so it can name the chroot's own parents
 }
 
+// EmptyWrite returns the cheapest request that a quorum must commit: a check that path exists.
+func EmptyWrite(path string) Request {
+	return Request{Op: Multi, Ops: []Request{{Op: Check, Path: path, Version: AnyVersion}}}
+}
+
 // A Mode is a kind of node.
 type Mode int32
 

@@ -83,7 +83,7 @@ func (c *Conn) newCall(req Request) *Call {
 		conn: c, request: &req, op: req.Op, write: req.writes(), quorum: req.needsQuorum(), awaited: req.Awaited,
 		priority: req.Priority, size: req.bodySize(), read: req.readKind(), done: make(chan struct{}),
 	}
-	call.err = cmp.Or(req.checkSize(c.config.MaxRequestSize), req.checkTransactionSize(&c.config))
+	call.err = cmp.Or(checkSize(call.size, c.config.MaxRequestSize), req.checkTransactionSize(call.size, &c.config))
 	if req.Watch {
 		call.watch = c.watches.newWatch(watchKey{req.Path, req.Op == Children})
 	}

@@ -28,7 +28,7 @@ func (r *Request) CheckPath() error {
 // but this needs none.
 func (s *Settings) CheckSize(req Request) error {
 	req = s.resolve(req)
-	return req.checkSize(s.MaxRequestSize)
+	return checkSize(req.bodySize(), s.MaxRequestSize)
 }
 
 // resolve returns req as the server is to see it. It shares no Ops with req.

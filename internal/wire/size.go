@@ -23,9 +23,9 @@ func ACLEntrySize(scheme string, id int) int {
 }
 
 // checkSize refuses a request that a server with this limit would hang up on.
-func (r *Request) checkSize(limit int) error {
+func checkSize(bodySize, limit int) error {
 	const header = 2 * intSize
-	if size := header + r.bodySize(); size > limit {
+	if size := header + bodySize; size > limit {
 		return fmt.Errorf("request of %d bytes is %w: the limit is %d", size, ErrTooLarge, limit)
 	}
 	return nil
@@ -66,9 +66,9 @@ func (r *Request) bodySize() int {
 // to read back. A transaction is its request plus what the server fills in: the
 // number of each sequential node, and all the client's identities in place of
 // each ACL entry of the scheme "auth".
-func (r *Request) checkTransactionSize(config *Config) error {
+func (r *Request) checkTransactionSize(bodySize int, config *Config) error {
 	const headerAndDigest = 64
-	size := headerAndDigest + r.bodySize()
+	size := headerAndDigest + bodySize
 	for step := range r.steps {
 		if step.Op == Create {
 			size += sequenceSize
