@@ -4,7 +4,7 @@ go 1.25.0
 
 require (
 	github.com/stretchr/testify v1.12.1
-	github.com/zkdocent/docent v0.0.0-20270101100953-6d20790cf7c3
+	github.com/zkdocent/docent v0.0.0-20270101102422-620101bb44ed
 	go.opentelemetry.io/otel v1.46.0
 	go.opentelemetry.io/otel/metric v1.46.0
 	go.opentelemetry.io/otel/sdk v1.46.0

@@ -6,7 +6,7 @@ require (
 	github.com/spf13/cobra v1.10.2
 	github.com/spf13/pflag v1.0.9
 	github.com/stretchr/testify v1.12.1
-	github.com/zkdocent/docent v0.0.0-20270101100953-6d20790cf7c3
+	github.com/zkdocent/docent v0.0.0-20270101102422-620101bb44ed
 	go.uber.org/goleak v1.3.0
 )
 
