@@ -18,7 +18,7 @@ test: curator kdc
 test-memory: zookeeper
 	ZKTEST_SERVERS=memory $(TEST) ./barrier ./configwatch ./counter ./election ./lock ./naming ./queue ./recipes ./rwlock ./schedule ./shard
 
-# Installs HEAD as a user does, and takes a lock with it.
+# Installs HEAD as a user does, from git and from zips, and follows the README and the tutorial with it.
 test-install: zookeeper
 	$(TEST) -count=1 -tags install ./test/install
 

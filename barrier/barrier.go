@@ -16,6 +16,13 @@ import (
 
 // A Barrier is closed while its znode exists, as Curator's DistributedBarrier
 // is. It outlives the process that set it. It is safe for concurrent use.
+//
+// Each call first catches up with the ensemble, so no server can show it an old state. Wait passes
+// an open barrier in one round trip.
+//
+// Set and Remove take four round trips. They briefly create a receipt beside the barrier, and so
+// need permission to create and delete in its parent. If the context or the session ends before the
+// outcome is known, the error matches [client.ErrOutcomeUnknown].
 type Barrier struct {
 	client *client.Client
 	path   string
@@ -26,6 +33,11 @@ func New(c *client.Client, path string) *Barrier { return &Barrier{c, path} }
 
 // Set closes the barrier until Remove, also if its znode is already there as
 // another path's parent. It never undoes a later Remove, even if a reply is lost.
+//
+// It leaves an existing znode as it is if that has the data "barrier", or has other data and has
+// never had a child, as Curator's barrier does. Any other znode might be a container, which the
+// server would delete. Set gives it a child that stays, which needs permission to read the znode
+// and to create in it. Java and kazoo cannot remove such a barrier.
 func (b *Barrier) Set(ctx context.Context) error {
 	return fail("set barrier", b.path, b.change(ctx, stepsToClose))
 }

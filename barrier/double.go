@@ -36,6 +36,14 @@ var (
 // A Double is one member of a double barrier. It calls Enter and Leave in turn,
 // for any number of rounds. Each member needs a Double of its own, also within
 // one process: a call that overlaps another fails with [ErrEntered].
+//
+// A member keeps its place while its session lives, and otherwise joins again at the back.
+//
+// Only the first and the nth member watch the whole line, and the others watch the member ahead.
+// One of those two opens the round in one transaction. That raises the version of each member's
+// node from 0, and creates a notice for each. A member withdraws by deleting its node at version 0,
+// so either the withdrawal or the opening succeeds, and never both. The next opening deletes any
+// notice that its member never came back to read.
 type Double struct {
 	client    *client.Client
 	site      site
@@ -63,6 +71,19 @@ type DoubleOption func(*Double)
 // WithCuratorLayout uses the znodes of Curator's DistributedDoubleBarrier, so
 // that Java members can take part. That layout is safe only with exactly n
 // members, none of whom gives up, and beside Java for one round on a path.
+//
+// Every Go member on the path must use the option. Among Go members alone, a path serves any number
+// of rounds. The layout has these weaknesses:
+//
+//   - A member that gives up deletes its node, but may have been counted. A Java member's node
+//     stays, and still counts.
+//   - A member whose session expires joins again, or gets [ErrLost] from Leave. If a whole round
+//     has passed meanwhile, it waits for another.
+//   - Nothing detects members that disagree on n. The smallest n opens the round.
+//   - A Go member fails with [ErrIncompatible] if it comes after the opening, or finds a stale
+//     "ready" node or a foreign child. A Java member passes, or counts the child.
+//   - In versions of Curator after 5.4.0, a slow Java member can hang in enter if the others leave
+//     at once.
 func WithCuratorLayout() DoubleOption {
 	return func(d *Double) { d.newMember = newCuratorMember }
 }

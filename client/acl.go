@@ -32,10 +32,16 @@ type ACL struct {
 func WorldACL(perms Perm) ACL { return ACL{perms, "world", "anyone"} }
 
 // CreatorACL grants perms to the identities of the client that sets it.
+//
+// The client's IP address is not among them. This entry makes each new node larger in the servers'
+// log; see [WithMaxRequestSize].
 func CreatorACL(perms Perm) ACL { return ACL{perms, "auth", ""} }
 
 // DigestACL grants perms to clients that use [WithDigestAuth] with the same
 // user and password.
+//
+// It assumes that the servers hash passwords with SHA-1, which is their default. With another
+// DigestAuthenticationProvider.digestAlg, use [CreatorACL] or write the entry yourself.
 func DigestACL(perms Perm, user, password string) ACL {
 	digest := sha1.Sum([]byte(user + ":" + password)) //nolint:gosec // as above
 	return ACL{perms, "digest", user + ":" + base64.StdEncoding.EncodeToString(digest[:])}
@@ -43,6 +49,8 @@ func DigestACL(perms Perm, user, password string) ACL {
 
 // SASLACL grants perms to clients that log in [WithSASL] under that name: a DIGEST-MD5
 // user, or a Kerberos principal in the form that the servers give it, as in "app/host@REALM".
+//
+// Servers can be set to remove a principal's host or realm. [Client.WhoAmI] shows the form to use.
 func SASLACL(perms Perm, name string) ACL { return ACL{perms, "sasl", name} }
 
 func toWireACL(acl []ACL) []wire.ACL {

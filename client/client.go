@@ -31,6 +31,10 @@ type shared struct {
 // "host[:port],host[:port][/chroot]"; the default port is 2181, and an IPv6
 // address with a port goes in brackets. The chroot is created when it is first
 // needed.
+//
+// Spaces do not matter. The chroot goes once, after the last server. A string such as
+// "zk1/app;zk2/app" is refused with [ErrInvalidConnectString], because the client would otherwise
+// work in a tree that no other client shares.
 func New(connect string, opts ...Option) (*Client, error) {
 	cfg, err := newConfig(connect, opts)
 	if err != nil {

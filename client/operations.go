@@ -61,6 +61,9 @@ type Entry struct {
 
 // GetMany reads each node as Get does, in order. It asks for many nodes in one request if
 // they are small, and does not wait for one reply before it sends the next request.
+//
+// A request is for up to 64 nodes. Its reply is meant to stay under 64 kB, and cannot pass 64 MB
+// while no node is larger than [WithMaxRequestSize] allows.
 func (o *operations) GetMany(ctx context.Context, paths ...string) ([]Entry, error) {
 	if err := validatePaths("get", paths); err != nil {
 		return nil, err

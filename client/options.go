@@ -84,6 +84,9 @@ func WithSessionTimeout(d time.Duration) Option {
 // WithRetry replaces the default policy, which lasts until the context ends.
 // A limit in the policy ends a call. Background work, such as reconnecting and
 // cleaning up, takes only its delays, and so do the calls of [Client.Patient].
+//
+// The default delays grow from 50 ms to 2 s. They also pace the attempts to connect to one server,
+// but those are never more than a second apart.
 func WithRetry(policy retry.Policy) Option {
 	return func(cfg *config) { cfg.Retry = policy }
 }
@@ -100,6 +103,14 @@ func WithLogger(logger *slog.Logger) Option {
 
 // WithTLS connects with TLS; nil stands for an empty configuration. Unless it
 // sets ServerName, each server is verified by its name in the connect string.
+//
+// The subject of the client's certificate becomes an identity of the scheme "x509".
+// GetClientCertificate may be called for several connections at once. If it fails, as it may while
+// its files are being replaced, the client tries again. A connection outlives its certificate, so
+// an expired one shows only at the next reconnect.
+//
+// RootCAs is fixed when the client is made. To replace an authority, first restart the clients with
+// both the old and the new one, and then change the servers.
 func WithTLS(tlsConfig *tls.Config) Option {
 	if tlsConfig == nil {
 		tlsConfig = &tls.Config{}
@@ -118,12 +129,27 @@ func WithDigestAuth(user, password string) Option {
 // WithSASL logs in on every connection, with [sasl.DigestMD5] or a mechanism from
 // contrib/kerberos. If every server refuses the login, [Connect] and the calls of a client
 // that has never connected fail with [ErrAuthFailed].
+//
+// A client has one mechanism, which can be combined with TLS and [WithDigestAuth]. A refused client
+// from [New] goes on trying, and leaves one empty session on the servers, which expires by itself.
+//
+//   - If some servers refuse and the others are down, calls wait. When their context ends, the
+//     error also matches ErrAuthFailed.
+//   - The same holds if all servers refuse a client that has been connected. Each try keeps its
+//     session alive, so others may wait twice the session timeout for its locks.
+//   - A server that refuses once or twice is tried again, because ZooKeeper 3.8.0 now and then
+//     refuses a good login.
+//   - A login fails if the server accepts it without proving that it knows the secret too. Servers
+//     without SASL answer so, and those with allowSaslFailedClients when the password is wrong.
 func WithSASL(mechanism sasl.Mechanism) Option {
 	return func(cfg *config) { cfg.mechanisms = append(cfg.mechanisms, mechanism) }
 }
 
 // WithACL sets the ACL of the nodes that the client creates, parents included.
 // The default, as in Curator, gives everyone every permission.
+//
+// Recipes need every permission but [PermAdmin]. To name the owner of a certificate, use an [ACL]
+// with the scheme "x509" and the certificate's subject as its ID.
 func WithACL(acl ...ACL) Option {
 	return func(cfg *config) { cfg.ACL = toWireACL(acl) }
 }
@@ -137,6 +163,20 @@ func WithDialer(dial func(ctx context.Context, network, address string) (net.Con
 
 // WithMaxRequestSize tells the client the servers' jute.maxbuffer. A larger
 // request fails with [ErrTooLarge], because a server would hang up on it.
+//
+// A server also accepts some writes that it cannot read back from its own log, which can take the
+// ensemble down. So the client refuses two more kinds of write, at 1.5 times this limit:
+//
+//   - One whose logged transaction would be too large. There [CreatorACL] becomes an entry for each
+//     of the client's identities, on each new node.
+//   - One that makes the paths of the session's ephemeral nodes too long together, because the
+//     server ends a session in one transaction that names them all.
+//
+// The client counts its digest users, its SASL name and the subject of its TLS certificate as
+// identities. If a proxy presents a certificate for it, the client allows 200 bytes for that
+// subject. With a longer one, name the identity in the ACL in place of CreatorACL.
+//
+// A reply of over 128 MiB fails with ErrTooLarge too.
 func WithMaxRequestSize(bytes int) Option {
 	return func(cfg *config) { cfg.MaxRequestSize = bytes }
 }

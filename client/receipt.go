@@ -10,6 +10,13 @@ import (
 // A Receipt lets a transaction find out whether it was applied when its reply
 // is lost. It is an ephemeral node whose version the transaction raises. See
 // [Client.UseReceipt].
+//
+// After a lost reply, the client tries to raise that version itself. From then on the transaction
+// has either been applied or never can be, and the receipt's data says which.
+//
+// A session has one receipt for each write in flight, so only the first write in a directory costs
+// an extra round trip. It lends about 1,500 at a time, and a quarter of those in one directory. A
+// receipt stays for as long as the nodes that its transaction has created with [CreateNodeOp].
 type Receipt owned.Receipt
 
 // Op returns the step that puts the receipt in a [Client.Multi]. That then

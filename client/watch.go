@@ -14,6 +14,10 @@ import (
 // after it has fired. Watches on one node share one watch on the server.
 //
 // Call Stop on a Watch that is no longer wanted and may not have fired.
+//
+// A server sends no event about a node that the client may not read at that moment. So every 20 s
+// the client asks whether any of its watches has missed a change, and such a watch fires then. That
+// costs one request for each 64 kB of watched paths.
 type Watch struct{ watch *wire.Watch } // nil if the node was already deleted
 
 func toWatch(w *wire.Watch) *Watch {

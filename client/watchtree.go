@@ -48,6 +48,10 @@ type TreeEvent struct {
 //
 // The retry policy limits only the wait for the first event. The sequence ends with an
 // error, which says that ctx has ended or that the client was closed.
+//
+// The server sends every event, of about 50 bytes, however slow the link is. So do not watch a tree
+// that changes faster than the link can carry. If the client also has one-shot watches in the tree,
+// an event can come twice, and a one-shot watch on the tree's root can fire with no change.
 func (o *operations) WatchTree(ctx context.Context, path string) iter.Seq2[TreeEvent, error] {
 	return func(yield func(TreeEvent, error) bool) {
 		err := ValidatePath(path)

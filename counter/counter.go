@@ -1,11 +1,3 @@
-// Package counter has an integer that many processes share, and a source of
-// unique IDs on top of it.
-//
-// A write is applied exactly once, also when its reply is lost. An error means
-// that it was not applied, unless it matches [ErrOutcomeUnknown].
-//
-// The stored bytes are those of Curator's DistributedAtomicLong or, with
-// [WithInt32], of SharedCount and DistributedAtomicInteger.
 package counter
 
 import (
@@ -95,6 +87,8 @@ func (c *Counter) Set(ctx context.Context, value int64) error {
 var errDiffers = errors.New("the value differs")
 
 // CompareAndSet replaces the value if it is expected, and reports whether it was.
+//
+// A missing or empty node counts as zero. A missing one is created even if the comparison fails.
 func (c *Counter) CompareAndSet(ctx context.Context, expected, value int64) (bool, error) {
 	_, err := c.change(ctx, func(old int64) (int64, error) {
 		if old != expected {

@@ -33,6 +33,8 @@ type Candidate struct {
 
 // Candidates returns the leader and then its successors, in order. An id that a
 // revocation has overwritten is empty.
+//
+// Like [Election.Leader], it waits while its server has no quorum.
 func (e *Election) Candidates(ctx context.Context) ([]Candidate, error) {
 	contenders, err := e.line.Contenders(ctx)
 	if err != nil {

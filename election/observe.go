@@ -24,6 +24,9 @@ type Status struct {
 // the newest for a slow reader. It writes nothing, and carries on through outages
 // and errors. The channel closes when ctx ends, or after a status that says that
 // the client is closed or the path invalid.
+//
+// An observer watches only the leader's node, so candidates that come and go wake nobody. It learns
+// of a silent link when the client does, after a third of the session timeout.
 func (e *Election) Observe(ctx context.Context) <-chan Status {
 	o := new(observer)
 	statuses := o.status.Observe(ctx)

@@ -12,6 +12,12 @@ import (
 // NewKeyed returns the mutex for key, which may be any string, under dir. It is the
 // mutex that [New] gives for [KeyPath], but suits keys that are many and seldom repeat: the
 // key's node is created together with the ticket, and the client removes it after use.
+//
+// The client that has made the key's node removes it a second after the release. If others are
+// still using it, the client tries again for a minute, and then leaves it to the server. So does a
+// client whose session ends first, and one with [client.WithoutContainers] removes none. A node
+// that has data is spared, but the client looks a round trip before it deletes. So keep no data of
+// your own at a key's path.
 func NewKeyed(c *client.Client, dir, key string, opts ...Option) *Mutex {
 	rule := mutexRule(client.RecipeMutex)
 	rule.Transient = true

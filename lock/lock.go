@@ -1,29 +1,3 @@
-// Package lock has fair locks that hold across machines.
-//
-// A [Mutex] has one holder, a [Semaphore] up to n, and a [Multi] takes several
-// mutexes or none. They use Curator's znodes, so Go and Java processes can share
-// them. [Revoke] asks a holder to let go.
-//
-// # Losing a lock
-//
-// A lock can be lost at any time, because a network can fail at any time. The
-// hold's context then ends before anyone else can be granted the lock, so do
-// the work under that context. A process that is paused cannot be told: for
-// that, check [recipes.Hold.Err] before each step and fence writes with [recipes.Hold.Token] or
-// [recipes.Hold.Guard].
-//
-// # Reentrancy
-//
-// Ownership travels in the context. A call whose context descends from a live
-// hold of the same client and path re-enters it, with no I/O. Every other call
-// is a new contender, even from the same goroutine on the same Mutex. A
-// Semaphore never re-enters.
-//
-// # Shared types
-//
-// [Hold], [Contender] and [LostError] are aliases of types that all recipes share.
-// Their methods and fields are described in package recipes, as in
-// "go doc github.com/zkdocent/docent/recipes Hold". You need not import it.
 package lock
 
 import (

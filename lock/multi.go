@@ -13,6 +13,15 @@ import (
 //
 // Its hold ends if any of the mutexes is lost. [recipes.Hold.Tokens] has a token for
 // each path, and [recipes.Hold.Guard] covers them all.
+//
+// Acquire and Do first ask for all the paths at once, so free paths cost one round trip together.
+// If one is taken, they give up the paths that sort after it before they wait. For that round trip
+// they stand in those lines too. They can then turn away someone's TryAcquire, and a crash at that
+// moment blocks those paths until the session ends. TryAcquire asks for one path after another.
+//
+// A [Mutex] re-enters a Multi that has its path. When you nest locks that are not in the list, or
+// make concurrent calls of Do under one Multi, it is up to you to keep one order. A lock on "/a"
+// does not cover "/a/b".
 type Multi struct{ lines *recipes.Lines }
 
 // NewMulti is cheap and does no I/O. If the list is empty, repeats a path or has

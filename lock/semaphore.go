@@ -11,6 +11,18 @@ import (
 
 // A Semaphore grants up to a limit of holds at a time, in order of arrival. It never
 // re-enters: each call takes a permit of its own. It is safe for concurrent use.
+//
+// It follows Curator's protocol. Callers queue at an inner mutex. The one that has it adds its
+// permit, waits until there are no more permits than the limit, and releases the mutex. So only
+// that caller watches the permits and a live limit, and a TryAcquire that is still queuing reads
+// them ten times a second. A free permit takes two round trips, or three with TryAcquire.
+//
+// The caller does not wait for the inner mutex's release. If the ACL forbids that release, only the
+// log says so, and other callers wait until this session ends.
+//
+// Tokens rise from grant to grant, but holders overlap, so a resource cannot refuse a token merely
+// for being lower. Guards work as usual. If a semaphore and another recipe arrive on a path at the
+// same moment, both may get [ErrIncompatible].
 type Semaphore struct {
 	pool
 	invalid error // what is wrong with the constructor's arguments
@@ -40,6 +52,23 @@ func NewSemaphore(c *client.Client, path string, n int, opts ...Option) *Semapho
 // malformed, a caller whose turn has come fails with [ErrBadLimit].
 //
 // It can share path with [NewSemaphore], whatever the n. Each caller heeds its own limit.
+//
+// While the two limits differ, as many may hold as the larger allows, and a waiter with the smaller
+// one holds up those behind it. A version of Docent without NewLiveSemaphore may list a holder as
+// waiting. To go back to a fixed limit, deploy NewSemaphore and delete the counter last.
+//
+// Give every process the same limitPath, because nothing checks that they agree. It must not be
+// path itself, nor at or under its children "locks" and "leases", or calls fail with
+// [client.ErrBadArguments].
+//
+// Once a write to the counter has returned, every new call goes by the new limit. A call that is
+// being granted or refused at that moment may still go by the old one. If the counter's ACL does
+// not let a caller read it, the call fails with [client.ErrNoAuth], and a waiter can take 20 s to
+// notice a change that was hidden from it.
+//
+// Holders keep their permits while the counter is invalid. If it has eight bytes, or text such as
+// zkCli.sh writes, delete it and set it again. Four bytes that are all printable count as text,
+// which rules out some limits above 151 million, but not math.MaxInt32.
 func NewLiveSemaphore(c *client.Client, path, limitPath string, opts ...Option) *Semaphore {
 	p := pool{c, path, limit{counter: limitPath}}
 	return newSemaphore(p, p.checkCounterPath(), opts)
@@ -90,6 +119,8 @@ func (s *Semaphore) HoldFrom(ctx context.Context) *Hold { return s.contest.HoldF
 // Contenders returns the holders and then the waiters, in order. More may hold than a
 // lowered limit allows. One that is passing the inner mutex at that moment may show twice,
 // as still waiting, or not at all.
+//
+// [Revoke] passes over a new holder for as long as it shows as waiting.
 func (s *Semaphore) Contenders(ctx context.Context) ([]Contender, error) {
 	if s.invalid != nil {
 		return nil, s.fail("list contenders of", s.invalid)

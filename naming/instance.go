@@ -23,6 +23,20 @@ const statusUp, statusOutOfService = "UP", "OUT_OF_SERVICE"
 
 // An Instance is one process that offers a service. The Metadata and Payload of
 // one that comes from a [Service] are shared, so do not change them.
+//
+// The rules of [Registry.Register] do not apply to what other programs have written. Every node
+// that holds a JSON object is listed, and a port outside 1 to 65535, such as Druid's -1, reads as
+// 0.
+//
+// When an instance is read, Metadata has the payload's strings, numbers and booleans, as text. It
+// also has those of a "metadata" object in the payload, where Spring and Dubbo keep theirs. These
+// win over a field of the same name, and of Spring's payload they are the only ones. Lists and
+// other objects are only in Payload.
+//
+// Path is read from Curator's uriSpec, such as "{scheme}://{address}:{port}/api/{name}". Curator's
+// variables are filled in and escaped, and unknown ones are left empty. Dot segments and doubled
+// slashes are removed. The template's scheme, host, port, query and fragment are not used. The
+// uriSpec that Docent writes has the TLS port if there is one.
 type Instance struct {
 	Name     string // of the service
 	ID       string // Register defaults it to a UUID

@@ -24,6 +24,9 @@ func (o options) with(opts []Option) options {
 
 // WithSpringCloud makes Register write Spring Cloud Zookeeper's payload, which
 // only Java programs that have Spring's class can read. Reading needs no option.
+//
+// Its instance_status is UP, or OUT_OF_SERVICE when the instance is disabled. A disabled instance
+// gets that status also in a Payload of Spring's class.
 func WithSpringCloud() Option {
 	return func(o *options) { o.spring = true }
 }

@@ -12,6 +12,17 @@ import (
 //
 // [RoundRobin], [Random] and [ByKey] choose an instance. [Filter], [PreferZone]
 // and [Weighted] decide what another picker has to choose from.
+//
+// They can be nested in any order, and the outermost applies first.
+//
+// In a picker of your own, do the slow work in Prepare. Inside PreferZone or Weighted it can be
+// called twice for one change: once for the preferred instances, and once for the rest. Close waits
+// for Prepare, so Prepare must not close the service or its transport.
+//
+// A pick fails with [ErrPicker] if your function panics, or returns a candidate that is from
+// another Prepare, has been tried already, or has no port for the scheme. If Prepare or a function
+// given to Filter or WeightedBy panics, all picks fail that way until the service next changes.
+// Panics are logged with their stack.
 type Picker interface {
 	// Prepare returns the function that picks among candidates. It is called
 	// after each change that leaves the service an available instance, and the

@@ -32,6 +32,12 @@ type Registration struct {
 //
 // If the ID is still held by a process that has crashed, Register waits for that
 // session to expire. If its holder stays, Register fails with [ErrTaken].
+//
+// That takes two session timeouts, because Docent never removes another process's registration.
+//
+// The name and the ID must each be one path segment. The address must be a host name or an IP
+// address other than 0.0.0.0 or ::, and there must be a port or a TLS port. A Path must start with
+// a slash, and have no doubled one. Anything else fails with [ErrInvalid].
 func (r *Registry) Register(ctx context.Context, in Instance, opts ...Option) (*Registration, error) {
 	o := r.options.with(opts)
 	dir, err := r.servicePath("register in", in.Name)

@@ -95,6 +95,8 @@ func (s *Service) Observe(ctx context.Context) <-chan Snapshot { return s.snapsh
 
 // Wait waits until the service has an instance that the picker takes, and returns
 // it. A picker that fails ends the wait with [ErrPicker].
+//
+// If the client is closed first, the error matches [client.ErrClosed].
 func (s *Service) Wait(ctx context.Context) (Instance, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

@@ -48,6 +48,13 @@ func Filter(keep func(Instance) bool, next Picker) Picker {
 // PreferZone lets next choose among the instances that have zone under [ZoneKey],
 // in any letter case. If there are none, or all have failed, it chooses among the
 // others. An empty zone prefers none.
+//
+// Calls return to the zone as soon as one of its instances is back, even if that one then gets them
+// all. If every instance in every zone has failed, the preferred zone is used.
+//
+// A [Transport] holds a missed deadline against an instance only when others answer faster, and the
+// other zones are not being asked. So to leave a zone that hangs, give [WithBase] a transport whose
+// dial, TLS handshake and response header timeouts are shorter than your deadlines.
 func PreferZone(zone string, next Picker) Picker {
 	zone = strings.TrimSpace(zone)
 	near := func(in Instance) bool {
@@ -60,6 +67,14 @@ func PreferZone(zone string, next Picker) Picker {
 // Weighted is [WeightedBy] with the number under [WeightKey], rounded up. If that
 // is missing, negative or not a number, the weight is 1 as in Spring Cloud, or 100
 // for an instance that Dubbo has registered.
+//
+// Write 1 and 9 rather than 0.1 and 0.9. A weight of 0 makes a spare, and the order of pickers
+// matters for spares. PreferZone(zone, Weighted(next)) uses the zone's spares before it leaves the
+// zone, and Weighted(PreferZone(zone, next)) uses the other zones first.
+//
+// A Spring Cloud service sets its zone and weight under spring.cloud.zookeeper.discovery.metadata.
+// Spring's own balancer treats a weight of 0 as 1. For Dubbo, Docent sees only the metadata in the
+// instance's record, and not an interface's URL, a governance rule or the warm-up.
 func Weighted(next Picker) Picker { return WeightedBy(weightOf, next) }
 
 // WeightedBy makes next give each instance a share of the calls in proportion to

@@ -35,6 +35,20 @@ const (
 // An instance is also passed over once three requests in a row have reached their
 // deadline on it while other instances answered in less time. That never takes
 // out more than half of a service's instances.
+//
+// A request that reaches its deadline is not tried again, and one with a body only if it has
+// GetBody. A timeout of the base transport is a failure like any other. The limit of half counts
+// the whole service, so more than half of a zone can be passed over.
+//
+// The first request for a service waits for its list. A host with a port fails with [ErrInvalid].
+// Redirects also go by service names, and keep the key. The Host header and the name that TLS
+// verifies are the instance's address. Trailers arrive, also on another try.
+//
+// If an instance has a Path, a request with a ".." segment fails with ErrInvalid, since it could
+// leave that path. Escapes and the query arrive as you wrote them. When the instance answers with a
+// Location under its path, the path is taken off again, so that redirects work. A redirect that
+// leaves the path gets the instance's own address, and cannot be followed. Cookies and bodies are
+// not rewritten.
 type Transport struct {
 	base          http.RoundTripper
 	services      serviceCache
@@ -47,12 +61,16 @@ type TransportOption func(*Transport)
 
 // WithBase sends requests with base, once they have an instance's address. The
 // default is a transport that uses no proxy.
+//
+// It gives up a dial after 5 s.
 func WithBase(base http.RoundTripper) TransportOption {
 	return func(t *Transport) { t.base = base }
 }
 
 // WithMaxServices sets how many services stay watched; the default is 256. The
 // least recently used makes room, or first one without instances.
+//
+// Services with a request under way do not count.
 func WithMaxServices(n int) TransportOption {
 	return func(t *Transport) { t.services.limit = max(n, 1) }
 }
@@ -60,6 +78,9 @@ func WithMaxServices(n int) TransportOption {
 // WithFailureStatus counts an answer with one of these codes, from 400 to 599, as
 // a failure of its instance. If the request cannot go to another instance, the
 // caller gets that answer as it is.
+//
+// So a POST that is answered with 503 is not sent again, since the instance may have acted on it.
+// Retry-After is not read.
 func WithFailureStatus(codes ...int) TransportOption {
 	return func(t *Transport) { t.failureStatus = append(t.failureStatus, codes...) }
 }

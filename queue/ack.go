@@ -14,6 +14,9 @@ import (
 //
 // An item that has been acknowledged counts as done. So after [ErrOutcomeUnknown]
 // call Ack again: it waits to learn what became of the first call.
+//
+// If the claim ends with the outcome still unknown, the error stays ErrOutcomeUnknown, and never
+// matches ErrLost. The same holds if someone deletes the queue meanwhile.
 func (q *Queue) Ack(ctx context.Context, items ...*Item) error { return q.ack(ctx, items...) }
 
 func (q store) ack(ctx context.Context, items ...*Item) error {

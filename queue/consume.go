@@ -24,12 +24,18 @@ func WithConcurrency(n int) ConsumeOption { return func(p *pool) { p.concurrency
 
 // WithBackoff sets the wait before an item's second attempt, which doubles for
 // each further one up to longest. The default is from 100 ms to a minute.
+//
+// The wait counts from when a consumer sees the item. When such items are due again while new ones
+// wait, Consume takes the two kinds in turn.
 func WithBackoff(first, longest time.Duration) ConsumeOption {
 	return func(p *pool) { p.firstDelay, p.longestDelay = first, longest }
 }
 
 // WithDeadLetter moves an item to dead, in one transaction, when it has had the
 // given number of attempts. That must be another queue on the same client.
+//
+// If dead is full, Consume logs that and keeps the item. Each try at moving it counts as an
+// attempt, so that the back-off grows.
 func WithDeadLetter(dead *Queue, attempts int) ConsumeOption {
 	return func(p *pool) { p.deadLetter = &deadLetterPolicy{dead, attempts} }
 }

@@ -11,6 +11,9 @@ import (
 // Put appends all the items in order, or none. It fails with [ErrFull] if they
 // would take the backlog past its bound. Concurrent calls on one client are combined
 // into one write, and never pass the bound. Puts on different clients can, together.
+//
+// An item must be at least 16 KiB smaller than the client's limit for a request, and all items must
+// fit in one request. Otherwise Put fails with [ErrTooLarge].
 func (q *Queue) Put(ctx context.Context, items ...[]byte) error {
 	return q.fail("put in", q.put(ctx, q.client, q.defaultMark(), items))
 }

@@ -1,15 +1,3 @@
-// Package queue has a work queue that delivers each item at least once.
-//
-// Take claims an item, Ack removes it, and Nack or the consumer's death returns
-// it. [Queue.Consume] does all three in a pool of workers. A write is applied
-// exactly once, also when its reply is lost: an error means that it was not
-// applied, unless it matches [ErrOutcomeUnknown].
-//
-// The znodes are those of Curator's SimpleDistributedQueue or, with
-// [WithLockPath], of its DistributedQueue.
-//
-// ZooKeeper keeps everything in memory. Past a few hundred items a second, or
-// items of a few kilobytes, use a message broker.
 package queue
 
 import (
@@ -54,6 +42,9 @@ type Option func(*Queue)
 
 // WithLockPath selects the layout of Curator's DistributedQueue, with claims
 // under lockPath as its consumers keep them. No other queue may use that path.
+//
+// Receipts are kept in a child of the queue whose name has a time in the far future. That keeps it
+// last in a DistributedDelayQueue, which would otherwise not wake for the next due item.
 func WithLockPath(lockPath string) Option {
 	return func(q *Queue) { q.framed, q.claims = true, lockPath }
 }
@@ -67,6 +58,9 @@ func WithDelays() Option { return func(q *Queue) { q.delayed = true } }
 // WithMaxBacklog bounds the items in the queue, claimed ones included. The
 // default is 50,000, or as many as fit in a Java client's listing if the names
 // have priorities or delays.
+//
+// That is between 30,303 and 38,461. Several clients can pass the bound by one write each, if they
+// put at the same time or the queue grows by 10,000 items within a second.
 func WithMaxBacklog(n int) Option { return func(q *Queue) { q.maxBacklog = n } }
 
 // A Queue is safe for concurrent use. It remembers what it has listed, so

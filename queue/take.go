@@ -32,6 +32,12 @@ const refundWait = 500 * time.Millisecond
 // over each.
 //
 // An error that matches [ErrMalformed] concerns one item: call Take again.
+//
+// Such an item has a broken frame, may not be read or written, is too large to claim, or has a
+// future due time in a queue without [WithDelays]. Consume logs it and goes on.
+//
+// Take heeds no back-off of [Queue.Consume]. To take an item apart from the holds of ctx, use
+// recipes.WithoutHold.
 func (q *Queue) Take(ctx context.Context) (*Item, error) { return only(q.TakeBatch(ctx, 1)) }
 
 // TryTake is Take, but fails with [ErrEmpty] if it would have to wait. That

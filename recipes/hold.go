@@ -111,6 +111,12 @@ func (h *Hold) Tokens() map[string]int64 {
 // Guard returns a step for [client.Client.Multi] which lets the transaction
 // commit only on the hold's session, while its node stands. Once the hold has
 // ended, the transaction is not sent.
+//
+// For a node from [client.Session.CreateNode], a later node can have the same name. So the guard
+// first reads the node, and the transaction proves that no sibling has been created since. That
+// costs a round trip, and is repeated if a sibling has come, so give busy nodes a parent each. It
+// also keeps a receipt beside the node for a while, which a protocol that counts children must pass
+// over. The guard of a lock or any other ticket needs none of this.
 func (h *Hold) Guard() client.Op {
 	nodes := make([]*owned.Node, len(h.shares))
 	for i, s := range h.shares {

@@ -15,6 +15,11 @@ const keepPrefix = "_keep-"
 // Recipes create their parents as empty containers, which the server deletes with their
 // last child, and it does not say which nodes are containers. The child is sequential, so
 // that two writers do not conflict.
+//
+// Counters, documents and barriers do this too. Their first write to such a node therefore needs
+// permission to create a child, and only [client.Client.DeleteTree] removes the node. A publisher
+// that may not read the node cannot tell whether it needs the child, so give it a path that is no
+// recipe's parent.
 func KeepOp(node string) client.Op {
 	return client.CreateOp(path.Join(node, keepPrefix), nil, client.WithMode(client.PersistentSequential))
 }

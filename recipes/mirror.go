@@ -37,6 +37,24 @@ func (s Scope) includes(root, path string) bool {
 //
 // The data of its entries is shared, so do not change it. Their stats are as of
 // the last change to the data.
+//
+// It does not show half of a transaction, unless an update is Partial. What it misses during an
+// outage comes as one update.
+//
+// A mirror of children or of a tree sets one persistent watch on each of its paths, so a change
+// costs one read however many nodes there are. It loads up to 64 nodes with one request. After a
+// reconnect it loads again, but reads a node of over 1 kB only if that has changed.
+//
+// A persistent watch sends an event of about 50 bytes for every write, also for those below the
+// children, and nothing can slow it down. So if 1,000 events within 20 s have told the mirror
+// nothing new, and at least as many as it has nodes, it sets a one-shot watch on each node instead,
+// for ten minutes. It does the same on a server without persistent watches. Loading then takes a
+// request for each node, and a child that comes or goes takes a listing of its siblings.
+//
+// A node that the ACL hides has its Err set, and is tried again at intervals that grow to 20 s. No
+// watch tells of changes to such a node. So every 20 s the mirror reads 128 of its nodes and 128 of
+// its parents again, in turn. It finds a child that was created or deleted unseen within 20 s for
+// each 128 parents. A hidden write, or the first child of a node, can take 20 s for each 128 nodes.
 type Mirror struct {
 	client *client.Client
 	paths  []string

@@ -56,6 +56,10 @@ func NewPresence(c *client.Client, path string, data []byte) (*Presence, error) 
 // refuses the node, and with [ErrTaken] if another's node is there to stay. One
 // that a crashed process may have left gets two session timeouts to expire.
 // The Presence keeps trying after an error.
+//
+// If the node in the way is persistent, or belongs to the same session, Wait fails at once. If it
+// is from a session that this client has given up, the Presence waits until the client has ended
+// that session.
 func (p *Presence) Wait(ctx context.Context) error {
 	if err := p.wait(ctx); err != nil {
 		return &client.Error{Op: "keep", Path: p.path, Err: err}

@@ -1,19 +1,3 @@
-// Package rwlock has a fair read-write lock that holds across machines. It uses
-// the znodes of Curator's InterProcessReadWriteLock, so Go and Java processes
-// can share one.
-//
-// Grants follow the order of arrival, so neither side starves: a writer waits
-// for everyone before it, and a reader for the writers before it.
-//
-// Holds, their loss and reentrancy are as in package lock. A read inside a write
-// re-enters it, and keeps everyone else out until both are released, so a
-// downgrade lets no writer in. A write inside a read fails with [ErrUpgrade].
-//
-// # Shared types
-//
-// [Hold], [Contender] and [LostError] are aliases of types that all recipes share.
-// Their methods and fields are described in package recipes, as in
-// "go doc github.com/zkdocent/docent/recipes Hold". You need not import it.
 package rwlock
 
 import (

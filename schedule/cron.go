@@ -19,6 +19,15 @@ var cronParser = cron.MustNewParser(cron.Minute | cron.Hour | cron.Dom | cron.Mo
 // When the clocks change, a time that they skip is due at the change, and one that they
 // show twice is due the first time. An expression that matches every hour, such as
 // "*/15 * * * *", simply follows the clocks, and so keeps its pace.
+//
+// The fields are the minute, the hour, the day of the month, the month and the day of the week.
+// They take lists, ranges, steps and three-letter names, and Sunday is 0 or 7. If neither day field
+// is a plain "*", a day needs to match only one of them. The names are @hourly, @daily, @weekly,
+// @monthly and @yearly. A step that spans its whole field, such as "*/60" for minutes, is invalid,
+// so write "0" instead. The fields are parsed by github.com/netresearch/go-cron.
+//
+// Avoid time.Local, which can differ between replicas. If your container image has no time zones,
+// import time/tzdata.
 func Cron(expression string, zone *time.Location) Spec {
 	expression = strings.Join(strings.Fields(expression), " ")
 	switch {

@@ -1,19 +1,3 @@
-// Package schedule runs a job once in each period, on one of any number of replicas.
-//
-// The replicas elect a leader, which calls the job and records each attempt in ZooKeeper.
-// While any replica is running, every period runs, in order, however late. Of the periods
-// that fall due while none is, only the latest runs; see [WithCatchUp]. A replica that is cut
-// off from ZooKeeper does not count as running if a newer one takes over meanwhile.
-//
-// A period runs at least once, and not exactly once. If a process dies after its job has
-// finished but before that is recorded, the next leader runs the period again. So make the
-// job safe to repeat, with [Run.Due] as its key.
-//
-// # Shared types
-//
-// [Hold] and [Contender] are aliases of types that all recipes share.
-// Their methods and fields are described in package recipes, as in
-// "go doc github.com/zkdocent/docent/recipes Hold". You need not import it.
 package schedule
 
 import (
@@ -82,9 +66,17 @@ func WithCatchUp(n int) Option { return func(s *Schedule) { s.catchUp = n } }
 //
 // If an attempt fails at a limit of the policy, the period is given up and the next one
 // runs. The time of [retry.WithMaxElapsed] counts from when the period fell due.
+//
+// After a crash or a shutdown a period is always tried again, although that uses up one of its
+// retries.
 func WithRetry(policy retry.Policy) Option { return func(s *Schedule) { s.retry = policy } }
 
 // New returns the schedule at path. It does no I/O, and a bad argument shows in [Schedule.Run].
+//
+// Replicas can have different specs and options, as they do during a rolling deploy. Only those of
+// the current leader count. A leader with a new spec first finishes any period that has been
+// started. Then it runs its own due times, starting from the moment that it took over, or from the
+// oldest waiting period if the job was behind.
 func New(c *client.Client, path string, spec Spec, opts ...Option) *Schedule {
 	s := &Schedule{
 		client: c, path: path, spec: spec, line: recipes.NewLine(c.Patient(), path, rule),
@@ -108,6 +100,13 @@ func New(c *client.Client, path string, spec Spec, opts ...Option) *Schedule {
 // Run waits out any outage, under any retry policy of the client. It returns early only on
 // an error that waiting cannot cure, such as [client.ErrBadArguments], [client.ErrNoAuth],
 // [client.ErrClosed], [ErrMalformed] or [ErrIncompatible].
+//
+// If the job returns an error after ctx has ended, the next leader tries the period again at once.
+// So it does if the job calls runtime.Goexit, as t.Fatal does, which also ends Run's goroutine. If
+// the job returns nil after the leadership was lost, that is recorded, unless the next leader has
+// already begun to repeat the period.
+//
+// The first 1,024 bytes of the job's error are stored in ZooKeeper, so keep secrets out of it.
 func (s *Schedule) Run(ctx context.Context, job func(context.Context, Run) error) error {
 	if err := s.validate(ctx, job); err != nil {
 		return s.fail(err)
@@ -130,6 +129,8 @@ func (s *Schedule) validate(ctx context.Context, job func(context.Context, Run) 
 
 // HoldFrom returns the term of this schedule that a job's context descends from, or nil.
 // Its Guard fences the job's own writes to ZooKeeper.
+//
+// Do not release it, or another replica can start the same period.
 func (s *Schedule) HoldFrom(ctx context.Context) *Hold { return s.line.HoldFrom(ctx) }
 
 // Status is [ReadStatus] for this schedule.

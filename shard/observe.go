@@ -51,6 +51,8 @@ func (l layout) mirror(c *client.Client) (*recipes.Mirror, error) {
 // been read, and keeps only the newest for a slow reader. It writes nothing, and carries on
 // through outages and errors. The channel closes when ctx ends, or after a status that says
 // that the client is closed or the path invalid.
+//
+// It reads only the nodes that change, but each status is a whole copy.
 func Observe(ctx context.Context, c *client.Client, path string) <-chan Status {
 	o := &observer{layout: layout(path)}
 	statuses := o.status.Observe(ctx)

@@ -1,16 +1,3 @@
-// Package shard shares out a fixed number of shards, such as the partitions of a
-// topic or a table, among the workers that are running.
-//
-// Each process calls [Worker.Run], which calls a function for every shard that the
-// process owns. A shard has one owner at most. The workers' shares differ by one at
-// most, and a join or a departure moves as few shards as it can.
-//
-// A shard can be lost at any time, because a network can fail at any time. Its
-// function's context then ends before anyone else can own it. A process that is
-// paused cannot be told: for that, fence writes with [Shard.Token] or [Shard.Guard].
-//
-// Any process can find a key's shard with [Index], and see who owns it with [Read]
-// or [Observe].
 package shard
 
 import (

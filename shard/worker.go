@@ -37,6 +37,10 @@ type Option func(*Worker)
 // WithGrace keeps this worker's shards for it for d after it has been told to stop, or its
 // session has expired. If it returns under its ID by then, it gets them back and nothing
 // else moves. Nobody works on them meanwhile. The default is 0.
+//
+// Allow for the time that your functions take to return, as well as for the restart. If all workers
+// leave at once, the period starts when the first one is back. It does not carry over to a new
+// count of shards.
 func WithGrace(d time.Duration) Option { return func(w *Worker) { w.grace = d } }
 
 // WithBackoff sets the wait before a function that has failed is called again, which
@@ -50,6 +54,15 @@ func WithBackoff(first, longest time.Duration) Option {
 //
 // All workers on a path must give the same count, from 1 to [MaxCount]. Each needs an id of
 // its own, such as its address, which is any UTF-8 text of 1 to 256 bytes.
+//
+// A worker that finds its ID taken asks the other one whether it is running. It does so with a
+// write that makes the version of that worker's node odd, and a running worker answers with
+// another. Run then fails with [ErrIDInUse]. If the other worker has crashed, is cut off or is
+// stopping, Run waits until it has gone.
+//
+// A worker that is alone holds all the shards. 10,000 fit in its session if the path, with the
+// chroot, has up to 80 bytes and the client holds nothing else. Otherwise Run fails with
+// [client.ErrTooLarge].
 func New(c *client.Client, path string, count int, id string, opts ...Option) *Worker {
 	w := &Worker{
 		client: c.Patient(), layout: layout(path), count: count, id: id,
@@ -72,6 +85,13 @@ func New(c *client.Client, path string, count int, id string, opts ...Option) *W
 // Run waits out any outage, under any retry policy. It returns only after every call of work
 // has, and never returns nil. Its error is ctx's, or one that waiting cannot cure, such as
 // [ErrCountMismatch], [ErrIDInUse], [client.ErrNoAuth] or [client.ErrClosed].
+//
+// A function that is called again keeps its token. A shard does not move because its function keeps
+// failing, so cancel ctx if the fault lies with the machine. An error that the function returns
+// after its context has ended is logged, unless it is the context's own.
+//
+// When ctx ends, a function that is slow to stop holds up only its own shard. A worker that was cut
+// off joins again once it has a connection and all its functions have returned.
 func (w *Worker) Run(ctx context.Context, work func(context.Context, Shard) error) error {
 	err := w.validate(work)
 	if err == nil {

@@ -21,6 +21,8 @@ const setupTimeout = 20 * time.Second
 // If that variable is "memory", the test gets a [Memory]. In any case the test's clients use one server, so each reads at once what another wrote.
 //
 // The shared server's tick is 100 ms, so a session may be as short as 200 ms.
+//
+// It deletes empty containers every 200 ms, and allows TTL nodes. No TestMain is needed.
 func Chroot(t testing.TB) string {
 	t.Helper()
 	find := SharedServers

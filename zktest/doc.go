@@ -20,4 +20,12 @@
 // fills the cache, without root:
 //
 //	sh "$(go list -m -f '{{.Dir}}' github.com/zkdocent/docent)/scripts/install-zookeeper.sh"
+//
+// The script needs Go. On Debian and Ubuntu it unpacks the system's packages. Elsewhere it
+// downloads Apache ZooKeeper 3.9.3 and Temurin 17, and checks both against pinned sums. Set
+// DOCENT_SOURCE to "debian" or "upstream" to choose, and APACHE_MIRROR or TEMURIN_MIRROR to use
+// mirrors. If the cache has no Java, zktest uses JAVA_HOME, or else the one on the PATH. If it
+// finds no ZooKeeper, the test fails and prints the command.
+//
+// On Windows, set ZKTEST_SERVERS. Proxies work there too.
 package zktest

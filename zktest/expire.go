@@ -32,6 +32,9 @@ func parseSession(reply jute.Frame) (s session) {
 // ExpireSessions ends every session that the proxy has seen so far, and returns
 // once they and their ephemeral nodes are gone. It goes straight to the servers,
 // so it works under any of the proxy's faults. It needs a server with a quorum.
+//
+// It cannot log in to servers that require SASL. There it lets the sessions time out, which takes
+// four ticks.
 func (p *Proxy) ExpireSessions(ctx context.Context) error {
 	if err := p.expiring.Acquire(ctx, 1); err != nil {
 		return fmt.Errorf("zktest: expire sessions: %w", err)

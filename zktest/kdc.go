@@ -31,6 +31,9 @@ type KDC struct {
 
 // NewKDC starts a KDC for a realm such as "EXAMPLE.TEST", and stops it when the test ends.
 // Give it to [WithKerberos].
+//
+// On Debian and Ubuntu, the script in the package's documentation obtains a KDC if you give it the
+// argument "kdc". Elsewhere, install MIT Kerberos with its server, such as Homebrew's krb5.
 func NewKDC(t testing.TB, realm string) *KDC {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), startTimeout)

@@ -17,6 +17,10 @@ const memoryAddress = "memory:2181"
 // Its clients reach it through the embedded [Proxy], so a fault there strikes them all.
 // [Proxy.Connect] gives a client that needs no network, and works under [testing/synctest].
 // [Proxy.ConnectString] gives a port on loopback, for other processes and other libraries.
+//
+// It has every kind of node, ACLs with digest identities, transactions, both kinds of watch, and
+// ZooKeeper's limit on the size of a request. A session may last from 200 ms to a day, and an
+// emptied container goes within 200 ms. Where ZooKeeper 3.8 and 3.9 differ, it follows 3.9.
 type Memory struct {
 	*Proxy
 	server *memserver.Server

@@ -33,6 +33,19 @@ const Scheme = "docent"
 //
 // A connection with TLS credentials uses an instance's TLSPort if it has one.
 // Otherwise it uses Port.
+//
+// An instance's Path is not used. gRPC checks a certificate against the service's name, so use
+// grpc.WithAuthority if yours are issued for another.
+//
+// Until ZooKeeper has been reached, calls wait for the first list. The builder remembers each
+// service's last list, so that stays in use even after a connection has been idle or the client is
+// closed. The list is shuffled, so that clients without a balancing policy pick different servers.
+// Closing a connection ends its watch.
+//
+// Put Filter and PreferZone outside a picker of your own, because whatever that wraps has no
+// effect. To pick by key or by weight, or to leave a zone as soon as it fails, do without the
+// resolver. Keep a connection for each address, choose one with [naming.Service.Pick], and call
+// [naming.Service.ReportFailure] when a call fails with Unavailable.
 func NewBuilder(registry *naming.Registry) resolver.Builder { return &builder{registry: registry} }
 
 type builder struct {

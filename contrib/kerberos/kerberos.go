@@ -1,12 +1,3 @@
-// Package kerberos logs in to ZooKeeper with Kerberos. Give [Keytab] or [CredentialCache]
-// to client.WithSASL.
-//
-// A client fetches a ticket for every server of its connect string when it starts, and
-// replaces the tickets halfway through their life. So moving to another server never waits
-// for the KDC. Each renewal reads the files again, which is how a rotated keytab or a
-// later kinit takes effect. Closing the client stops all this.
-//
-// The KDC is reached over TCP, and the keys must be AES keys.
 package kerberos
 
 import (
@@ -44,6 +35,8 @@ func CredentialCache(path string, opts ...Option) sasl.Mechanism {
 
 // WithServicePrincipal names the servers' principal, with or without "@REALM". The word _HOST
 // in it stands for a server's host as the connect string has it. The default is "zookeeper/_HOST".
+//
+// Leave _HOST out if all servers share one principal.
 func WithServicePrincipal(principal string) Option {
 	return func(m *mechanism) { m.service = principal }
 }

@@ -1,5 +1,5 @@
 // Chaos works every recipe from many clients while it harms a three-server
-// ensemble, and checks the guarantees. See docs/chaos.md.
+// ensemble, and checks the guarantees. See README.md beside this file.
 package main
 
 import (

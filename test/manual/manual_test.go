@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -43,7 +44,7 @@ func glob(t *testing.T, pattern string) []string {
 }
 
 func pages(t *testing.T) []string {
-	return append(glob(t, "../../docs/*.md"), glob(t, "../../*.md")...)
+	return slices.Concat(glob(t, "../../*.md"), glob(t, "../../*/*.md"), glob(t, "../*/*.md"))
 }
 
 func TestLinksLeadSomewhere(t *testing.T) {
@@ -80,7 +81,8 @@ func TestReleasedGoBlocksCompile(t *testing.T) {
 }
 
 // checkGoBlocks checks each block as the body of a function, or as declarations,
-// behind the imports and names of the prelude. A block may leave variables unused.
+// behind the imports and names of the prelude. A block may leave variables unused. One that is
+// a whole file is left to test/install, which builds and runs it.
 func checkGoBlocks(t *testing.T, prelude string, pages []string) {
 	files := token.NewFileSet()
 	packages := importer.ForCompiler(files, "gc", compiledImports(t, prelude))
@@ -106,7 +108,11 @@ func checkGoBlocks(t *testing.T, prelude string, pages []string) {
 	for _, page := range pages {
 		text := read(t, page)
 		for _, at := range goBlock.FindAllStringSubmatchIndex(text, -1) {
-			for _, err := range check(page, 1+strings.Count(text[:at[2]], "\n"), text[at[2]:at[3]]) {
+			block := text[at[2]:at[3]]
+			if strings.HasPrefix(block, "package ") {
+				continue
+			}
+			for _, err := range check(page, 1+strings.Count(text[:at[2]], "\n"), block) {
 				t.Error(err)
 			}
 		}

@@ -1,0 +1,33 @@
+// Package counter has an integer that many processes share, and a source of
+// unique IDs on top of it.
+//
+// A write is applied exactly once, also when its reply is lost. An error means
+// that it was not applied, unless it matches [ErrOutcomeUnknown].
+//
+// The stored bytes are those of Curator's DistributedAtomicLong or, with
+// [WithInt32], of SharedCount and DistributedAtomicInteger.
+//
+// Writers need permission to create and delete children of the counter's node, where they keep
+// their receipts. To remove a counter, use [client.Client.DeleteTree]. A write that is in doubt at
+// that moment fails with [ErrOutcomeUnknown].
+//
+// # Cost
+//
+// A write takes one round trip. It takes two more if another process has written since, and one
+// more if this client has not written for a tenth of its session timeout. Get takes two, and needs
+// a quorum.
+//
+// Concurrent calls on one client and path go out as one write, through any number of Counter
+// values. A caller that leaves or overflows does not affect the others. A write that loses to
+// another process is repeated, and never fails for that. After eight losses in a row the writer
+// asks for a turn, and other Docent writers stand back for up to a second. Curator's do not.
+//
+// # Text
+//
+// kazoo's default counter stores text, such as "-5" or "1.25e+16". Every call on such a node fails
+// with [ErrMalformed]. Eight bytes that spell a number count as text, so Docent never writes them,
+// and fails with [ErrOverflow]. All such values lie between 3.2e18 and 4.2e18.
+//
+// Four bytes that spell a number count as an integer for [WithInt32], because a counter must be
+// able to pass through them: "1000" is 825,241,648.
+package counter
