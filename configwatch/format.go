@@ -67,9 +67,9 @@ func Gzip(format Format) Format {
 // receivers maps the pointer that a loader has given to a Format to the function that
 // takes the document's tree. A Format has no other way back to its loader, since the
 // pointer must be of the user's own type, on which a user's format may rely.
-var receivers sync.Map // of func(tree.Tree) error
+var receivers sync.Map // of func(*tree.Tree) error
 
-func decodeWith(parse func([]byte) (tree.Tree, error), data []byte, v any) error {
+func decodeWith(parse func([]byte) (*tree.Tree, error), data []byte, v any) error {
 	target := reflect.ValueOf(v)
 	if target.Kind() != reflect.Pointer || target.IsNil() {
 		return fmt.Errorf("cannot decode into a %T, which points to nothing", v)
@@ -87,7 +87,7 @@ func decodeWith(parse func([]byte) (tree.Tree, error), data []byte, v any) error
 	}
 	// A format that has put values there first wants the document decoded over them.
 	if receive, ok := receivers.Load(v); ok && target.Elem().IsZero() {
-		return explain("", text, receive.(func(tree.Tree) error)(t))
+		return explain("", text, receive.(func(*tree.Tree) error)(t))
 	}
 	if t.Empty() {
 		return refuse("", ErrEmpty)

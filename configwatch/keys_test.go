@@ -90,3 +90,11 @@ func TestAnEmptyElementIsNoZero(t *testing.T) {
 	}
 	expectDecoded(t, Properties, shop{Hosts: []string{"a", ""}}, "hosts=a,")
 }
+
+func TestAVariableIsNotLostBesideALongerOne(t *testing.T) {
+	t.Parallel()
+	l := loader[shop]{format: YAML, env: tree.Environment([]string{"SHOP_EXTRA_A=1", "SHOP_EXTRA_A_B=2"}, "SHOP_")}
+	got, err := l.decode([]Document{{Data: []byte("{}")}})
+	require.NoError(t, err)
+	assert.Equal(t, map[string]any{"a": "1", "a.b": "2"}, got.Extra)
+}

@@ -18,7 +18,7 @@ var errNotStrict = fmt.Errorf("%w: WithStrict needs the format YAML, JSON or Pro
 type loader[T any] struct {
 	format   Format
 	contexts []string // if the documents are Spring's properties
-	env      tree.Tree
+	env      *tree.Tree
 	defaults T
 	validate func(T) error
 	strict   bool
@@ -73,8 +73,8 @@ func containPanic(path string, err *error) {
 
 // decode lays the documents over the defaults, in order, and the environment over them.
 func (l loader[T]) decode(docs []Document) (T, error) {
-	value, trees := l.defaults, []tree.Tree(nil) // the trees are yet to be bound to the value
-	bind := func(v *T, trees ...tree.Tree) error { return explain("", nil, tree.Bind(v, l.strict, trees...)) }
+	value, trees := l.defaults, []*tree.Tree(nil) // the trees are yet to be bound to the value
+	bind := func(v *T, trees ...*tree.Tree) error { return explain("", nil, tree.Bind(v, l.strict, trees...)) }
 	if l.contexts != nil {
 		err := bind(&value, append(springTrees(l.contexts, docs), l.env)...)
 		return value, err
@@ -85,7 +85,7 @@ func (l loader[T]) decode(docs []Document) (T, error) {
 			return value, err
 		}
 		last, given := i == len(docs)-1, trees
-		result, err := l.call(text, func(t tree.Tree, v *T) error {
+		result, err := l.call(text, func(t *tree.Tree, v *T) error {
 			t.Path = doc.Path
 			if given = append(given, t); i == 0 && t.Empty() {
 				return refuse(doc.Path, ErrEmpty)
@@ -117,12 +117,12 @@ func (l loader[T]) decode(docs []Document) (T, error) {
 
 // call runs the format on a zero value. If the format passes that on to one of this
 // package's, receive gets the document's tree.
-func (l loader[T]) call(text []byte, receive func(tree.Tree, *T) error) (T, error) {
+func (l loader[T]) call(text []byte, receive func(*tree.Tree, *T) error) (T, error) {
 	target := new(struct {
 		value T
 		_     byte // gives an empty T an address of its own
 	})
-	receivers.Store(&target.value, func(t tree.Tree) error { return receive(t, &target.value) })
+	receivers.Store(&target.value, func(t *tree.Tree) error { return receive(t, &target.value) })
 	defer receivers.Delete(&target.value)
 	err := l.format(bytes.Clone(text), &target.value)
 	return target.value, err

@@ -17,7 +17,7 @@ type options struct {
 	strict   bool
 	wait     bool
 	cache    cacheFile
-	env      tree.Tree
+	env      *tree.Tree
 	spring   springOptions
 }
 

@@ -83,10 +83,10 @@ func springProperties(contexts []string, entries map[string]*client.Entry) (docs
 }
 
 // springTrees returns a tree for each context.
-func springTrees(contexts []string, docs []Document) []tree.Tree {
-	trees := make([]tree.Tree, len(contexts))
+func springTrees(contexts []string, docs []Document) []*tree.Tree {
+	trees := make([]*tree.Tree, len(contexts))
 	for i, context := range contexts {
-		trees[i] = tree.Tree{Path: context, Syntax: tree.Properties}
+		trees[i] = &tree.Tree{Path: context, Syntax: tree.Properties}
 		prefix := context + "/"
 		for _, doc := range docs {
 			if name, ok := strings.CutPrefix(doc.Path, prefix); ok {

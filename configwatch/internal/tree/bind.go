@@ -1,7 +1,6 @@
 package tree
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -11,9 +10,8 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// A binder walks down a value and the items for it. Each level has a copy of its own.
+// A binder walks down a value and the node for it. Each level has a copy of its own.
 type binder struct {
-	trees  []Tree
 	syntax Syntax
 	strict bool
 	fields map[reflect.Type]*fields
@@ -23,147 +21,133 @@ type binder struct {
 
 // Bind merges the trees, weakest first, over the value that target points to. It changes
 // nothing that the value refers to. If strict, a key must have a field.
-func Bind(target any, strict bool, trees ...Tree) error {
-	b := binder{trees: trees, strict: strict, fields: make(map[reflect.Type]*fields)}
-	var items []item
-	for layer, t := range trees {
-		if t.Empty() {
+func Bind(target any, strict bool, trees ...*Tree) error {
+	b := binder{syntax: Properties, strict: strict, fields: make(map[reflect.Type]*fields)}
+	var roots []*node
+	for i, t := range trees {
+		switch {
+		case t.Empty():
 			continue
-		}
-		root := item{t.root, "", layer}
-		if len(items) > 0 && items[len(items)-1].isMapping() && !root.isMapping() {
-			return b.fail(root, "an overlay on a mapping must be a mapping", nil)
-		}
-		if len(items) > 0 && t.Syntax != "" && t.Syntax != b.syntax { // other tags count from here on
-			if err := Bind(target, strict, trees[:layer]...); err != nil {
+		case len(roots) > 0 && roots[len(roots)-1].isMapping() && !t.root.isMapping():
+			return t.root.fail("an overlay on a mapping must be a mapping", nil)
+		case t.Syntax == environment:
+		case len(roots) == 0:
+			b.syntax = t.Syntax
+		case t.Syntax != b.syntax: // other tags count from here on
+			if err := Bind(target, strict, trees[:i]...); err != nil {
 				return err
 			}
-			return Bind(target, strict, trees[layer:]...)
+			return Bind(target, strict, trees[i:]...)
 		}
-		items, b.syntax = append(items, root), cmp.Or(b.syntax, t.Syntax, Properties)
+		roots = append(roots, t.root)
 	}
 	v := reflect.ValueOf(target).Elem()
-	return b.bind(v, b.deciding(items, v.Type()))
+	return b.bind(v, b.merge(roots, v.Type()))
 }
 
-// bind takes items that have been through deciding.
-func (b binder) bind(v reflect.Value, items []item) error {
-	if len(items) == 0 {
+// bind sets v to what n says. If n is nil, v stays as it is.
+func (b binder) bind(v reflect.Value, n *node) error {
+	switch b.depth++; {
+	case n == nil:
 		return nil
-	}
-	last := items[len(items)-1]
-	if last.isNull() {
-		return b.delegate(v, items)
-	}
-	if b.depth++; b.depth > maxDepth+1 {
-		return b.fail(last, errTooDeep.Error(), errTooDeep)
+	case n.isNull():
+		return b.delegate(v, n)
+	case b.depth > maxDepth+1:
+		return n.fail(errTooDeep.Error(), errTooDeep)
 	}
 	v = own(v)
-	isPlain := !last.isMapping() && last.kind == yaml.ScalarNode
 	switch t, kind := v.Type(), v.Kind(); {
 	case t == durationType, t == timeType:
-		return b.bindTemporal(v, last)
-	case b.syntax.decoderOf(t) != "" && (!last.isText() || !readsText(t)):
-		return b.delegate(v, items)
-	case last.isText():
-		return b.bindText(v, last)
-	case isPlain:
-		return b.delegate(v, items)
+		return bindTemporal(v, n)
+	case n.isText() && (readsText(t) || b.syntax.decoderOf(t) == ""):
+		return b.bindText(v, n)
+	case n.kind == yaml.ScalarNode, b.syntax.decoderOf(t) != "":
+		return b.delegate(v, n)
 	case kind == reflect.Interface && t.NumMethod() == 0:
-		return b.bindAny(v, items)
+		return b.bindAny(v, n)
 	case kind == reflect.Slice, kind == reflect.Array:
-		return b.bindList(v, items)
-	case kind == reflect.Map && last.isMapping():
-		return b.bindMap(v, items)
-	case kind == reflect.Struct && last.isMapping():
-		return b.bindStruct(v, items)
+		return b.bindList(v, n)
+	case kind == reflect.Map && n.isMapping():
+		return b.bindMap(v, t, n)
+	case kind == reflect.Struct && n.isMapping():
+		return b.bindStruct(v, n)
 	}
-	return b.misfit(last, v.Type(), "", nil)
+	return n.misfit(v.Type(), "", nil)
 }
 
-func (b binder) bindStruct(v reflect.Value, items []item) error {
-	fs := b.fieldsOf(v.Type())
-	var gs groups[*field]
-	type place struct {
-		field *field
-		layer int
-	}
-	named := make(map[place]bool)
-	for it, isPath := range members(items) {
-		if f := fs.named(it.rest); f != nil && !isPath {
-			named[place{f, it.layer}] = true
+func (b binder) bindStruct(v reflect.Value, n *node) error {
+	fs, named := b.fieldsOf(v.Type()), make(map[spot[*field]]bool)
+	for _, child := range n.children {
+		if !child.hasPath() {
+			named[spot[*field]{fs.named(child.key.text), child.source}] = true
 		}
 	}
-	for it, isPath := range members(items) {
-		f, rest := b.find(fs, it)
+	byField, order := make(map[*field][]*node), []*field(nil)
+	for _, child := range n.children {
+		key := child.key.text
+		f, rest := b.find(fs, child)
 		// Another spelling gives way to an inline map, and to the field's own name: id beats _id.
-		if !isPath && fs.named(it.rest) == nil && (fs.others != nil || rest == "" && named[place{f, it.layer}]) {
+		if !child.hasPath() && fs.named(key) == nil && (fs.others != nil || rest == "" && named[spot[*field]{f, child.source}]) {
 			f = nil
 		}
+		var value *node
 		switch {
 		case f != nil:
-			name := strings.TrimRight(it.rest[:len(it.rest)-len(rest)], "._")
-			if f.quoted && f.form == plain && it.separator == 0 && it.value.tag == stringTag {
-				unquoted := *it.node
-				it.node, unquoted.value.tag = &unquoted, ""
+			value = child.split(strings.TrimSuffix(key[:len(key)-len(rest)], "."), rest)
+			if f.quoted && f.form == plain && value.value.tag == stringTag {
+				value.value.tag = ""
 			}
-			gs.add(f, name, false, item{it.node, rest, it.layer})
 		case fs.others != nil:
-			child := *it.node
-			child.key.text = it.rest
-			gs.add(fs.others, "", false, item{&node{kind: yaml.MappingNode, children: []*node{&child}}, "", it.layer})
-		case b.strict && it.separator != underscore: // others set variables too
-			return within(it.shown(it.rest), b.fail(it, "the key is unknown", nil))
+			f, value = fs.others, &node{kind: mapping, children: []*node{child}, source: child.source}
+		case b.strict && !child.isVariable(): // others set variables too
+			return within(child.shown(key), child.fail("the key is unknown", nil))
+		default:
+			continue
+		}
+		if byField[f] = append(byField[f], value); len(byField[f]) == 1 {
+			order = append(order, f)
 		}
 	}
 	for _, f := range fs.whole {
-		if err := b.bind(f.in(v), items); err != nil {
+		if err := b.bind(f.in(v), n); err != nil {
 			return err
 		}
 	}
-	for _, f := range gs.keys {
-		g := gs.byKey[f]
-		if items := b.deciding(g.items, f.typ); len(items) > 0 {
-			if err := b.bind(f.in(v), items); err != nil {
-				return within(g.name, err)
+	for _, f := range order {
+		if value := b.merge(byField[f], f.typ); value != nil {
+			if err := b.bind(f.in(v), value); err != nil {
+				return within(value.key.text, err)
 			}
 		}
 	}
 	return nil
 }
 
-func (b binder) bindMap(v reflect.Value, items []item) error {
-	t, merged := v.Type(), reflect.MakeMap(v.Type())
-	var defaults []string
-	for key, value := range v.Seq2() {
-		merged.SetMapIndex(key, value)
-		defaults = append(defaults, fmt.Sprint(key))
+// bindMap sets v, which may be an interface, to a new map of type t.
+func (b binder) bindMap(v reflect.Value, t reflect.Type, n *node) error {
+	merged, known := reflect.MakeMap(t), []string(nil)
+	if old := reflect.ValueOf(v.Interface()); old.Kind() == reflect.Map && old.Type().Key().AssignableTo(t.Key()) {
+		for key, value := range old.Seq2() {
+			merged.SetMapIndex(key, value)
+			known = append(known, fmt.Sprint(key))
+		}
 	}
-	slices.Sort(defaults)
-	gs := entries(items, b.formOf(t.Elem()), defaults)
-	key, value := reflect.New(t.Key()).Elem(), reflect.New(t.Elem()).Elem()
-	for _, name := range gs.keys {
-		g := gs.byKey[name]
-		keyItem, shown := g.key(), g.items[0].shown(name)
-		if b.syntax == JSON && t.Key() == durationType {
-			keyItem.value.tag = "" // so that nanoseconds are read, as json.Marshal writes them
-		} else if b.syntax == JSON {
-			keyItem.separator = underscore // text, whatever the type
+	slices.Sort(known)
+	for _, entry := range b.entries(n, t.Elem(), known) {
+		name, key, value := entry.keyNode(), reflect.New(t.Key()).Elem(), reflect.New(t.Elem()).Elem()
+		if b.syntax == JSON {
+			name.value.tag = textTag // JSON quotes a key of any type
+		} else if name.isNull() && !isNilable(t.Key()) {
+			continue // as the YAML library does
 		}
-		items := b.deciding(g.items, t.Elem())
-		if len(items) == 0 || keyItem.isNull() && !isNilable(t.Key()) { // as the YAML library does
-			continue
-		}
-		key.SetZero()
-		value.SetZero()
-		if err := b.bind(key, []item{keyItem}); err != nil {
-			return within(shown, err)
+		if err := b.bind(key, name); err != nil {
+			return within(entry.shown(entry.key.text), err)
 		}
 		if old := merged.MapIndex(key); old.IsValid() {
 			value.Set(old)
 		}
-		if err := b.bind(value, items); err != nil {
-			return within(shown, err)
+		if err := b.bind(value, entry); err != nil {
+			return within(entry.shown(entry.key.text), err)
 		}
 		merged.SetMapIndex(key, value)
 	}
@@ -171,38 +155,27 @@ func (b binder) bindMap(v reflect.Value, items []item) error {
 	return nil
 }
 
-// key returns the key of a map's entry as a value.
-func (g *group) key() item {
-	first := g.items[0]
-	n := &node{kind: yaml.ScalarNode, value: first.key, line: first.line, path: first.path}
-	if g.isPath {
-		n.value, n.separator = scalar{text: g.name, tag: stringTag}, cmp.Or(first.separator, underscore)
-	}
-	return item{n, "", first.layer}
-}
-
-func (b binder) bindList(v reflect.Value, items []item) error {
-	all, ok := elements(items)
-	switch last := items[len(items)-1]; {
-	case !ok && last.rest != "":
-		return b.fail(last, "a list's indexes must count from 0 with no gap, all in one source", nil)
+func (b binder) bindList(v reflect.Value, n *node) error {
+	all, ok := n.elements()
+	switch {
+	case !ok && slices.ContainsFunc(n.children, (*node).hasPath):
+		return n.fail("a list's indexes must count from 0 with no gap, all in one source", nil)
 	case !ok, v.Kind() == reflect.Array && len(all) != v.Len() && b.syntax != JSON:
-		return b.misfit(last, v.Type(), "", nil)
+		return n.misfit(v.Type(), "", nil)
 	}
 	if v.SetZero(); v.Kind() == reflect.Slice {
 		v.Set(reflect.MakeSlice(v.Type(), len(all), len(all)))
 	}
 	b.inList = true
-	length, element := 0, v.Type().Elem()
-	for i, items := range all[:min(len(all), v.Len())] {
-		if b.syntax == YAML && items[0].isNull() && !isNilable(element) {
+	length, t := 0, v.Type().Elem()
+	for i, nodes := range all[:min(len(all), v.Len())] {
+		if b.syntax == YAML && nodes[0].isNull() && !isNilable(t) {
 			continue // as the YAML library does
 		}
-		last := items[len(items)-1]
-		items = b.deciding(items, element)
-		err := b.bind(v.Index(length), items)
-		if len(items) == 0 && b.formOf(element) == plain { // an element has no default to go back to
-			err = b.misfit(last, element, "; it is empty", nil)
+		element := b.merge(nodes, t)
+		err := b.bind(v.Index(length), element)
+		if element == nil && b.formOf(t) == plain { // an element has no default to go back to
+			err = nodes[len(nodes)-1].misfit(t, "; it is empty", nil)
 		}
 		if err != nil {
 			return within(fmt.Sprintf("[%d]", i), err)
@@ -215,36 +188,24 @@ func (b binder) bindList(v reflect.Value, items []item) error {
 	return nil
 }
 
-// bindAny chooses the type that the library of the syntax would. A default that is a map is merged.
-func (b binder) bindAny(v reflect.Value, items []item) error {
-	var choice any = []any(nil)
-	if _, isList := elements(items); !isList {
-		choice = map[string]any(nil)
-		for it, isPath := range members(items) {
-			if !isPath && it.key.tag != stringTag && (b.inList || it.value.tag != nullTag) {
-				choice = map[any]any(nil)
-			}
+// bindAny chooses the type that the library of the syntax would.
+func (b binder) bindAny(v reflect.Value, n *node) error {
+	if _, isList := n.elements(); isList {
+		list := reflect.New(reflect.TypeFor[[]any]()).Elem()
+		err := b.bindList(list, n)
+		v.Set(list)
+		return err
+	}
+	for _, child := range n.children {
+		if !child.hasPath() && child.key.tag != stringTag && (b.inList || !child.isNull()) {
+			return b.bindMap(v, reflect.TypeFor[map[any]any](), n)
 		}
 	}
-	value := reflect.New(reflect.TypeOf(choice)).Elem()
-	if old := v.Elem(); old.Kind() == reflect.Map && value.Kind() == reflect.Map && old.Type().Key().AssignableTo(value.Type().Key()) {
-		value.Set(reflect.MakeMap(value.Type()))
-		for key, entry := range old.Seq2() {
-			value.SetMapIndex(key, entry)
-		}
-	}
-	b.depth-- // it is the same place
-	err := b.bind(value, items)
-	v.Set(value)
-	return err
+	return b.bindMap(v, reflect.TypeFor[map[string]any](), n)
 }
 
-func (b binder) fail(it item, reason string, cause error) error {
-	return &Error{Path: cmp.Or(it.path, b.trees[it.layer].Path), Line: it.line, Reason: reason, Cause: cause}
-}
-
-func (b binder) misfit(it item, t reflect.Type, hint string, cause error) error {
-	return b.fail(it, "the value does not fit the type "+t.String()+hint, cause)
+func (n *node) misfit(t reflect.Type, hint string, cause error) error {
+	return n.fail("the value does not fit the type "+t.String()+hint, cause)
 }
 
 // within puts a name before the key of an error on its way up.

@@ -10,8 +10,6 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
-
-	"go.yaml.in/yaml/v3"
 )
 
 var (
@@ -24,26 +22,26 @@ var (
 )
 
 // bindText converts a property's value as Spring does. Only a string keeps the space around it.
-func (b binder) bindText(v reflect.Value, it item) (err error) {
-	t, text, fits := v.Type(), strings.TrimSpace(it.value.text), true
+func (b binder) bindText(v reflect.Value, n *node) (err error) {
+	t, text, fits := v.Type(), strings.TrimSpace(n.value.text), true
 	switch kind := v.Kind(); {
 	case kind == reflect.Slice && t.Elem().Kind() == reflect.Uint8 && !readsText(t):
-		v.SetBytes([]byte(it.value.text))
+		v.SetBytes([]byte(n.value.text))
 	case IsGzip([]byte(text[:min(len(text), 2)])):
-		return b.fail(it, "the data is gzip, and a property must be plain text", nil)
+		return n.fail("the data is gzip, and a property must be plain text", nil)
 	case !utf8.ValidString(text):
-		return b.fail(it, errNotUTF8.Error(), errNotUTF8)
+		return n.fail(errNotUTF8.Error(), errNotUTF8)
 	case readsText(t):
 		v.SetZero()
 		if err := v.Addr().Interface().(encoding.TextUnmarshaler).UnmarshalText([]byte(text)); err != nil {
-			return b.fail(it, Redact(err.Error(), text), err)
+			return n.fail(Redact(err.Error(), text), err)
 		}
 	case kind == reflect.String:
-		v.SetString(it.value.text)
+		v.SetString(n.value.text)
 	case kind == reflect.Interface && t.NumMethod() == 0:
-		v.Set(reflect.ValueOf(it.value.text))
+		v.Set(reflect.ValueOf(n.value.text))
 	case kind == reflect.Slice, kind == reflect.Array:
-		return b.bindCommaList(v, it, text)
+		return b.bindCommaList(v, n, text)
 	case kind == reflect.Bool:
 		var value bool
 		value, fits = booleans[strings.ToLower(text)]
@@ -58,7 +56,7 @@ func (b binder) bindText(v reflect.Value, it item) (err error) {
 		fits = false
 	}
 	if err != nil || !fits {
-		return b.misfit(it, t, hintFor(text), err)
+		return n.misfit(t, hintFor(text), err)
 	}
 	return nil
 }
@@ -91,28 +89,25 @@ func setInteger(v reflect.Value, text string) error {
 	return err
 }
 
-func (b binder) bindCommaList(v reflect.Value, it item, text string) error {
+func (b binder) bindCommaList(v reflect.Value, n *node, text string) error {
 	if strings.Count(text, ",") >= maxValues {
-		return b.fail(it, errTooLarge.Error(), errTooLarge)
+		return n.fail(errTooLarge.Error(), errTooLarge)
 	}
-	all := &node{kind: yaml.SequenceNode, line: it.line, path: it.path}
+	all := &node{kind: sequence, source: n.source, line: n.line, path: n.path}
 	for part := range strings.SplitSeq(text, ",") {
-		if element := *it.node; text != "" {
+		if element := *n; text != "" {
 			element.value.text = strings.TrimSpace(part)
 			all.children = append(all.children, &element)
 		}
 	}
-	return b.bindList(v, []item{{all, "", it.layer}})
+	return b.bindList(v, all)
 }
 
 var timeLayouts = []string{"2006-1-2T15:4:5Z07:00", "2006-1-2T15:4:5Z0700", "2006-1-2T15:4:5Z07", "2006-1-2T15:4:5", "2006-1-2"}
 
 // bindTemporal reads a time or a duration, in the same way for every syntax.
-func (b binder) bindTemporal(v reflect.Value, it item) error {
-	text := strings.TrimSpace(it.value.text)
-	if it.isMapping() {
-		text = ""
-	}
+func bindTemporal(v reflect.Value, n *node) error {
+	text := strings.TrimSpace(n.value.text)
 	if v.Type() == timeType {
 		text = strings.ReplaceAll(strings.Replace(strings.ToUpper(text), " ", "T", 1), " ", "")
 		for _, layout := range timeLayouts {
@@ -121,18 +116,18 @@ func (b binder) bindTemporal(v reflect.Value, it item) error {
 				return nil
 			}
 		}
-		return b.misfit(it, timeType, `; it needs a date that exists, as in "2024-03-05" or "2024-03-05T10:00:00Z"`, nil)
+		return n.misfit(timeType, `; it needs a date that exists, as in "2024-03-05" or "2024-03-05T10:00:00Z"`, nil)
 	}
 	switch count, err := strconv.ParseInt(text, 10, 64); {
 	case err != nil:
-	case it.separator == dot: // Spring's unit
+	case n.source.Syntax == Properties: // Spring's unit
 		text += "ms"
-	case b.syntax == JSON && it.value.tag == "" && count%int64(time.Millisecond) == 0:
+	case n.source.Syntax == JSON && n.value.tag != stringTag && count%int64(time.Millisecond) == 0:
 		text += "ns" // json.Marshal writes a usual duration so, and a forgotten unit seldom gives such a number
 	}
 	value, ok := parseDuration(strings.ToLower(text))
 	if v.SetInt(int64(value)); !ok {
-		return b.misfit(it, durationType, cmp.Or(hintFor(text), `; it needs a unit, as in "2s", "7d" or "PT2M", and must be under 292 years`), nil)
+		return n.misfit(durationType, cmp.Or(hintFor(text), `; it needs a unit, as in "2s", "7d" or "PT2M", and must be under 292 years`), nil)
 	}
 	return nil
 }

@@ -14,60 +14,52 @@ import (
 )
 
 // delegate leaves a plain value, or a type that decodes itself, to the YAML or JSON library.
-func (b binder) delegate(v reflect.Value, items []item) error {
-	t, last := v.Type(), items[len(items)-1]
-	syntax := cmp.Or(b.syntax.decoderOf(t), b.syntax)
-	n, err := b.merged(items)
+func (b binder) delegate(v reflect.Value, n *node) error {
+	t, syntax := v.Type(), cmp.Or(b.syntax.decoderOf(v.Type()), b.syntax)
+	merged, err := b.toYAML(n)
 	if err != nil {
 		return err
 	}
 	decode := func(out any) error {
-		if u, ok := out.(callbackUnmarshaler); ok && b.syntax != JSON && !last.isNull() {
+		if u, ok := out.(callbackUnmarshaler); ok && b.syntax != JSON && !n.isNull() {
 			return u.UnmarshalYAML(func(inner any) error {
 				if target := reflect.ValueOf(inner); target.Kind() == reflect.Pointer {
-					return b.bind(target.Elem(), items)
+					return b.bind(target.Elem(), n)
 				}
-				return n.Decode(inner) // a map, which the library fills in place
+				return merged.Decode(inner) // a map, which the library fills in place
 			})
 		}
 		if syntax != JSON {
-			return n.Decode(out)
+			return merged.Decode(out)
 		}
-		text := appendJSON(nil, n, false)
-		if t.Kind() != reflect.Interface {
-			return json.Unmarshal(text, out)
-		}
-		decoder := json.NewDecoder(bytes.NewReader(text))
+		decoder := json.NewDecoder(bytes.NewReader(appendJSON(nil, merged, false)))
 		decoder.UseNumber()
 		return decoder.Decode(out)
 	}
-	if n.Kind == yaml.MappingNode {
+	if merged.Kind == mapping {
 		err = LayOver(v.Addr().Interface(), decode)
 	} else {
 		v.SetZero()
 		err = decode(v.Addr().Interface())
 	}
-	custom := b.syntax.decoderOf(t) != "" || readsText(t)
-	if err == nil && syntax == YAML && (custom || v.CanInt() || v.CanUint()) {
+	custom, integer := b.syntax.decoderOf(t) != "" || readsText(t), v.CanInt() || v.CanUint()
+	if err == nil && syntax == YAML && (custom || integer) {
 		// The YAML library cuts 1.5 down to fit an integer, but refuses NaN there.
-		if probe := withFractionsAsNaN(n); probe != n && errors.As(probe.Decode(reflect.New(t).Interface()), new(*yaml.TypeError)) {
-			return b.misfit(last, t, "; an integer takes no fraction", nil)
+		if probe := withFractionsAsNaN(merged); probe != merged && errors.As(probe.Decode(reflect.New(t).Interface()), new(*yaml.TypeError)) {
+			return n.misfit(t, "; an integer takes no fraction", nil)
 		}
 	}
-	if err == nil {
-		return nil
-	}
-	switch located := new(Error); {
-	case errors.As(err, &located):
-		return located
+	switch {
+	case err == nil, errors.As(err, new(*Error)):
+		return err
 	case custom:
-		return b.fail(last, Redact(err.Error(), allText(n)), err)
-	case last.value.tag == stringTag:
-		return b.misfit(last, t, "; it is written as text", err)
-	case (v.CanInt() || v.CanUint()) && strings.Contains(n.Value, "."):
-		return b.misfit(last, t, "; an integer takes no fraction", err)
+		return n.fail(Redact(err.Error(), allText(merged)), err)
+	case n.value.tag == stringTag:
+		return n.misfit(t, "; it is written as text", err)
+	case integer && strings.Contains(n.value.text, "."):
+		return n.misfit(t, "; an integer takes no fraction", err)
 	}
-	return b.misfit(last, t, "", err)
+	return n.misfit(t, "", err)
 }
 
 // withFractionsAsNaN returns n itself if it has no fractions.
@@ -77,7 +69,7 @@ func withFractionsAsNaN(n *yaml.Node) *yaml.Node {
 	}
 	content := slices.Clone(n.Content)
 	for i, child := range content {
-		if n.Kind != yaml.MappingNode || i%2 == 1 {
+		if n.Kind != mapping || i%2 == 1 {
 			content[i] = withFractionsAsNaN(child)
 		}
 	}
@@ -87,45 +79,38 @@ func withFractionsAsNaN(n *yaml.Node) *yaml.Node {
 	return &yaml.Node{Kind: n.Kind, Tag: n.Tag, Content: content}
 }
 
-// merged builds the one value that items come to, with no type to go by.
-func (b binder) merged(items []item) (*yaml.Node, error) {
-	last := items[len(items)-1]
-	n := &yaml.Node{Kind: last.kind, Style: last.value.style, Tag: last.value.tag, Value: last.value.text, Line: last.line}
-	if last.isText() { // a number or a boolean, if it looks like one
-		if tag := (&yaml.Node{Kind: n.Kind, Value: n.Value}).ShortTag(); slices.Contains([]string{"!!int", "!!float", "!!bool"}, tag) {
-			n.Tag = tag
+// toYAML merges all that is below n, with no type to go by.
+func (b binder) toYAML(n *node) (*yaml.Node, error) {
+	out := &yaml.Node{Kind: n.kind, Style: n.value.style, Tag: n.value.tag, Value: n.value.text, Line: n.line}
+	if n.isText() { // a number or a boolean, if it looks like one
+		out.Tag = (&yaml.Node{Kind: n.kind, Value: out.Value}).ShortTag()
+		if !slices.Contains([]string{"!!int", "!!float", "!!bool"}, out.Tag) {
+			out.Tag = stringTag
 		}
 	}
-	if !last.isMapping() && last.kind == yaml.ScalarNode {
-		return n, nil
+	if b.depth++; b.depth > maxDepth+2 {
+		return nil, n.fail(errTooDeep.Error(), errTooDeep)
 	}
-	if b.depth++; b.depth > maxDepth+1 {
-		return nil, b.fail(last, errTooDeep.Error(), errTooDeep)
-	}
-	content, isList := elements(items)
-	if last.rest != "" || n.Tag == "" {
-		n = &yaml.Node{Kind: yaml.MappingNode, Line: last.line}
-	}
-	if isList {
-		n.Kind, b.inList = yaml.SequenceNode, true
-	} else {
-		gs := entries(items, open, nil)
-		if len(gs.keys) > maxKeys {
-			return nil, b.fail(last, errTooWide.Error(), errTooWide)
+	var content []*node
+	if elements, isList := n.elements(); isList {
+		out.Kind, b.inList = sequence, true
+		for _, element := range elements {
+			content = append(content, b.merge(element, anyType))
 		}
-		for _, name := range gs.keys {
-			g := gs.byKey[name]
-			if key, value := g.key(), b.deciding(g.items, anyType); len(value) > 0 {
-				content = append(content, []item{key}, value)
-			}
+	} else if n.isMapping() {
+		for _, entry := range b.entries(n, anyType, nil) {
+			content = append(content, entry.keyNode(), entry)
+		}
+		if len(content) > 2*maxKeys {
+			return nil, n.fail(errTooWide.Error(), errTooWide)
 		}
 	}
-	for _, items := range content {
-		child, err := b.merged(b.deciding(items, anyType))
+	for _, child := range content {
+		child, err := b.toYAML(child)
 		if err != nil {
 			return nil, err
 		}
-		n.Content = append(n.Content, child)
+		out.Content = append(out.Content, child)
 	}
-	return n, nil
+	return out, nil
 }

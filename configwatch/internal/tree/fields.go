@@ -1,15 +1,12 @@
 package tree
 
 import (
-	"bytes"
 	"cmp"
 	"encoding"
 	"encoding/json"
 	"reflect"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -80,11 +77,10 @@ type field struct {
 }
 
 type fields struct {
-	exact, relaxed map[string]*field
-	folded         map[string]*field // by the name in lower case, for JSON
-	longest        int
-	others         *field   // YAML's inline map, which takes the unknown keys
-	whole          []*field // inlined types that decode themselves, which see every key
+	exact, folded, relaxed map[string]*field // by name; only JSON has folded names
+	longest                int               // of the relaxed names
+	others                 *field            // YAML's inline map, which takes the unknown keys
+	whole                  []*field          // inlined types that decode themselves, which see every key
 }
 
 // fieldsOf takes outer fields first, since they hide those of inlined structs.
@@ -92,34 +88,28 @@ func (b binder) fieldsOf(t reflect.Type) *fields {
 	if fs := b.fields[t]; fs != nil {
 		return fs
 	}
-	fs := &fields{exact: make(map[string]*field), relaxed: make(map[string]*field)}
-	if b.syntax == JSON {
-		fs.folded = make(map[string]*field)
-	}
-	structs, paths := []reflect.Type{t}, [][]int{nil}
-	for next := 0; next < len(structs); next++ {
-		for i := range structs[next].NumField() {
-			sf := structs[next].Field(i)
-			tag := sf.Tag.Get(string(b.syntax))
-			if b.syntax == Properties {
-				tag = cmp.Or(sf.Tag.Get("yaml"), sf.Tag.Get("json"))
-			} else if b.syntax == YAML && !strings.Contains(string(sf.Tag), ":") {
-				tag = string(sf.Tag)
+	fs := &fields{exact: map[string]*field{}, folded: map[string]*field{}, relaxed: map[string]*field{}}
+	for structs, next := []*field{{typ: t}}, 0; next < len(structs); next++ {
+		for i := range structs[next].typ.NumField() {
+			sf := structs[next].typ.Field(i)
+			tag, ownName := b.syntax.tagAndName(sf)
+			words := strings.Split(tag, ",")
+			f := &field{
+				index: append(slices.Clip(structs[next].index), i), typ: pointee(sf.Type), form: b.formOf(sf.Type),
+				tagged: words[0] != "", quoted: b.syntax == JSON && slices.Contains(words[1:], "string"),
 			}
-			words, inner := strings.Split(tag, ","), pointee(sf.Type)
-			embedded := sf.Anonymous && inner.Kind() == reflect.Struct
-			inline := b.syntax != JSON && slices.Contains(words[1:], "inline") || b.syntax != YAML && embedded && words[0] == ""
-			f := &field{append(slices.Clip(paths[next]), i), inner, b.formOf(inner), words[0] != "", b.syntax == JSON && slices.Contains(words[1:], "string")}
+			embedded := sf.Anonymous && f.typ.Kind() == reflect.Struct
+			inline := b.syntax != JSON && slices.Contains(words[1:], "inline") || b.syntax != YAML && embedded && !f.tagged
 			switch {
 			case tag == "-", !sf.IsExported() && !embedded:
-			case inline && inner.Kind() == reflect.Map:
+			case inline && f.typ.Kind() == reflect.Map:
 				fs.others = f
-			case inline && b.syntax.decoderOf(inner) == YAML:
+			case inline && b.syntax.decoderOf(f.typ) == YAML:
 				fs.whole = append(fs.whole, f)
-			case !inline || inner.Kind() != reflect.Struct:
-				fs.add(cmp.Or(words[0], b.syntax.nameOf(sf)), f)
-			case !slices.Contains(structs, inner):
-				structs, paths = append(structs, inner), append(paths, f.index)
+			case !inline || f.typ.Kind() != reflect.Struct:
+				fs.add(cmp.Or(words[0], ownName), f, b.syntax)
+			case !slices.ContainsFunc(structs, func(seen *field) bool { return seen.typ == f.typ }):
+				structs = append(structs, f)
 			}
 		}
 	}
@@ -127,73 +117,71 @@ func (b binder) fieldsOf(t reflect.Type) *fields {
 	return fs
 }
 
-func (s Syntax) nameOf(f reflect.StructField) string {
-	if s == JSON {
-		return f.Name
+// tagAndName returns the tag that counts, and the field's name if that tag gives none.
+func (s Syntax) tagAndName(f reflect.StructField) (tag, name string) {
+	switch name = strings.ToLower(f.Name); {
+	case s == JSON:
+		return f.Tag.Get("json"), f.Name
+	case s == Properties:
+		return cmp.Or(f.Tag.Get("yaml"), f.Tag.Get("json")), name
+	case !strings.Contains(string(f.Tag), ":"):
+		return string(f.Tag), name
 	}
-	return strings.ToLower(f.Name)
+	return f.Tag.Get("yaml"), name
 }
 
 // add keeps the field that has a name already, unless only f has a tag at that depth.
-func (fs *fields) add(name string, f *field) {
+func (fs *fields) add(name string, f *field, syntax Syntax) {
 	put := func(byName map[string]*field, name string) {
 		if old := byName[name]; old == nil || len(old.index) == len(f.index) && f.tagged && !old.tagged {
 			byName[name] = f
 		}
 	}
-	relaxed := string(appendRelaxed(nil, name))
 	put(fs.exact, name)
-	put(fs.relaxed, relaxed)
-	if fs.folded != nil {
+	put(fs.relaxed, relax(name))
+	if syntax == JSON {
 		put(fs.folded, strings.ToLower(name))
 	}
-	fs.longest = max(fs.longest, len(relaxed))
+	fs.longest = max(fs.longest, len(relax(name)))
 }
+
+var spacers = strings.NewReplacer("-", "", "_", "", " ", "")
+
+// relax makes max-pool-size, MAX_POOL_SIZE and maxPoolSize the same, as Spring does.
+func relax(name string) string { return strings.ToLower(spacers.Replace(name)) }
 
 // named returns the field that the library of the syntax would give a key to.
 func (fs *fields) named(key string) *field {
-	if f := fs.exact[key]; f != nil || fs.folded == nil {
-		return f
-	}
-	return fs.folded[strings.ToLower(key)]
+	return cmp.Or(fs.exact[key], fs.folded[strings.ToLower(key)])
 }
 
-// find returns the field that the longest start of a member's key names, and the rest of the key.
-func (b binder) find(fs *fields, member item) (found *field, rest string) {
-	if f := fs.named(member.rest); f != nil {
+// find returns the field that the longest start of n's key names, and the rest of the key.
+func (b binder) find(fs *fields, n *node) (found *field, rest string) {
+	if f := fs.named(n.key.text); f != nil {
 		return f, ""
 	}
-	name := make([]byte, 0, 64)
-	for key := member.rest; key != "" && len(name) <= fs.longest; {
-		_, after := member.cut(key)
-		name, key = appendRelaxed(name, key[:len(key)-len(after)]), after
-		f := fs.relaxed[string(bytes.TrimSuffix(name, []byte{dot}))]
-		if f != nil && (key == "" || b.leadsOn(f, item{member.node, key, member.layer})) {
+	for name, key := "", n.key.text; key != "" && len(name) <= fs.longest; {
+		_, after := cut(key)
+		name, key = name+relax(key[:len(key)-len(after)]), after
+		if n.isVariable() { // whose dots were underscores
+			name = strings.TrimSuffix(name, ".")
+		}
+		if f := fs.relaxed[strings.TrimSuffix(name, ".")]; f != nil && (key == "" || b.leadsOn(f, n, key)) {
 			found, rest = f, key
 		}
 	}
 	return found, rest
 }
 
-// leadsOn reports whether f has a part for the rest of a key. A variable's name does not show
+// leadsOn reports whether f has a part for the rest of n's key. A variable's name does not show
 // where its parts end, and may be another program's, so it must get as far as a field.
-func (b binder) leadsOn(f *field, it item) bool {
-	if it.separator == underscore && f.form == section && f.typ.Kind() == reflect.Struct {
+func (b binder) leadsOn(f *field, n *node, rest string) bool {
+	if n.isVariable() && f.form == section && f.typ.Kind() == reflect.Struct {
 		fs := b.fieldsOf(f.typ)
-		inner, _ := b.find(fs, it)
+		inner, _ := b.find(fs, n.split(rest, ""))
 		return inner != nil || fs.others != nil || len(fs.whole) > 0
 	}
-	return f.form == section || f.form == open || f.form == list && it.startsWithNumber(it.rest)
-}
-
-// appendRelaxed makes max-pool-size, MAX_POOL_SIZE and maxPoolSize the same, as Spring does.
-func appendRelaxed(to []byte, name string) []byte {
-	for _, r := range name {
-		if r != '-' && r != '_' && r != ' ' {
-			to = utf8.AppendRune(to, unicode.ToLower(r))
-		}
-	}
-	return to
+	return f.form == section || f.form == open || f.form == list && startsWithNumber(rest)
 }
 
 // in returns the field of v, and gives v copies of the inlined structs that it points to.

@@ -11,18 +11,18 @@ import (
 )
 
 // ParseJSON parses by the rules of encoding/json.
-func ParseJSON(text []byte) (Tree, error) {
-	t := Tree{Syntax: JSON}
+func ParseJSON(text []byte) (*Tree, error) {
+	t := &Tree{Syntax: JSON}
 	if err := requireUTF8(text); err != nil { // the decoder would put U+FFFD there
 		return t, err
 	}
 	if fault := new(json.SyntaxError); errors.As(json.Unmarshal(text, new(json.RawMessage)), &fault) {
 		return t, jsonError(text, fault)
 	}
-	p := &jsonParser{text: text, decoder: json.NewDecoder(bytes.NewReader(text)), line: 1}
+	p := &jsonParser{tree: t, text: text, decoder: json.NewDecoder(bytes.NewReader(text)), line: 1}
 	p.decoder.UseNumber()
 	root, err := p.value(0)
-	if err == nil && root.value.tag != nullTag {
+	if err == nil && !root.isNull() {
 		t.root = root
 	}
 	return t, err
@@ -51,7 +51,7 @@ func jsonError(text []byte, fault *json.SyntaxError) error {
 
 // A jsonParser builds the tree of a text that is known to be valid.
 type jsonParser struct {
-	budget
+	tree    *Tree
 	text    []byte
 	decoder *json.Decoder
 	offset  int64
@@ -67,18 +67,18 @@ func (p *jsonParser) value(depth int) (*node, error) {
 	p.line += bytes.Count(p.text[p.offset:end], []byte("\n"))
 	p.offset = end
 
-	n := &node{kind: yaml.ScalarNode, line: p.line}
+	n := &node{kind: yaml.ScalarNode, source: p.tree, line: p.line}
 	switch token := token.(type) {
 	case nil:
 		n.value = scalar{text: "null", tag: nullTag}
 	case string:
 		n.value = scalar{text: token, tag: stringTag}
 	case json.Delim:
-		n.kind = yaml.SequenceNode
+		n.kind = sequence
 	default:
 		n.value.text = fmt.Sprint(token)
 	}
-	if err := p.spend(n.value.text, depth, n.line); err != nil || n.kind == yaml.ScalarNode {
+	if err := n.count(depth); err != nil || n.kind == yaml.ScalarNode {
 		return n, err
 	}
 	for p.decoder.More() {
@@ -91,7 +91,7 @@ func (p *jsonParser) value(depth int) (*node, error) {
 	if _, err = p.decoder.Token(); err != nil || token == json.Delim('[') {
 		return n, err
 	}
-	n.kind = yaml.MappingNode
+	n.kind = mapping
 	return n, n.pairUp()
 }
 
@@ -99,9 +99,9 @@ func (p *jsonParser) value(depth int) (*node, error) {
 func appendJSON(text []byte, n *yaml.Node, isKey bool) []byte {
 	brackets, separators := "[]", ",,"
 	switch {
-	case n.Kind == yaml.MappingNode:
+	case n.Kind == mapping:
 		brackets, separators = "{}", ",:"
-	case n.Kind == yaml.SequenceNode:
+	case n.Kind == sequence:
 	case !isKey && n.Tag != stringTag && json.Valid([]byte(n.Value)):
 		return append(text, n.Value...)
 	default:
@@ -113,7 +113,7 @@ func appendJSON(text []byte, n *yaml.Node, isKey bool) []byte {
 		if i > 0 {
 			text = append(text, separators[i%2])
 		}
-		text = appendJSON(text, child, n.Kind == yaml.MappingNode && i%2 == 0)
+		text = appendJSON(text, child, n.Kind == mapping && i%2 == 0)
 	}
 	return append(text, brackets[1])
 }

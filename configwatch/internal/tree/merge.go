@@ -1,190 +1,153 @@
 package tree
 
 import (
-	"cmp"
-	"iter"
 	"reflect"
 	"slices"
 	"strconv"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
 )
 
-// An item is what one source says about the place that is being bound. Merging is no
-// step of its own: the walk carries the items of all sources, weakest first.
-type item struct {
-	*node
-	rest  string // the part of the node's key that leads further down from this place
-	layer int    // the index of its tree
-}
-
-func (it item) isMapping() bool { return it.rest != "" || it.kind == yaml.MappingNode }
-func (it item) isNull() bool    { return it.rest == "" && it.value.tag == nullTag }
-
-// isText is true of a property's value, which has no type until it is bound.
-func (it item) isText() bool { return it.rest == "" && it.separator != 0 }
-
-// cut takes the first part off a name such as a.b, a[0] or [a.b].c.
-func (it item) cut(name string) (first, rest string) {
-	separator := rune(cmp.Or(it.separator, dot))
-	switch end := strings.IndexFunc(name, func(r rune) bool { return r == '[' || r == separator }); {
-	case end < 0:
-		return name, ""
-	case name[0] == '[':
-		first, rest, _ = strings.Cut(name[1:], "]")
-	default:
-		first, rest = name[:end], name[end:]
-	}
-	return first, strings.TrimPrefix(rest, string(separator))
-}
-
-// deciding applies the merge rules for a value of type t, in place. It leaves mappings,
-// which add up, or one other value, or nothing if the default stands.
-func (b binder) deciding(items []item, t reflect.Type) []item {
-	form := b.formOf(t)
-	nested, kept := form == section && slices.ContainsFunc(items, item.isMapping), items[:0]
-	for _, it := range items {
-		previous := it
-		if len(kept) > 0 {
-			previous = kept[len(kept)-1]
-		}
-		empty := it.isText() && strings.TrimSpace(it.value.text) == ""
+// merge returns what nodes, weakest first, come to for a value of type t, or nil if its
+// default stands. Mappings are only joined, so a key can occur more than once in the result.
+// The walk merges those when it gets there, since only then does it know which keys are alike.
+func (b binder) merge(nodes []*node, t reflect.Type) (merged *node) {
+	form, hasMapping := b.formOf(t), slices.ContainsFunc(nodes, (*node).isMapping)
+	for _, n := range nodes {
+		empty := n.isText() && strings.TrimSpace(n.value.text) == ""
 		switch {
-		case !b.inList && it.isNull() && it.isBlank():
-		case it.isText() && form == section && (nested || empty): // a znode can have both data and children
-		case it.rest != "" && form == list && previous.isText() && previous.layer == it.layer: // a=x,y beats a[0]
-		case !b.inList && it.isNull(), empty && form == plain && pointee(t).Kind() != reflect.String:
-			kept = kept[:0]
-		case it.isMapping() && previous.isMapping():
-			kept = append(kept, it)
+		case !b.inList && n.isBlank():
+		case form == section && n.isText() && (hasMapping || empty): // a znode can have both data and children
+		case form == list && n.isMapping() && merged != nil && merged.isText() && merged.source == n.source: // a=x,y beats a[0]
+		case !b.inList && n.isNull(), empty && form == plain && pointee(t).Kind() != reflect.String:
+			merged = nil
 		default:
-			kept = append(kept[:0], it)
-		}
-	}
-	return kept
-}
-
-// members yields what mappings hold, each with its key as the rest. It also says whether
-// that key is a path, as a property's name is, and what is left of a dotted key.
-func members(items []item) iter.Seq2[item, bool] {
-	return func(yield func(item, bool) bool) {
-		for _, it := range items {
-			if it.rest != "" {
-				if !yield(it, true) {
-					return
-				}
-				continue
+			next := *n
+			next.children = slices.Clip(n.children)
+			if n.isMapping() && merged != nil && merged.isMapping() {
+				next.children = append(merged.children, n.children...)
 			}
-			for _, child := range it.children {
-				if !yield(item{child, child.key.text, it.layer}, child.separator != 0) {
-					return
-				}
-			}
+			merged = &next
 		}
 	}
+	return merged
 }
 
-// A group is all that is said about one field or map entry.
-type group struct {
-	name   string // as it was first written
-	isPath bool
-	items  []item
+// split returns n under the key name. If its key goes on with a rest, the result is a mapping
+// that holds n under that rest, so a.b=1 becomes a: {b: 1}.
+func (n *node) split(name, rest string) *node {
+	outer := *n
+	outer.key.text = name
+	if rest != "" {
+		inner := *n
+		inner.key.text, inner.key.tag = rest, textTag
+		outer.kind, outer.value, outer.children = mapping, scalar{}, []*node{&inner}
+	}
+	return &outer
 }
 
-// groups keeps the order of the sources, so that the same input gives the same error.
-type groups[K comparable] struct {
-	keys  []K
-	byKey map[K]*group
+// cut takes the first part off a path such as a.b, a[0] or [a.b].c.
+func cut(path string) (first, rest string) {
+	switch end := strings.IndexAny(path, ".["); {
+	case end < 0:
+		return path, ""
+	case path[0] == '[':
+		first, rest, _ = strings.Cut(path[1:], "]")
+	default:
+		first, rest = path[:end], path[end:]
+	}
+	return first, strings.TrimPrefix(rest, ".")
 }
 
-func (gs *groups[K]) add(key K, name string, isPath bool, it item) {
-	if gs.byKey == nil {
-		gs.byKey = make(map[K]*group)
-	}
-	g := gs.byKey[key]
-	if g == nil {
-		g = &group{name: name, isPath: isPath}
-		gs.keys, gs.byKey[key] = append(gs.keys, key), g
-	}
-	g.items = append(g.items, it)
-}
-
-// entries sorts members by their keys in a map. The form of its values decides how much
-// of a path is the key. The defaults are the keys that the map has already.
-func entries(items []item, values form, defaults []string) (gs groups[string]) {
-	type place struct {
-		name  string
-		layer int
-	}
-	valued := make(map[place]bool) // a=1 leaves no room for a mapping, so a.b=2 keeps its dot
-	for it, isPath := range members(items) {
-		if name, rest := it.cut(it.rest); values == open && isPath && rest == "" {
-			valued[place{name, it.layer}] = true
-		}
-	}
-	for it, isPath := range members(items) {
-		name, rest := it.rest, ""
-		if isPath {
-			name, rest = it.cut(it.rest)
-			parts, whole := []string{name}, values == plain || valued[place{name, it.layer}]
-			for rest != "" && (whole || values == list && !it.startsWithIndex(rest)) {
-				name, rest = it.cut(rest)
-				parts = append(parts, name)
-			}
-			name = strings.Join(parts, ".")
-		}
-		if it.separator == underscore { // a variable cannot spell every key, so it is matched to the known ones
-			longest := 0
-			for _, key := range slices.Concat(defaults, gs.keys) {
-				after, ok := strings.CutPrefix(it.rest+"_", asVariable.Replace(strings.ToLower(key))+"_")
-				if ok && len(key) > longest && (after == "" || values != plain) {
-					name, rest, longest = key, strings.TrimSuffix(after, "_"), len(key)
-				}
-			}
-		}
-		gs.add(name, name, isPath, item{it.node, rest, it.layer})
-	}
-	return gs
-}
-
-var asVariable = strings.NewReplacer("-", "_", ".", "_")
-
-func (it item) startsWithNumber(name string) bool {
-	first, _ := it.cut(name)
+func startsWithNumber(path string) bool {
+	first, _ := cut(path)
 	return first != "" && strings.Trim(first, "-0123456789") == ""
 }
 
-// startsWithIndex tells the index in 10.0.0.1[0] from the numbers before it.
-func (it item) startsWithIndex(name string) bool {
-	return it.startsWithNumber(name) && (name[0] == '[' || it.separator == underscore)
+// entries merges the children of a mapping into the entries of a map, whose values are of
+// type t and whose defaults have the known keys. The entries keep the order of the sources.
+func (b binder) entries(n *node, t reflect.Type, known []string) (entries []*node) {
+	values, valued := b.formOf(t), make(map[spot[string]]bool)
+	for _, child := range n.children {
+		if first, rest := cut(child.key.text); values == open && child.hasPath() && rest == "" {
+			valued[spot[string]{first, child.source}] = true
+		}
+	}
+	defaults, byKey := len(known), make(map[string][]*node)
+	for _, child := range n.children {
+		form := values
+		if first, _ := cut(child.key.text); valued[spot[string]{first, child.source}] {
+			form = plain // a=1 leaves no room for a mapping, so a.b=2 keeps its dot
+		}
+		key, rest := child.mapKey(form, known)
+		if byKey[key] == nil {
+			known = append(known, key)
+		}
+		byKey[key] = append(byKey[key], child.split(key, rest))
+	}
+	for _, key := range known[defaults:] {
+		if entry := b.merge(byKey[key], t); entry != nil {
+			entry.key = byKey[key][0].key // whose type a variable cannot know
+			entries = append(entries, entry)
+		}
+	}
+	return entries
 }
 
-// elements returns the items of each element, if items make a list. Indexed keys do so if
+// A spot is a field or a map's key in one source.
+type spot[K comparable] struct {
+	at     K
+	source *Tree
+}
+
+var asVariable = strings.NewReplacer("-", ".", "_", ".")
+
+// mapKey divides n's key into the key of a map and the path within that entry. A plain
+// value has no parts, so it gets the whole path, and a list gets all before its index.
+func (n *node) mapKey(values form, known []string) (key, rest string) {
+	if !n.hasPath() {
+		return n.key.text, ""
+	}
+	if n.isVariable() { // which cannot spell every key, so it takes the longest known one that fits
+		for _, candidate := range known {
+			after, ok := strings.CutPrefix(n.key.text+".", asVariable.Replace(strings.ToLower(candidate))+".")
+			if ok && len(candidate) > len(key) && (after == "" || values != plain) {
+				key, rest = candidate, strings.TrimSuffix(after, ".")
+			}
+		}
+		if key != "" {
+			return key, rest
+		}
+	}
+	var parts []string
+	for rest = n.key.text; ; {
+		key, rest = cut(rest)
+		parts = append(parts, key)
+		atIndex := startsWithNumber(rest) && (rest[0] == '[' || n.isVariable()) // as in 10.0.0.1[0]
+		if rest == "" || values == section || values == open || values == list && atIndex {
+			return strings.Join(parts, "."), rest
+		}
+	}
+}
+
+// elements returns what is said about each element, if n is a list. Indexed keys make one if
 // those of the strongest source count from 0 with no gap, so a large index costs nothing.
-func elements(items []item) (_ [][]item, ok bool) {
-	last := items[len(items)-1]
-	if !last.isMapping() {
-		all := make([][]item, len(last.children))
-		for i, child := range last.children {
-			all[i] = []item{{child, "", last.layer}}
-		}
-		return all, last.kind == yaml.SequenceNode
+func (n *node) elements() (all [][]*node, ok bool) {
+	if !n.isMapping() {
+		return slices.Collect(slices.Chunk(n.children, 1)), n.kind == sequence
 	}
-	byIndex := make(map[int][]item)
-	for it, isPath := range members(items[slices.IndexFunc(items, func(it item) bool { return it.layer == last.layer }):]) {
-		first, rest := it.cut(it.rest)
-		i, err := strconv.Atoi(first)
-		if err != nil || !isPath {
-			return nil, false
-		}
-		byIndex[i] = append(byIndex[i], item{it.node, rest, it.layer})
-	}
-	all := make([][]item, len(byIndex))
-	for i := range all {
-		if all[i] = byIndex[i]; all[i] == nil {
-			return nil, false
+	byIndex := make(map[int][]*node)
+	for _, child := range n.children {
+		if child.source == n.source {
+			first, rest := cut(child.key.text)
+			i, err := strconv.Atoi(first)
+			if err != nil || !child.hasPath() {
+				return nil, false
+			}
+			byIndex[i] = append(byIndex[i], child.split(first, rest))
 		}
 	}
-	return all, len(all) > 0
+	for byIndex[len(all)] != nil {
+		all = append(all, byIndex[len(all)])
+	}
+	return all, len(all) > 0 && len(all) == len(byIndex)
 }

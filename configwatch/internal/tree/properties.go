@@ -12,27 +12,25 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// What stands between the parts of a name.
-const dot, underscore = '.', '_'
+// AddProperty adds a property that has the znode or the variable at path to itself.
+func (t *Tree) AddProperty(path, name, value string) { t.add(name, value).path = path }
 
-// AddProperty adds a property that has the znode at path to itself.
-func (t *Tree) AddProperty(path, name, value string) { t.add(name, value, dot).path = path }
-
-func (t *Tree) add(name, value string, separator byte) *node {
+func (t *Tree) add(name, value string) *node {
 	if t.root == nil {
-		t.root = &node{kind: yaml.MappingNode}
+		t.root = &node{kind: mapping, source: t}
 	}
-	n := &node{kind: yaml.ScalarNode, key: scalar{text: name}, value: scalar{text: value, tag: stringTag}, separator: separator}
+	n := &node{kind: yaml.ScalarNode, key: scalar{text: name, tag: textTag}, value: scalar{text: value, tag: textTag}, source: t}
 	t.root.children = append(t.root.children, n)
 	return n
 }
 
-// Environment takes those of the variables, each NAME=value, whose names have the prefix.
-func Environment(variables []string, prefix string) (t Tree) {
+// Environment makes a property of each variable, given as NAME=value, whose name has the prefix.
+func Environment(variables []string, prefix string) *Tree {
+	t := &Tree{Syntax: environment}
 	for _, variable := range slices.Sorted(slices.Values(variables)) {
 		name, value, _ := strings.Cut(variable, "=")
 		if key, ok := strings.CutPrefix(name, prefix); ok {
-			t.add(strings.ToLower(key), value, underscore).path = "$" + name
+			t.AddProperty("$"+name, strings.ReplaceAll(strings.ToLower(key), "_", "."), value)
 		}
 	}
 	return t
@@ -47,8 +45,8 @@ var (
 
 // ParseProperties parses by the rules of java.util.Properties. As in Java's resource
 // bundles, text that is not UTF-8 is ISO 8859-1.
-func ParseProperties(data []byte) (Tree, error) {
-	t, text := Tree{Syntax: Properties}, string(data)
+func ParseProperties(data []byte) (*Tree, error) {
+	t, text := &Tree{Syntax: Properties}, string(data)
 	if isUTF16(data) || slices.Contains(data, 0) {
 		return t, refuse(0, errors.New("the data is UTF-16 or binary; save it as UTF-8"))
 	}
@@ -60,7 +58,7 @@ func ParseProperties(data []byte) (Tree, error) {
 		text = string(runes)
 	}
 	var entry []byte // the lines so far of one property
-	number, first, spent := 0, 0, new(budget)
+	number, first := 0, 0
 	for line := range strings.SplitSeq(lineEnds.Replace(text)+"\n", "\n") {
 		number++
 		if line = strings.TrimLeft(line, " \t\f"); len(entry) == 0 {
@@ -73,7 +71,7 @@ func ParseProperties(data []byte) (Tree, error) {
 			entry = entry[:len(entry)-1]
 			continue
 		}
-		if err := t.addEntry(string(entry), first, spent); err != nil {
+		if err := t.addEntry(string(entry), first); err != nil {
 			return t, err
 		}
 		entry = entry[:0]
@@ -81,7 +79,7 @@ func ParseProperties(data []byte) (Tree, error) {
 	return t, nil
 }
 
-func (t *Tree) addEntry(entry string, line int, spent *budget) error {
+func (t *Tree) addEntry(entry string, line int) error {
 	match := propertyKey.FindStringSubmatch(entry)
 	key, keyOK := unescape(match[1])
 	value, valueOK := unescape(entry[len(match[0]):])
@@ -91,11 +89,11 @@ func (t *Tree) addEntry(entry string, line int, spent *budget) error {
 	case indentedInvisibly(match[1]) || strings.HasSuffix(match[1], "\u00a0"):
 		return refuse(line, errors.New("there is a no-break space beside the key, which Java does not take for a space"))
 	}
-	n := t.add(key, value, dot)
+	n := t.add(key, value)
 	// The rest of a value whose line lacks its backslash reads as a key, with no separator or with base64's padding.
 	n.line, n.suspect = line, !strings.ContainsAny(match[0][len(match[1]):], "=:") || strings.Trim(value, "=") == ""
-	spent.values++ // the key
-	return spent.spend(value, 0, line)
+	t.values++ // the key
+	return n.count(0)
 }
 
 func unescape(text string) (_ string, ok bool) {

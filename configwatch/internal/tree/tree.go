@@ -1,10 +1,11 @@
-// Package tree turns sources of configuration into a Go value. Each source is parsed
-// into a [Tree] whose nodes know their lines, and [Bind] merges and decodes the trees in
-// one walk. The walk follows the Go type, because only that says what a key means: "a.b"
-// is a path through structs, but one key of a map.
+// Package tree turns sources of configuration into a Go value. Each source is parsed into a
+// [Tree] whose nodes know their lines. [Bind] joins the trees and walks down the result once,
+// beside the Go type, because only the type says what a key means: "a.b" is a path through
+// structs, but one key of a map. The YAML and JSON libraries decode the values at the ends.
 package tree
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -14,22 +15,25 @@ import (
 // A Syntax decides which struct tags count, and which library decodes plain values.
 type Syntax string
 
-// The syntaxes. A tree that has none takes that of the tree before it.
+// The syntaxes. The environment is decoded in the syntax of the trees before it.
 const (
-	YAML       Syntax = "yaml"
-	JSON       Syntax = "json"
-	Properties Syntax = "properties"
+	YAML        Syntax = "yaml"
+	JSON        Syntax = "json"
+	Properties  Syntax = "properties"
+	environment Syntax = "environment"
 )
 
 // A Tree is what one source says.
 type Tree struct {
 	Path   string // for errors
 	Syntax Syntax
-	root   *node // nil if the source says nothing
+
+	root          *node // nil if the source says nothing
+	values, bytes int   // counted against the limits
 }
 
-// Empty reports whether the source has nothing but comments or a null.
-func (t Tree) Empty() bool { return t.root == nil }
+// Empty reports whether t is nil, or has nothing but comments or a null.
+func (t *Tree) Empty() bool { return t == nil || t.root == nil }
 
 // A node is a mapping, a list or a plain value, with its key if it is in a mapping. It is
 // described in the terms of YAML, which cover the other syntaxes.
@@ -37,9 +41,9 @@ type node struct {
 	kind       yaml.Kind
 	key, value scalar
 	children   []*node
+	source     *Tree
 	line       int
 	path       string // of a property that has a znode or a variable to itself
-	separator  byte   // of the parts of a property's name; 0 in YAML and JSON
 	suspect    bool   // the key may be a value that a typo has cut loose
 }
 
@@ -48,7 +52,25 @@ type scalar struct {
 	style     yaml.Style
 }
 
-const nullTag, stringTag = "!!null", "!!str"
+const (
+	mapping, sequence  = yaml.MappingNode, yaml.SequenceNode
+	nullTag, stringTag = "!!null", "!!str"
+	// textTag marks a value that has no type until it is bound, and a key that is a path
+	// such as a.b[0]. The names and values of all properties and variables have it.
+	textTag = "text"
+)
+
+func (n *node) isMapping() bool  { return n.kind == mapping }
+func (n *node) isNull() bool     { return n.value.tag == nullTag }
+func (n *node) isBlank() bool    { return n.isNull() && n.value.text == "" } // a YAML key with nothing under it
+func (n *node) isText() bool     { return n.value.tag == textTag }
+func (n *node) hasPath() bool    { return n.key.tag == textTag }
+func (n *node) isVariable() bool { return n.source.Syntax == environment }
+
+// keyNode returns n's key as a value.
+func (n *node) keyNode() *node {
+	return &node{kind: yaml.ScalarNode, value: n.key, source: n.source, line: n.line, path: n.path}
+}
 
 // An Error is a fault at a place. Its reason has no values in it, but its cause may.
 type Error struct {
@@ -62,6 +84,10 @@ func (e *Error) Error() string { return e.Reason }
 // refuse is for a cause whose text is fit to show.
 func refuse(line int, cause error) *Error {
 	return &Error{Line: line, Reason: cause.Error(), Cause: cause}
+}
+
+func (n *node) fail(reason string, cause error) error {
+	return &Error{Path: cmp.Or(n.path, n.source.Path), Line: n.line, Reason: reason, Cause: cause}
 }
 
 // Limits on one document, with its aliases expanded.
@@ -78,16 +104,14 @@ var (
 	errTooLarge = fmt.Errorf("with any aliases expanded, it has more than %d keys and values or %d MiB", maxValues, maxBytes>>20)
 )
 
-// A budget counts a document's keys and values against the limits.
-type budget struct{ values, bytes int }
-
-func (b *budget) spend(text string, depth, line int) error {
-	b.values++
-	switch b.bytes += len(text); {
+// count refuses a key or a value that takes its source past a limit.
+func (n *node) count(depth int) error {
+	n.source.values++
+	switch n.source.bytes += len(n.value.text); {
 	case depth > maxDepth:
-		return refuse(line, errTooDeep)
-	case b.values > maxValues || b.bytes > maxBytes:
-		return refuse(line, errTooLarge)
+		return refuse(n.line, errTooDeep)
+	case n.source.values > maxValues || n.source.bytes > maxBytes:
+		return refuse(n.line, errTooLarge)
 	}
 	return nil
 }
@@ -110,7 +134,7 @@ func (n *node) pairUp() error {
 			return refuse(key.line, fmt.Errorf("the key %q is already on line %d", child.shown(child.key.text), first))
 		case child.key.tag != "!!merge":
 			pairs = append(pairs, child)
-		case child.kind == yaml.SequenceNode:
+		case child.kind == sequence:
 			inherited = child.children
 		default:
 			inherited = []*node{child}
@@ -118,7 +142,7 @@ func (n *node) pairUp() error {
 		lines[child.key.text] = key.line
 	}
 	for _, source := range inherited {
-		if source.kind != yaml.MappingNode {
+		if !source.isMapping() {
 			return refuse(lines["<<"], errors.New("only mappings can be merged with <<"))
 		}
 		for _, child := range source.children {
@@ -132,6 +156,3 @@ func (n *node) pairUp() error {
 	}
 	return nil
 }
-
-// isBlank is true of a YAML key with nothing under it.
-func (n *node) isBlank() bool { return n.value.tag == nullTag && n.value.text == "" }

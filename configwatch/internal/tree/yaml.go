@@ -23,8 +23,8 @@ var (
 
 // ParseYAML parses with version 4 of the library, which knows the line of every fault.
 // Values are left to version 3, whose Node is what users' UnmarshalYAML methods take.
-func ParseYAML(text []byte) (Tree, error) {
-	t := Tree{Syntax: YAML}
+func ParseYAML(text []byte) (*Tree, error) {
+	t := &Tree{Syntax: YAML}
 	if err := requireUTF8(text); err != nil && !isUTF16(text) {
 		return t, err
 	}
@@ -48,7 +48,7 @@ func ParseYAML(text []byte) (Tree, error) {
 		case t.root != nil:
 			return t, refuse(doc.Content[0].Line, errors.New("a second YAML document starts here; use an overlay"))
 		default:
-			if t.root, err = new(budget).expand(doc.Content[0], 0); err != nil {
+			if t.root, err = t.expand(doc.Content[0], 0); err != nil {
 				return t, err
 			}
 		}
@@ -56,26 +56,26 @@ func ParseYAML(text []byte) (Tree, error) {
 }
 
 // expand copies what an alias refers to, so that an overlay changes only the place that it names.
-func (b *budget) expand(from *parser.Node, depth int) (*node, error) {
+func (t *Tree) expand(from *parser.Node, depth int) (*node, error) {
 	if from.Kind == parser.AliasNode {
 		from = from.Alias
-	}
-	if err := b.spend(from.Value, depth, from.Line); err != nil {
-		return nil, err
 	}
 	as := yaml.Node{Kind: yaml.Kind(from.Kind), Style: yaml.Style(from.Style), Value: from.Value}
 	if from.Style&parser.TaggedStyle != 0 || from.Tag == "!!merge" {
 		as.Tag = from.Tag
 	}
-	n := &node{kind: as.Kind, value: scalar{as.Value, as.ShortTag(), as.Style}, line: from.Line}
+	n := &node{kind: as.Kind, value: scalar{as.Value, as.ShortTag(), as.Style}, source: t, line: from.Line}
+	if err := n.count(depth); err != nil {
+		return nil, err
+	}
 	for _, child := range from.Content {
-		child, err := b.expand(child, depth+1)
+		child, err := t.expand(child, depth+1)
 		if err != nil {
 			return nil, err
 		}
 		n.children = append(n.children, child)
 	}
-	if n.kind == yaml.MappingNode {
+	if n.isMapping() {
 		return n, n.pairUp()
 	}
 	return n, nil
