@@ -35,12 +35,13 @@ func (a *app) configPut() *cobra.Command {
 				return err
 			}
 			data, err := readInput(file)
-			if packed = packed || isGzipName(znode); packed && err == nil {
-				format = configwatch.Gzip(format)
-				data, err = pack(data)
+			text := data
+			if err == nil && (packed || isGzipName(znode)) {
+				data = pack(data)
+				text, err = unpack(data) // as its readers will
 			}
 			if err == nil && format != nil {
-				err = configwatch.Check(format, data)
+				err = configwatch.Check(format, text)
 			}
 			if err != nil {
 				return fmt.Errorf("nothing was published: %w", err)
@@ -88,21 +89,16 @@ func chooseFormat(flag, znode, file string) (configwatch.Format, error) {
 
 func isGzipName(name string) bool { return strings.EqualFold(path.Ext(name), ".gz") }
 
-// pack compresses data, unless that has been done. It refuses what unpack would.
-func pack(data []byte) ([]byte, error) {
-	if !bytes.HasPrefix(data, []byte("\x1f\x8b")) {
-		var out bytes.Buffer
-		w := gzip.NewWriter(&out)
-		if _, err := w.Write(data); err != nil {
-			return nil, err
-		}
-		if err := w.Close(); err != nil {
-			return nil, err
-		}
-		data = out.Bytes()
+// pack compresses data, unless that has been done.
+func pack(data []byte) []byte {
+	if _, err := gzip.NewReader(bytes.NewReader(data)); err == nil {
+		return data
 	}
-	_, err := unpack(data)
-	return data, err
+	var out bytes.Buffer
+	w := gzip.NewWriter(&out)
+	_, _ = w.Write(data) // a buffer cannot fail
+	_ = w.Close()
+	return out.Bytes()
 }
 
 // unpack has the library's bound on the size.
