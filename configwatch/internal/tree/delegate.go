@@ -32,7 +32,11 @@ func (b binder) delegate(v reflect.Value, n *node) error {
 		if syntax != JSON {
 			return merged.Decode(out)
 		}
-		decoder := json.NewDecoder(bytes.NewReader(appendJSON(nil, merged, false)))
+		text := appendJSON(nil, merged, false)
+		if t.Kind() != reflect.Interface {
+			return json.Unmarshal(text, out) // which is faster than a Decoder
+		}
+		decoder := json.NewDecoder(bytes.NewReader(text))
 		decoder.UseNumber()
 		return decoder.Decode(out)
 	}
