@@ -31,6 +31,10 @@ type Status struct {
 
 // A Config is the last good value of some documents. It follows them through any
 // outage, until it or its client is closed. It is safe for concurrent use.
+//
+// It takes several znodes in only when it has read every change to them. While writes come
+// faster than it can read them, the value stays and is stale, and [Watch] waits for its first
+// value until its context ends. So keep data that changes all the time out of those znodes.
 type Config[T any] struct {
 	loader  loader[T]
 	paths   []string

@@ -4,4 +4,37 @@
 //
 // A [Config] always has a value that has been decoded and validated. A bad
 // update shows in its [Status] and in the log, and changes nothing.
+//
+// # Keys
+//
+// These rules hold for [YAML], [JSON], [Properties] and Spring's znodes.
+//
+//   - Case, "-" and "_" do not count in a field's name, so max-pool-size and MAX_POOL_SIZE both
+//     set MaxPoolSize. An exact match comes first.
+//   - server.port sets the field Port of the field Server.
+//   - hosts[0] and shards[1].url set elements of a list. The indexes must count from 0 with no
+//     gap, all in one document or context.
+//   - A map's keys keep their case. If the map holds plain values or lists, levels.com.shop sets
+//     its key "com.shop".
+//   - In a map of structs, pools.eu.size sets the entry "eu", and pools[eu.west].size sets "eu.west".
+//   - In a map[string]any, extra.a.b sets the entry "b" of the entry "a". If extra.a has a value
+//     too, it sets the entry "a.b".
+//
+// In YAML and JSON, a key that stands inside a map's own mapping always keeps its dots. A field's
+// own name also beats another spelling in the same document: beside id, the key _id is unknown.
+//
+// # Durations and times
+//
+// A [time.Duration] is written as in Go (1h30m), in whole days (7d), or as in Java (PT2M, P1DT12H).
+// YAML and the environment refuse a bare number other than 0. [JSON] and [Properties] say how they
+// read one.
+//
+// A [time.Time] is written as 2024-03-05T10:00:00Z, with a space or a T, or as a date alone. With
+// no zone it is in UTC.
+//
+// # Limits
+//
+// A document is refused if it is nested more than 100 deep, or has more than 262,144 keys and values
+// or 16 MiB of text, with YAML's aliases expanded. One mapping of YAML or JSON may have 10,000 keys.
+// YAML is refused before it is parsed if it has more than 1,048,576 of the characters , : - ? [ and {.
 package configwatch

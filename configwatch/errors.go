@@ -21,9 +21,10 @@ var (
 	ErrInvalid = errors.New("invalid configuration")
 )
 
-// A DocumentError says why a document was refused. Its text has none of the
-// document's values, which may be secrets, unless a validation function put them
-// there. The error that it wraps may have some.
+// A DocumentError says why a document was refused. Its text has none of the document's
+// values, which may be secrets, unless a validation function put them there. A key that may
+// be a mistyped value, as in {password:secret}, is cut short. Quotations and the document's
+// words are removed from other code's errors. Unwrap gives the original, which may have values.
 type DocumentError struct {
 	Path   string // of the znode, or "$NAME" for a variable; the first path, if the merged whole is at fault
 	Line   int    // from 1; 0 if unknown

@@ -12,27 +12,53 @@ import (
 )
 
 // A Format decodes a document into the value that v points to. It is [YAML], [JSON],
-// [Properties], or any other such function, like a TOML library's Unmarshal. It gets the
-// bytes as they are stored, less a leading UTF-8 BOM, so they may be binary, and it may
-// get a document more than once.
+// [Properties], or any other such function. It gets the bytes as they are stored, less a
+// leading UTF-8 BOM, so it can decrypt them. It may get a document more than once. A
+// document with nothing but white space is empty in every format.
 //
-// A function that passes v on to one of this package's formats merges as that format
-// does. The documents are then decoded together, in the call for the last of them.
+// A function that passes v on to one of this package's formats follows all the rules of that
+// format. The documents are then decoded together, in the call for the last of them. After
+// that call, v may share maps, slices and pointers with the defaults, so replace those
+// instead of changing what they refer to.
+//
+// Any other function, such as a TOML library's Unmarshal, decodes each document by its own
+// rules. It has to be strict, to accept CRLF and to bound its input by itself. To merge
+// structs inside maps, or types that decode themselves, it must also be able to decode into
+// a *map[string]any.
 type Format func(data []byte, v any) error
 
 // YAML decodes one YAML document, with the struct tags and methods of go.yaml.in/yaml/v3.
-// Outside lists, a key whose value is null counts as absent, as it does for [JSON].
+// It refuses a repeated key, and a fraction or a quoted number for an integer. A struct's
+// inline map gets every key that is not exactly a field's name. [WithOverlay] says what a
+// null means.
 func YAML(data []byte, v any) error { return decodeWith(tree.ParseYAML, data, v) }
 
-// JSON decodes with the struct tags and methods of encoding/json. A number that goes into
-// an interface becomes a [encoding/json.Number], which loses no digits. A [time.Duration]
-// is written with a unit, as in "2s". A bare number is read as nanoseconds if it makes a
-// whole number of milliseconds, and otherwise refused.
+// JSON decodes with the struct tags and methods of encoding/json. It refuses comments,
+// trailing commas, a repeated key, and a quoted number for an integer. A number that goes
+// into an interface becomes a [encoding/json.Number], which loses no digits.
+//
+// A bare number for a [time.Duration] is read as nanoseconds if it makes whole milliseconds,
+// since json.Marshal writes a duration that way. Any other, such as 500, is refused.
 func JSON(data []byte, v any) error { return decodeWith(tree.ParseJSON, data, v) }
 
-// Properties decodes a .properties file by the rules of java.util.Properties, and binds
-// its names and values as Spring Boot does. A field's name is that of its yaml tag, or
-// else of its json tag, or else its own.
+// Properties decodes a .properties file by the rules of java.util.Properties. The text is
+// UTF-8, or else ISO 8859-1, and the last of a repeated key counts. A field's name is that
+// of its yaml tag, or else of its json tag, or else its own.
+//
+// Every value is text, which is converted as Spring Boot does it:
+//
+//   - A string, a []byte or an any takes the text as it is. Other types drop the space around it.
+//   - A number is decimal, also with a leading zero. An integer may be hexadecimal after 0x or #.
+//   - A bool is true, on, yes or 1, or else false, off, no or 0, in any case.
+//   - A list is split at commas.
+//   - A bare number for a [time.Duration] is milliseconds. If the Java field has a
+//     @DurationUnit, write the unit.
+//   - A type that decodes itself uses UnmarshalText, or else UnmarshalYAML, or else UnmarshalJSON.
+//   - Empty text is an empty string or list, and puts any other plain value back to its default.
+//     An element of a list has no default, so "ports=80," is refused for a list of numbers.
+//
+// Unlike Spring, it does not fill in placeholders such as ${db.host}, and does not split a
+// file into documents for profiles.
 func Properties(data []byte, v any) error { return decodeWith(tree.ParseProperties, data, v) }
 
 const maxUnpacked = 8 << 20

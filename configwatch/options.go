@@ -28,8 +28,13 @@ func optionsOf(opts []Option) (o options) {
 	return o
 }
 
-// WithOverlay merges further documents over the first, in order. Mappings are
-// merged key by key, and anything else is replaced. An overlay need not exist.
+// WithOverlay merges further documents over the first, in order. An overlay need not exist.
+// Mappings are merged key by key. Anything else is replaced whole, also in a type that
+// decodes itself. A null puts a field or a map's entry back to its default, and removes an
+// entry that has none. Inside a list, nulls reach the decoder as they are written.
+//
+// A YAML anchor is local to its document. An overlay changes only the place that it names,
+// and not the other uses of an anchor.
 func WithOverlay(paths ...string) Option {
 	return func(o *options) { o.overlays = append(o.overlays, paths...) }
 }
@@ -41,8 +46,14 @@ func WithDefaults[T any](defaults T) Option {
 }
 
 // WithEnv lets the environment variables whose names start with prefix override what is in
-// ZooKeeper. With "SHOP_", SHOP_DB_POOL_SIZE sets DB.PoolSize. They are read once, at the
-// start, and those that name no field are ignored.
+// ZooKeeper. They are read once, at the start, and are not written to the cache file. Their
+// values are converted as for [Properties], except that a duration needs a unit. A variable
+// that names no field is ignored, also under [WithStrict]. With the prefix "SHOP_":
+//
+//   - SHOP_DB_POOL_SIZE or SHOP_DB_POOLSIZE sets DB.PoolSize.
+//   - SHOP_HOSTS=a,b sets the whole list Hosts, and so do SHOP_HOSTS_0 and SHOP_HOSTS_1.
+//   - SHOP_LEVELS_COM_SHOP sets the entry of the map Levels that is spelled so, such as
+//     "com-Shop". If there is none, it adds "com.shop".
 func WithEnv(prefix string) Option {
 	if prefix != "" {
 		prefix = strings.TrimSuffix(prefix, "_") + "_"
@@ -86,10 +97,13 @@ func WithWaiting() Option {
 	return func(o *options) { o.wait = true }
 }
 
-// WithCacheFile keeps the last good documents in a file that only its owner can
-// read. Watch starts from there if ZooKeeper has no good configuration, or has
-// not answered within two seconds. Only Configs that watch the same paths can
-// share a file.
+// WithCacheFile keeps the last good documents in a file of mode 0600. Watch starts from
+// there if ZooKeeper has no good configuration, or has not answered within two seconds.
+// It does not use a file that is damaged, or that was written for other paths.
+//
+// Processes that watch the same paths can share the file, since each write renames a
+// temporary file. A process that is killed may leave that behind, named ".NAME-" and a
+// number. The next write removes every file with such a name.
 func WithCacheFile(name string) Option {
 	return func(o *options) { o.cache = cacheFile(name) }
 }

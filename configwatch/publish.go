@@ -31,15 +31,18 @@ func WithCreateOnly() PublishOption {
 	return func(p *publication) { p.createOnly = true }
 }
 
-// WithCheck publishes only a document that passes [Check].
+// WithCheck publishes only a document that passes [Check]. To publish a list, leave it out.
 func WithCheck(format Format) PublishOption {
 	return func(p *publication) { p.check = func(data []byte) error { return Check(format, data) } }
 }
 
 // Publish creates or replaces the document at path in one write, so no reader
 // sees it empty or in part. It creates missing parents, and refuses an empty
-// document. An error means that nothing was published, unless it matches
-// [client.ErrOutcomeUnknown].
+// document. If a recipe has created the node as a parent, Publish keeps the server
+// from removing it.
+//
+// An error means that nothing was published, unless it matches [client.ErrOutcomeUnknown].
+// After a lost reply, a Publish with no condition succeeds if it reads its own bytes back.
 func Publish(ctx context.Context, c *client.Client, path string, data []byte, opts ...PublishOption) error {
 	var p publication
 	for _, opt := range opts {

@@ -22,6 +22,8 @@ import (
 // profile, app, and "app,PROFILE" for each. It binds them as [Properties] does.
 //
 // Any context may be absent. If none has a property, the error matches [ErrMissing].
+// Data is UTF-8, and a znode with no data and no children is an empty value. Every option
+// applies but [WithOverlay].
 func WatchSpring[T any](ctx context.Context, c *client.Client, root, app string, opts ...Option) (*Config[T], error) {
 	o := optionsOf(opts)
 	l, err := newLoader[T](Properties, o)

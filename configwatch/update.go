@@ -16,9 +16,11 @@ import (
 // If there is no document, change gets nil, and Update creates it with any missing parents.
 // An error from change is returned as it is, and a result of no bytes is refused. An error
 // means that the document was not written, unless it matches [client.ErrOutcomeUnknown].
+// That happens if the context or the session ends while the write is in doubt.
 //
-// It keeps a receipt below the document while it writes, so it must be allowed to create
-// and delete children there.
+// While it writes, it keeps a receipt below the document, or beside one that it creates, so it
+// must be allowed to create and delete nodes there. [WatchSpring] passes over receipts, but
+// Spring itself would take one for a property, so set Spring's properties with [Publish].
 func Update(ctx context.Context, c *client.Client, path string, change func(old []byte) ([]byte, error)) error {
 	if err := c.CatchUp(ctx, path); err != nil { // change may refuse what it sees, so that must be current
 		return err
