@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -16,15 +17,17 @@ import (
 type Client struct {
 	operations
 	*shared
+	name    string
+	patient *Client // has the same name
 }
 
-// shared is what a Client and its patient view have in common.
+// shared is what all the views of a Client have in common.
 type shared struct {
-	supervisor       *session.Supervisor
-	log              spooledHandler
-	reporter         *reporter // nil without a hook
-	state            latest.Value[State]
-	limited, patient *Client
+	supervisor *session.Supervisor
+	log        spooledHandler
+	reporter   *reporter // nil without a hook
+	state      latest.Value[State]
+	root       *Client // the one that New has returned
 }
 
 // New returns a client that connects in the background. The connect string is
@@ -49,16 +52,23 @@ func New(connect string, opts ...Option) (*Client, error) {
 	cfg.NewOwner = s.newSession
 	cfg.OnState = s.setState
 	cfg.OnRetry = func(ctx context.Context, delay time.Duration, err error) {
-		s.limited.Report(ctx, Event{Kind: Retrying, Duration: delay, Err: err})
+		s.root.Report(ctx, Event{Kind: Retrying, Duration: delay, Err: err})
 	}
-	cfg.OnRenewal = func(left time.Duration) {
-		s.limited.Report(context.Background(), Event{Kind: LeaseRenewed, Duration: left})
+	cfg.OnRenewal = func(left, timeout time.Duration) {
+		s.root.Report(context.Background(), Event{Kind: LeaseRenewed, Duration: left, SessionTimeout: timeout})
 	}
 	s.supervisor = session.NewSupervisor(&cfg.Config)
-	caller := s.supervisor.Caller()
-	s.limited, s.patient = &Client{operationsOf(caller), s}, &Client{operationsOf(caller.Patient()), s}
+	s.root = s.newView("")
 	s.supervisor.Start()
-	return s.limited, nil
+	return s.root, nil
+}
+
+// newView returns a view that heeds the retry policy's limits.
+func (s *shared) newView(name string) *Client {
+	caller := s.supervisor.Caller()
+	patient := &Client{operations: operationsOf(caller.Patient()), shared: s, name: name}
+	patient.patient = patient
+	return &Client{operations: operationsOf(caller), shared: s, name: name, patient: patient}
 }
 
 // Connect is [New], and waits for a session. The context bounds only that wait.
@@ -78,8 +88,30 @@ func Connect(ctx context.Context, connect string, opts ...Option) (*Client, erro
 
 // Patient returns a view of the client whose calls wait through any outage: they take
 // the delays of the retry policy, and ignore its limits. In all else it is the same
-// client. Every view of a client returns the same pointer, so that identifies it.
+// client.
 func (c *Client) Patient() *Client { return c.patient }
+
+// Named returns a view of the client for a recipe that metrics and traces should tell
+// from others of its kind. The recipe's events have the name in [Event.Name].
+//
+//	orders := lock.NewKeyed(c.Named("orders"), "/locks/orders", id)
+//
+// Each name adds time series, so name a purpose, and never a key or a user. The name
+// replaces any that c has, and does not reach ZooKeeper. In all else the view is the
+// same client: it has the same session, re-enters the same holds, and is patient if c is.
+//
+// The empty name gives the client itself, or its patient view. So c.Named("").Patient()
+// is the same pointer for all the views of a client.
+func (c *Client) Named(name string) *Client {
+	view := c.root
+	if name != "" {
+		view = c.newView(name)
+	}
+	if c.caller.IsPatient() {
+		return view.patient
+	}
+	return view
+}
 
 // Close ends every hold, then the session, and wakes every call with
 // [ErrClosed]. If no server answers within three seconds, the session's nodes stay
@@ -116,9 +148,10 @@ func (c *Client) State() State { return c.state.Get() }
 func (c *Client) Observe(ctx context.Context) <-chan State { return c.state.Observe(ctx) }
 
 // Report passes a recipe's event to the hooks, and does not wait for them. The
-// event's Time defaults to now.
+// event's Time defaults to now, and its Name to that of [Client.Named].
 func (c *Client) Report(ctx context.Context, e Event) {
 	if c.reporter != nil {
+		e.Name = cmp.Or(e.Name, c.name)
 		c.reporter.add(ctx, e)
 	}
 }

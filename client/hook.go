@@ -16,7 +16,8 @@ const (
 	// before it tries again.
 	Retrying
 	// LeaseRenewed comes while the session has a hold. Duration is what was left
-	// of the lease: at zero its holds would have been lost.
+	// of the lease: at zero its holds would have been lost. A healthy client renews
+	// with about 0.43 of SessionTimeout left, or more.
 	LeaseRenewed
 	// WaitEnded has Recipe, Path and Duration, and Err if the wait failed.
 	WaitEnded
@@ -26,6 +27,12 @@ const (
 	// RunEnded tells of one call of a schedule's or a shard's function. It has Recipe, Path,
 	// Duration, Due, Attempt and Interrupted, and Err if the function failed or panicked.
 	RunEnded
+	// HoldsChanged has Recipe, and in Change the number of holds that were granted, less
+	// those that were released or lost. The sum of the changes is the number of holds.
+	//
+	// It also comes, with no change, when a recipe that grants holds is constructed. So a
+	// hook can start that recipe's metrics at zero.
+	HoldsChanged
 )
 
 // A Recipe names a kind of recipe in an [Event].
@@ -47,14 +54,25 @@ const (
 )
 
 // An Event is something that has happened to a client or one of its recipes.
+//
+// A semaphore or a multi-lock is one wait and one hold. A batch from a queue is one wait,
+// and a hold for each item. A double barrier's Enter and Leave are a wait each. A re-entry
+// is neither a wait nor a hold.
+//
+// A recipe of your own is reported if its Rule or Contest has a [Recipe], or if it calls
+// recipes.StartWait.
 type Event struct {
 	Kind            EventKind
 	Time            time.Time // when it happened, which is before the hook hears of it
 	Duration        time.Duration
 	Recipe          Recipe
+	Name            string // from [Client.Named]; it goes with Recipe
 	Path            string // a multi-lock's paths are joined by ", "
 	State, Previous State
 	Err             error
+
+	Change         int           // in the number of holds
+	SessionTimeout time.Duration // the one that the lease rests on
 
 	Due         time.Time // when the run should have started; zero for a shard
 	Attempt     int       // counts from 1 for each Due, or each hold of a shard
@@ -66,10 +84,14 @@ type Event struct {
 // belongs to, if there is one, and never ends.
 //
 // Hooks get one event at a time, in order, on a goroutine of their own, so a
-// slow one delays no call and no loss. If they fall 16,384 events behind, further
-// ones other than StateChanged are dropped, with a warning in the log.
-// [Client.Close] waits for them to catch up, so a hook must not call it. A panic in
-// a hook is logged, and the hook gets the next event as usual.
+// slow one delays no call, renewal or loss. [Client.Close] waits for them to catch up,
+// so a hook must not call it. A panic in a hook is logged, and the hook gets the next
+// event as usual. Without a hook, reporting allocates nothing.
+//
+// If the hooks fall 16,384 events behind, further ones are dropped, with a warning in the
+// log. [StateChanged] and [HoldsChanged] are never dropped, so a gauge that is made of them
+// is right once the hooks have caught up. While a HoldsChanged waits for the hooks, later
+// ones with the same Recipe and Name are added to it.
 func WithHook(hook func(context.Context, Event)) Option {
 	return func(cfg *config) {
 		if hook != nil {

@@ -2,6 +2,7 @@ package client_test
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"testing"
 
@@ -77,6 +78,72 @@ func TestASlowHookCostsBoundedMemory(t *testing.T) {
 	assert.Contains(t, log.String(), "count=7")
 }
 
+func TestChangesInHoldsAreMergedAndNeverDropped(t *testing.T) {
+	t.Parallel()
+	ctx := testkit.Context(t)
+	stuck, free := context.WithCancel(ctx)
+	defer free()
+	entered := make(chan struct{})
+	changes := make(chan string, 8)
+	c := zktest.Connect(t, zktest.Chroot(t), client.WithHook(func(_ context.Context, e client.Event) {
+		switch e.Kind {
+		case client.RunEnded:
+			close(entered)
+			<-stuck.Done()
+		case client.HoldsChanged:
+			changes <- fmt.Sprint(e.Name, " ", e.Change)
+		}
+	}))
+	c.Report(ctx, client.Event{Kind: client.RunEnded})
+	testkit.Receive(t, entered)
+	for range 1 << 14 {
+		c.Report(ctx, client.Event{Kind: client.WaitEnded})
+	}
+	lock.New(c.Named("idle"), "/idle")
+	for _, key := range []string{"a", "b", "c"} {
+		hold, err := lock.NewKeyed(c.Named("busy"), "/keys", key).Acquire(ctx)
+		require.NoError(t, err)
+		if key == "b" {
+			require.NoError(t, hold.Release())
+		}
+	}
+
+	free()
+	assert.Equal(t, "idle 0", testkit.Receive(t, changes))
+	assert.Equal(t, "busy 2", testkit.Receive(t, changes))
+	require.NoError(t, c.Close())
+	close(changes)
+	var atClose []string
+	for change := range changes {
+		atClose = append(atClose, change)
+	}
+	assert.Contains(t, [][]string{{"busy -2"}, {"busy -1", "busy -1"}}, atClose)
+}
+
+func TestANamedViewIsTheSameClient(t *testing.T) {
+	t.Parallel()
+	var waits []string
+	c := zktest.Connect(t, zktest.Chroot(t), client.WithHook(func(_ context.Context, e client.Event) {
+		if e.Kind == client.WaitEnded {
+			waits = append(waits, e.Name)
+		}
+	}))
+	named := c.Named("first").Named("well")
+	assert.Same(t, c, named.Named(""))
+	assert.Same(t, c.Patient(), named.Patient().Named(""))
+	patient := c.Patient().Named("well")
+	assert.Same(t, patient, patient.Patient())
+
+	require.NoError(t, lock.New(named.Patient(), "/lock").Do(testkit.Context(t), func(ctx context.Context) error {
+		again, err := lock.New(c.Named("other"), "/lock").TryAcquire(ctx) // which re-enters
+		require.NoError(t, err)
+		return again.Release()
+	}))
+	require.NoError(t, named.Close())
+	assert.Equal(t, client.Closed, c.State())
+	assert.Equal(t, []string{"well"}, waits)
+}
+
 func TestAHookGetsTheCallersValuesAlone(t *testing.T) {
 	t.Parallel()
 	type key struct{}
@@ -98,7 +165,7 @@ func TestAHookGetsTheCallersValuesAlone(t *testing.T) {
 
 // Not parallel: it counts the whole process's allocations.
 func TestReportingWithoutAHookAllocatesNothing(t *testing.T) {
-	c := zktest.Connect(t, zktest.Chroot(t))
+	c := zktest.Connect(t, zktest.Chroot(t)).Named("well")
 	hold, _ := zktest.NewHold(t)
 	ctx := t.Context()
 	assert.Zero(t, testing.AllocsPerRun(1000, func() {

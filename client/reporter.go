@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"runtime/debug"
+	"sync"
 	"time"
 )
 
@@ -12,6 +13,16 @@ type reporter struct {
 	hooks  []func(context.Context, Event)
 	logger *slog.Logger
 	spool  spool[report]
+
+	// changes has the sum for each HoldsChanged in the spool. That these events are
+	// merged is what bounds their memory, as they are never dropped.
+	mu      sync.Mutex
+	changes map[source]int
+}
+
+type source struct {
+	recipe Recipe
+	name   string
 }
 
 type report struct {
@@ -24,7 +35,7 @@ func newReporter(cfg *config) *reporter {
 	if len(cfg.hooks) == 0 {
 		return nil
 	}
-	r := &reporter{hooks: cfg.hooks, logger: cfg.Logger}
+	r := &reporter{hooks: cfg.hooks, logger: cfg.Logger, changes: make(map[source]int)}
 	r.spool.limit, r.spool.deliver = maxPendingEvents, r.deliver
 	return r
 }
@@ -33,7 +44,26 @@ func (r *reporter) add(ctx context.Context, e Event) {
 	if e.Time.IsZero() {
 		e.Time = time.Now()
 	}
-	r.spool.add(report{ctx, e}, e.Kind == StateChanged)
+	if e.Kind != HoldsChanged {
+		r.spool.add(report{ctx, e}, e.Kind == StateChanged)
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	from := source{e.Recipe, e.Name}
+	if _, spooled := r.changes[from]; !spooled {
+		r.spool.add(report{ctx, e}, true)
+	}
+	r.changes[from] += e.Change
+}
+
+// takeChange ends the merging, so the next change gets an event of its own.
+func (r *reporter) takeChange(from source) int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	change := r.changes[from]
+	delete(r.changes, from)
+	return change
 }
 
 func (r *reporter) deliver(batch []report, dropped int) {
@@ -41,6 +71,9 @@ func (r *reporter) deliver(batch []report, dropped int) {
 		r.logger.Warn("a ZooKeeper client's hook is too slow, so events were dropped", "count", dropped)
 	}
 	for _, next := range batch {
+		if e := &next.event; e.Kind == HoldsChanged {
+			e.Change = r.takeChange(source{e.Recipe, e.Name})
+		}
 		ctx := context.WithoutCancel(next.ctx)
 		for _, hook := range r.hooks {
 			r.call(ctx, hook, next.event)

@@ -26,8 +26,8 @@ type sessionOwner struct {
 }
 
 func (s *shared) newSession(inner *session.Session) session.Owner {
-	limited := &Session{operations: operationsOf(inner.Caller()), client: s.limited}
-	patient := &Session{operations: operationsOf(inner.Caller().Patient()), client: s.patient}
+	limited := &Session{operations: operationsOf(inner.Caller()), client: s.root}
+	patient := &Session{operations: operationsOf(inner.Caller().Patient()), client: s.root.patient}
 	limited.patient, patient.patient = patient, patient
 	return sessionOwner{owned.NewRegistry(inner), limited}
 }
@@ -52,6 +52,7 @@ func (s *Session) Err() error { return s.caller.Session().Err() }
 func (s *Session) Patient() *Session { return s.patient }
 
 // Client returns the session's client, which is the patient view if s is patient.
+// It has no name: see [Client.Named].
 func (s *Session) Client() *Client { return s.client }
 
 // LogValue shows the session by its ID, in the form that servers log it.

@@ -30,7 +30,7 @@ func (s State) String() string {
 // setState is called by the supervisor alone.
 func (s *shared) setState(previous, next session.State) {
 	s.state.Set(State(next))
-	s.limited.Report(context.Background(), Event{Kind: StateChanged, State: State(next), Previous: State(previous)})
+	s.root.Report(context.Background(), Event{Kind: StateChanged, State: State(next), Previous: State(previous)})
 	if next == session.Closed {
 		s.state.Close()
 	}

@@ -46,6 +46,7 @@ var writers combine.Shared[place, combine.Writer[*change]]
 
 // New does no I/O. A bad path shows in the first call.
 func New(c *client.Client, path string, opts ...Option) *Counter {
+	c = c.Named("") // so that counters of any name share their writes
 	p := place{client: c, path: path, width: integer.Width64}
 	for _, opt := range opts {
 		opt(&p)

@@ -68,6 +68,7 @@ func WithMaxBacklog(n int) Option { return func(q *Queue) { q.maxBacklog = n } }
 type Queue struct {
 	store
 	producer *producer
+	named    *client.Client // for hooks. The store's has no name, so that queues of any name share a producer.
 
 	takeLock   *semaphore.Weighted // lets one Take at a time wait for an item, so that one wakes
 	choiceLock *semaphore.Weighted // guards choice, and is never held during a wait for an item
@@ -78,7 +79,8 @@ type Queue struct {
 func New(c *client.Client, path string, opts ...Option) *Queue {
 	const unset = -1 << 31
 	q := &Queue{
-		store:    store{layout: layout{dir: path}, client: c, maxBacklog: unset},
+		store:    store{layout: layout{dir: path}, client: c.Named(""), maxBacklog: unset},
+		named:    c,
 		takeLock: semaphore.NewWeighted(1), choiceLock: semaphore.NewWeighted(1),
 	}
 	for _, opt := range opts {
@@ -92,6 +94,7 @@ func New(c *client.Client, path string, opts ...Option) *Queue {
 	}
 	q.invalid = q.validate()
 	q.producer, q.choice = producerFor(q.store), newChoice(q)
+	c.Report(context.Background(), client.Event{Kind: client.HoldsChanged, Recipe: client.RecipeQueue})
 	return q
 }
 

@@ -78,7 +78,7 @@ type taker struct {
 // take waits for connections as c does. Its calls use the queue's own client, so that
 // nobody has the choice through an outage for longer than the retry policy allows.
 func (t *taker) take(ctx context.Context, c *client.Client) ([]*Item, error) {
-	stopwatch := recipes.StartWait(c, client.RecipeQueue, t.queue.dir)
+	stopwatch := recipes.StartWait(t.queue.named, client.RecipeQueue, t.queue.dir)
 	items, err := t.awaitClaims(ctx, c)
 	stopwatch.EndWait(ctx, err)
 	for _, it := range items {

@@ -64,6 +64,7 @@ func NewContest(c *client.Client, recipe client.Recipe, path string, protocol Pr
 		shares, err := secure(ctx, share{grant: newGrant(c, path, node)})
 		return shares, true, err
 	}
+	announce(c, recipe)
 	return &Contest{client: c, recipe: recipe, path: path, options: options{}.with(opts), attempt: attempt}
 }
 

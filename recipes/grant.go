@@ -14,7 +14,7 @@ import (
 
 // A grant is a node, and the count of the nested holds that share it.
 type grant struct {
-	client *client.Client // the patient view, which stands for all; nil if it cannot be re-entered
+	client *client.Client // see commonView; nil if it cannot be re-entered
 	path   string         // of the recipe
 	node   *client.Node
 	holds  atomic.Int64
@@ -23,14 +23,17 @@ type grant struct {
 func newGrant(c *client.Client, path string, node *client.Node) *grant {
 	g := &grant{path: path, node: node}
 	if c != nil {
-		g.client = c.Patient()
+		g.client = commonView(c)
 	}
 	g.holds.Store(1)
 	return g
 }
 
+// commonView is the same for all the views of a client.
+func commonView(c *client.Client) *client.Client { return c.Named("").Patient() }
+
 func (g *grant) isAt(c *client.Client, path string) bool {
-	return g.client == c.Patient() && g.path == path
+	return g.client == commonView(c) && g.path == path
 }
 
 // enter fails if the last hold has just left.

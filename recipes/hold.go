@@ -268,7 +268,7 @@ func (h *Hold) reportEnd(err error) {
 	stopwatch := h.stopwatch
 	h.stopwatch = Stopwatch{}
 	h.mu.Unlock()
-	stopwatch.report(h.ctx, client.HoldEnded, err)
+	stopwatch.endHold(h.ctx, err)
 }
 
 // outward yields h and the holds that enclose it, except released ones.

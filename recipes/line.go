@@ -30,6 +30,7 @@ func NewLine(c *client.Client, path string, rule Rule, opts ...Option) *Line {
 		client: c, recipe: rule.Recipe, path: path, options: options{}.with(opts),
 		invalid: client.ValidatePath(path), reenter: l.reenter, attempt: l.attempt,
 	}
+	announce(c, rule.Recipe)
 	return l
 }
 

@@ -27,18 +27,33 @@ func StartWait(c *client.Client, recipe client.Recipe, path string) Stopwatch {
 // EndWait reports the wait, which failed if err is not nil.
 func (s Stopwatch) EndWait(ctx context.Context, err error) { s.report(ctx, client.WaitEnded, err) }
 
-// Follow times h from now on, and reports its end. It ignores nil. Call it before
-// anyone can release h.
+// Follow counts and times h from now on, and reports its end. It ignores nil. Call it
+// once for a hold, before anyone can release that.
 func (s Stopwatch) Follow(h *Hold) {
 	if s.client == nil || h == nil {
 		return
 	}
 	s.started = time.Now()
+	countHolds(s.client, s.recipe, +1)
 	h.mu.Lock()
 	h.stopwatch = s
 	h.mu.Unlock()
 	if cause := context.Cause(h.ctx); cause != nil {
 		h.reportEnd(cause)
+	}
+}
+
+func (s Stopwatch) endHold(ctx context.Context, err error) {
+	s.report(ctx, client.HoldEnded, err)
+	countHolds(s.client, s.recipe, -1)
+}
+
+// announce lets hooks start a recipe's metrics at zero, ahead of its first event.
+func announce(c *client.Client, recipe client.Recipe) { countHolds(c, recipe, 0) }
+
+func countHolds(c *client.Client, recipe client.Recipe, change int) {
+	if recipe != "" {
+		c.Report(context.Background(), client.Event{Kind: client.HoldsChanged, Recipe: recipe, Change: change})
 	}
 }
 

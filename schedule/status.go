@@ -59,7 +59,9 @@ type Status struct {
 // matches [client.ErrNoNode].
 func ReadStatus(ctx context.Context, c *client.Client, path string) (Status, error) {
 	st := newStore(c, path)
-	leader, err := recipes.NewLine(c, path, rule).Front(ctx) // which catches up, also for the read below
+	onlooker := rule
+	onlooker.Recipe = ""                                         // or hooks would take this process for a replica
+	leader, err := recipes.NewLine(c, path, onlooker).Front(ctx) // which catches up, also for the read below
 	if err == nil {
 		err = st.load(ctx)
 	}

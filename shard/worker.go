@@ -71,6 +71,7 @@ func New(c *client.Client, path string, count int, id string, opts ...Option) *W
 	for _, opt := range opts {
 		opt(w)
 	}
+	c.Report(context.Background(), client.Event{Kind: client.HoldsChanged, Recipe: client.RecipeShard}) // it may never get a shard
 	return w
 }
 

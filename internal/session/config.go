@@ -30,7 +30,7 @@ type Config struct {
 	// These tell the client what happens. They must not block.
 	OnState   func(previous, next State)
 	OnRetry   func(ctx context.Context, delay time.Duration, err error)
-	OnRenewal func(left time.Duration) // with what was left of the lease, if there is a hold
+	OnRenewal func(left, timeout time.Duration) // with what was left of the lease, if there is a hold
 }
 
 // A Credential is a user of the digest scheme.

@@ -100,7 +100,7 @@ func (l *Lease) extend(heard time.Time) {
 		}
 	})
 	if grown && l.session.owner.HasHolds() {
-		l.session.Config().OnRenewal(max(left, 0))
+		l.session.Config().OnRenewal(max(left, 0), l.Timeout())
 	}
 }
 
