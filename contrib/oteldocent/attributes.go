@@ -14,6 +14,7 @@ import (
 const (
 	stateKey   = attribute.Key("docent.state")
 	recipeKey  = attribute.Key("docent.recipe")
+	nameKey    = attribute.Key("docent.name")
 	outcomeKey = attribute.Key("docent.outcome")
 	reasonKey  = attribute.Key("docent.reason")
 
@@ -24,10 +25,13 @@ const (
 )
 
 const (
-	outcomeHeld     = "held"
-	outcomeEmpty    = "empty"
-	outcomeCanceled = "canceled"
-	other           = "other"
+	outcomeOK          = "ok"
+	outcomeFailed      = "failed"
+	outcomeInterrupted = "interrupted"
+	outcomeHeld        = "held"
+	outcomeEmpty       = "empty"
+	outcomeCanceled    = "canceled"
+	other              = "other"
 )
 
 // A classifier names an error by the first entry that it matches.
@@ -45,9 +49,18 @@ func (c classifier) of(err error) string {
 	return other
 }
 
+// names returns all that of can.
+func (c classifier) names() []string {
+	names := []string{other}
+	for _, class := range c {
+		names = append(names, class.name)
+	}
+	return names
+}
+
 var (
 	waitOutcomes = classifier{
-		{nil, "ok"},
+		{nil, outcomeOK},
 		{queue.ErrEmpty, outcomeEmpty},
 		{client.ErrClosed, "client_closed"},
 		{client.ErrLost, "lost"},
@@ -69,12 +82,12 @@ var (
 )
 
 // recipeLabel does not trust the name of a user's recipe to be one of a few.
-func recipeLabel(recipe client.Recipe) attribute.KeyValue {
+func recipeLabel(recipe client.Recipe) client.Recipe {
 	switch recipe {
 	case client.RecipeMutex, client.RecipeMultiLock, client.RecipeSemaphore, client.RecipeReadLock, client.RecipeWriteLock,
 		client.RecipeElection, client.RecipeQueue, client.RecipeBarrier, client.RecipeDoubleBarrier, client.RecipeShard, client.RecipeSchedule:
-		return recipeKey.String(string(recipe))
+		return recipe
 	default:
-		return recipeKey.String(other)
+		return other
 	}
 }

@@ -1,9 +1,3 @@
-// Package oteldocent makes OpenTelemetry metrics and spans of a client's events.
-//
-//	c, err := client.Connect(ctx, servers, client.WithHook(oteldocent.NewHook()))
-//
-// Metric attributes come from small fixed sets, so a lock for each key adds no
-// time series. Paths appear in spans alone.
 package oteldocent
 
 import (
@@ -52,6 +46,7 @@ func WithAttributes(attrs ...attribute.KeyValue) Option {
 // NewHook returns a hook for [client.WithHook], which clients can share. If an
 // instrument cannot be made, the error goes to [otel.Handle].
 //
+// The hook starts its counters at zero, so set a global meter provider before this call.
 // Close the client before you shut the providers down, and they have all events.
 func NewHook(opts ...Option) func(context.Context, client.Event) {
 	var cfg config
@@ -64,15 +59,21 @@ func NewHook(opts ...Option) func(context.Context, client.Event) {
 	if cfg.tracers == nil {
 		cfg.tracers = otel.GetTracerProvider()
 	}
-	r := &recorder{newInstruments(cfg.meters.Meter(ScopeName)), cfg.tracers.Tracer(ScopeName), cfg.common}
+	r := &recorder{newInstruments(cfg.meters.Meter(ScopeName)), cfg.tracers.Tracer(ScopeName), cfg.common, newSources()}
+	r.zeroClient(context.Background())
 	return r.record
 }
 
 type recorder struct {
 	instruments
-	tracer trace.Tracer
-	common []attribute.KeyValue
+	tracer  trace.Tracer
+	common  []attribute.KeyValue
+	sources *sources
 }
+
+// lateShare says when a renewal is late: when less than the session timeout divided by this
+// was left. A healthy client has twice as much, and a new hold starts with a third.
+const lateShare = 5
 
 func (r *recorder) record(ctx context.Context, e client.Event) {
 	switch e.Kind {
@@ -87,6 +88,11 @@ func (r *recorder) record(ctx context.Context, e client.Event) {
 		r.retries.Add(ctx, 1, r.with(reasonKey.String(retryReasons.of(e.Err))))
 	case client.LeaseRenewed:
 		r.leaseLeft.Record(ctx, e.Duration.Seconds(), r.with())
+		if e.Duration < e.SessionTimeout/lateShare {
+			r.lateRenewals.Add(ctx, 1, r.with())
+		}
+	case client.HoldsChanged:
+		r.countHolds(ctx, e)
 	case client.WaitEnded:
 		r.recordWait(ctx, e)
 	case client.HoldEnded:
@@ -96,9 +102,21 @@ func (r *recorder) record(ctx context.Context, e client.Event) {
 	}
 }
 
+func (r *recorder) countHolds(ctx context.Context, e client.Event) {
+	from := r.sources.of(e)
+	if r.sources.start(from) {
+		r.zeroRecipe(ctx, from)
+	}
+	labels := r.withSource(from)
+	r.active.Add(ctx, int64(e.Change), labels)
+	if from.recipe == client.RecipeElection || from.recipe == client.RecipeSchedule {
+		r.leader.Add(ctx, int64(e.Change), labels)
+	}
+}
+
 func (r *recorder) recordWait(ctx context.Context, e client.Event) {
 	outcome := waitOutcomes.of(e.Err)
-	r.waits.Record(ctx, e.Duration.Seconds(), r.with(recipeLabel(e.Recipe), outcomeKey.String(outcome)))
+	r.waits.Record(ctx, e.Duration.Seconds(), r.withSource(r.sources.of(e), outcomeKey.String(outcome)))
 	if outcome == outcomeHeld || outcome == outcomeEmpty || outcome == outcomeCanceled {
 		e.Err = nil // the caller has asked for these
 	}
@@ -106,29 +124,30 @@ func (r *recorder) recordWait(ctx context.Context, e client.Event) {
 }
 
 func (r *recorder) recordHold(ctx context.Context, e client.Event) {
-	recipe, outcome := recipeLabel(e.Recipe), outcomeKey.String("released")
+	from, outcome := r.sources.of(e), outcomeKey.String("released")
 	if errors.Is(e.Err, client.ErrLost) {
 		outcome = outcomeKey.String("lost")
 		reason := reasonKey.String(lossReasons.of(e.Err))
-		r.losses.Add(ctx, 1, r.with(recipe, reason))
+		r.losses.Add(ctx, 1, r.withSource(from, reason))
 		r.span(ctx, "docent.hold", e, outcome, reason)
 	} else {
 		r.span(ctx, "docent.hold", e, outcome)
 	}
-	r.holds.Record(ctx, e.Duration.Seconds(), r.with(recipe, outcome))
+	r.holds.Record(ctx, e.Duration.Seconds(), r.withSource(from, outcome))
 }
 
 func (r *recorder) recordRun(ctx context.Context, e client.Event) {
-	recipe, outcome := recipeLabel(e.Recipe), outcomeKey.String("ok")
+	from, outcome := r.sources.of(e), outcomeKey.String(outcomeOK)
 	if e.Interrupted {
-		outcome, e.Err = outcomeKey.String("interrupted"), nil // a shutdown is no failure, and a loss has its own span
+		outcome, e.Err = outcomeKey.String(outcomeInterrupted), nil // a shutdown is no failure, and a loss has its own span
 	} else if e.Err != nil {
-		outcome = outcomeKey.String("failed")
+		outcome = outcomeKey.String(outcomeFailed)
 	}
-	r.runs.Record(ctx, e.Duration.Seconds(), r.with(recipe, outcome))
+	r.runCount.Add(ctx, 1, r.withSource(from, outcome))
+	r.runs.Record(ctx, e.Duration.Seconds(), r.withSource(from, outcome))
 	attrs := []attribute.KeyValue{outcome, attemptKey.Int(e.Attempt)}
 	if !e.Due.IsZero() {
-		r.runDelays.Record(ctx, max(e.Time.Add(-e.Duration).Sub(e.Due), 0).Seconds(), r.with(recipe))
+		r.runDelays.Record(ctx, max(e.Time.Add(-e.Duration).Sub(e.Due), 0).Seconds(), r.withSource(from))
 		attrs = append(attrs, dueKey.String(e.Due.Format(time.RFC3339Nano)))
 	}
 	r.span(ctx, "docent.run", e, attrs...)
@@ -138,12 +157,17 @@ func (r *recorder) with(attrs ...attribute.KeyValue) metric.MeasurementOption {
 	return metric.WithAttributes(slices.Concat(r.common, attrs)...)
 }
 
+func (r *recorder) withSource(from source, attrs ...attribute.KeyValue) metric.MeasurementOption {
+	return metric.WithAttributes(slices.Concat(r.common, from.attributes(), attrs)...)
+}
+
 // span records a span after the fact, as a child of the one in the caller's context.
 func (r *recorder) span(ctx context.Context, name string, e client.Event, attrs ...attribute.KeyValue) {
 	_, span := r.tracer.Start(ctx, name,
 		trace.WithTimestamp(e.Time.Add(-e.Duration)),
 		trace.WithAttributes(r.common...),
-		trace.WithAttributes(recipeKey.String(string(e.Recipe)), pathKey.String(exportable(e.Path))),
+		trace.WithAttributes(source{e.Recipe, e.Name}.attributes()...),
+		trace.WithAttributes(pathKey.String(exportable(e.Path))),
 		trace.WithAttributes(attrs...))
 	if e.Err != nil {
 		span.SetStatus(codes.Error, exportable(e.Err.Error()))

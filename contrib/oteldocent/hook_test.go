@@ -3,6 +3,7 @@ package oteldocent_test
 import (
 	"context"
 	"fmt"
+	"maps"
 	"strings"
 	"testing"
 	"time"
@@ -76,6 +77,13 @@ func (m *telemetry) series(t require.TestingT, name string) series {
 	return found
 }
 
+// risen leaves out the series that are at zero.
+func (m *telemetry) risen(t require.TestingT, name string) series {
+	found := m.series(t, name)
+	maps.DeleteFunc(found, func(_ string, value int64) bool { return value == 0 })
+	return found
+}
+
 func values(attrs []attribute.KeyValue) string {
 	var all []string
 	for _, attr := range attrs {
@@ -121,7 +129,7 @@ func TestEachRecipeIsReportedOnceUnderItsName(t *testing.T) {
 		"released mutex": 1, "released multi_lock": 1, "released semaphore": 1, "released read_lock": 1,
 		"released write_lock": 1, "released election": 1, "released queue": 2,
 	}, m.series(t, "docent.hold.duration"))
-	assert.Empty(t, m.series(t, "docent.hold.losses"))
+	assert.Empty(t, m.risen(t, "docent.hold.losses"))
 }
 
 func TestKeysAddNoTimeSeries(t *testing.T) {
@@ -142,7 +150,7 @@ func TestKeysAddNoTimeSeries(t *testing.T) {
 
 	assert.Equal(t, series{"east ok mutex": keys, "east ok other": keys, "east other mutex": keys}, m.series(t, "docent.wait.duration"))
 	assert.Equal(t, series{"east lost mutex": keys, "east released other": keys}, m.series(t, "docent.hold.duration"))
-	assert.Equal(t, series{"east client_closed mutex": keys}, m.series(t, "docent.hold.losses"))
+	assert.Equal(t, series{"east client_closed mutex": keys}, m.risen(t, "docent.hold.losses"))
 	for name := range m.collect(t) {
 		assert.NotContains(t, fmt.Sprint(m.series(t, name)), "secret", name)
 	}
@@ -206,11 +214,11 @@ func TestALossIsReportedWithItsReasonBeforeTheRelease(t *testing.T) {
 			require.NoError(t, err)
 			harm(t, rig)
 			want := series{reason + " mutex": 1}
-			testkit.Eventually(t, func(t *assert.CollectT) { assert.Equal(t, want, m.series(t, "docent.hold.losses")) })
+			testkit.Eventually(t, func(t *assert.CollectT) { assert.Equal(t, want, m.risen(t, "docent.hold.losses")) })
 
 			require.ErrorIs(t, hold.Release(), lock.ErrLost)
 			require.NoError(t, rig.Client.Close())
-			assert.Equal(t, want, m.series(t, "docent.hold.losses"))
+			assert.Equal(t, want, m.risen(t, "docent.hold.losses"))
 			require.Len(t, m.spans.Ended(), 2)
 			assert.Equal(t, codes.Error, m.spans.Ended()[1].Status().Code)
 		})
@@ -231,7 +239,7 @@ func TestAnOutageShowsInStatesAndRetries(t *testing.T) {
 	require.NoError(t, read.Err(t))
 	testkit.Eventually(t, func(t *assert.CollectT) {
 		assert.Equal(t, series{"": 1}, m.series(t, "docent.client.connected"))
-		assert.Equal(t, series{"connected": 2, "suspended": 1}, m.series(t, "docent.client.state_changes"))
+		assert.Equal(t, series{"connected": 2, "suspended": 1}, m.risen(t, "docent.client.state_changes"))
 	})
 }
 
@@ -258,7 +266,7 @@ func TestTheLeaseShowsUntilItLapses(t *testing.T) {
 
 	rig.Proxy.BlackHole(zktest.Both)
 	testkit.Eventually(t, func(t *assert.CollectT) {
-		assert.Positive(t, m.series(t, "docent.hold.losses")["lease_lapsed mutex"])
+		assert.Positive(t, m.risen(t, "docent.hold.losses")["lease_lapsed mutex"])
 	})
 	rig.Proxy.Heal()
 }

@@ -6,8 +6,9 @@ import (
 )
 
 type instruments struct {
-	connected                     metric.Int64UpDownCounter
+	connected, active, leader     metric.Int64UpDownCounter
 	stateChanges, retries, losses metric.Int64Counter
+	lateRenewals, runCount        metric.Int64Counter
 	waits, holds, leaseLeft       metric.Float64Histogram
 	runs, runDelays               metric.Float64Histogram
 }
@@ -22,13 +23,19 @@ func newInstruments(meter metric.Meter) instruments {
 	counter := func(name, unit, description string) metric.Int64Counter {
 		return handled(meter.Int64Counter(name, metric.WithUnit(unit), metric.WithDescription(description)))
 	}
+	gauge := func(name, unit, description string) metric.Int64UpDownCounter {
+		return handled(meter.Int64UpDownCounter(name, metric.WithUnit(unit), metric.WithDescription(description)))
+	}
 	seconds := func(name string, buckets []float64, description string) metric.Float64Histogram {
 		return handled(meter.Float64Histogram(name,
 			metric.WithUnit("s"), metric.WithDescription(description), metric.WithExplicitBucketBoundaries(buckets...)))
 	}
 	return instruments{
-		connected: handled(meter.Int64UpDownCounter("docent.client.connected",
-			metric.WithUnit("{client}"), metric.WithDescription("Clients that have a connection to ZooKeeper."))),
+		connected:    gauge("docent.client.connected", "{client}", "Clients that have a connection to ZooKeeper."),
+		active:       gauge("docent.hold.active", "{hold}", "Holds that have been granted, and neither released nor lost."),
+		leader:       gauge("docent.leader", "{term}", "Elections and schedules that this process leads."),
+		lateRenewals: counter("docent.lease.late_renewals", "{renewal}", "Renewals with less than a fifth of the session timeout left."),
+		runCount:     counter("docent.runs", "{run}", "Calls of a schedule's or a shard's function that have ended."),
 		stateChanges: counter("docent.client.state_changes", "{change}", "Times that a client has entered a state."),
 		retries:      counter("docent.client.retries", "{retry}", "Times that a call has waited to try again."),
 		losses:       counter("docent.hold.losses", "{hold}", "Holds that ended before they were released."),
