@@ -6,11 +6,11 @@ TEST = GORACE=atexit_sleep_ms=0 go test -race -vet=off -p 2 -parallel 16
 # The build tags of the tests that "make test" leaves out. .golangci.yml has them too.
 TAGS = docker,install,model,planted,soak
 
-.PHONY: test test-memory test-install test-docker docker-recipes docker-faults docker-jars chaos simulate planted-bugs model soak fuzz bench demo lint tidy pin check-pins zookeeper curator kdc
+.PHONY: test test-memory test-install test-docker docker-recipes docker-faults docker-jars chaos simulate planted-bugs model soak fuzz bench demo lint tidy pin check-pins zookeeper curator kdc promtool
 
 # The pattern "work" is every module of go.work. Two packages read files outside
 # their module, where Go's test cache sees no change, so they always run. The longest starts first.
-test: curator kdc
+test: curator kdc promtool
 	$(TEST) ./test/integration $$(go list work | grep -Ev '/test/(command|integration|manual)$$')
 	$(TEST) -count=1 ./test/command ./test/manual
 
@@ -107,3 +107,6 @@ curator:
 
 kdc:
 	@sh scripts/install-zookeeper.sh kdc
+
+promtool:
+	@sh scripts/install-zookeeper.sh promtool

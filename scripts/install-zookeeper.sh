@@ -1,7 +1,7 @@
 #!/bin/sh
 # Puts ZooKeeper and Java, where they are missing, into the user's cache. It needs Go, and no root.
 # The argument "kdc" adds MIT Kerberos, for zktest.NewKDC.
-# In a clone, the arguments "curator" and "spin" go on to scripts under test/.
+# In a clone, the arguments "curator", "promtool" and "spin" go on to scripts under test/.
 #
 #   DOCENT_SOURCE   "debian" or "upstream"; the default is debian where apt-get exists
 #   APACHE_MIRROR   replaces the address of Apache's release archive
@@ -179,7 +179,8 @@ kdc)
 	need kdc
 	;;
 curator) . "$repository/test/curatortest/install.sh" ;;
+promtool) . "$repository/test/prometheus/install.sh" ;;
 spin) . "$repository/test/model/install.sh" ;;
-*) die "usage: install-zookeeper.sh [kdc | curator | spin]" ;;
+*) die "usage: install-zookeeper.sh [kdc | curator | promtool | spin]" ;;
 esac
 need zookeeper

@@ -1,0 +1,53 @@
+# Alerts for a service that reports through oteldocent.
+#
+# Docent's counters start at zero, so increase() sees their first event. But Prometheus misses that
+# zero if the event comes before its next scrape, as when a job fails as soon as the process starts.
+# So the part after "or" also matches a series that is new, and is above zero already.
+groups:
+  - name: docent
+    rules:
+      - alert: DocentHoldLost
+        expr: |
+          increase(docent_hold_losses_total[5m]) > 0
+          or (docent_hold_losses_total > 0 unless last_over_time(docent_hold_losses_total[1d] offset 5m))
+        annotations:
+          summary: Work under a lock, a leadership or a queue item was cut short.
+
+      - alert: DocentLeaseNearlyLapsed
+        expr: |
+          increase(docent_lease_late_renewals_total[5m]) > 0
+          or (docent_lease_late_renewals_total > 0
+            unless last_over_time(docent_lease_late_renewals_total[1d] offset 5m))
+        annotations:
+          summary: Holds were nearly lost. Look for a slow network, slow servers or pauses of the process.
+
+      - alert: DocentRunFailed
+        expr: |
+          increase(docent_runs_total{docent_outcome="failed"}[5m]) > 0
+          or (docent_runs_total{docent_outcome="failed"} > 0
+            unless last_over_time(docent_runs_total{docent_outcome="failed"}[1d] offset 5m))
+        annotations:
+          summary: A scheduled job or a shard's function has failed. The log says why.
+
+      # Make both durations longer than the period of your job.
+      - alert: DocentScheduleStalled
+        expr: |
+          sum by (job, docent_name) (
+            increase(docent_runs_total{docent_recipe="schedule", docent_outcome="ok"}[5m])
+          ) == 0
+        for: 5m
+        annotations:
+          summary: No replica has finished this scheduled job lately. It may hang.
+
+      # Leave out any job whose processes only observe an election, since they never lead.
+      - alert: DocentNoLeader
+        expr: sum by (job, docent_recipe, docent_name) (docent_leader) == 0
+        for: 2m
+        annotations:
+          summary: No replica leads this election or schedule.
+
+      - alert: DocentDisconnected
+        expr: docent_client_connected == 0
+        for: 2m
+        annotations:
+          summary: This process cannot reach ZooKeeper.
