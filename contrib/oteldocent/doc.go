@@ -2,7 +2,9 @@
 //
 //	c, err := client.Connect(ctx, servers, client.WithHook(oteldocent.NewHook()))
 //
-// [client.Event] says what counts as one wait or one hold.
+// The hook uses the global providers, unless you give [WithMeterProvider] or [WithTracerProvider].
+// [WithAttributes] tells several clients apart. [client.Event] says what counts as one wait
+// or one hold.
 //
 // # Metrics
 //
