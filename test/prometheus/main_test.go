@@ -78,7 +78,6 @@ type replica struct {
 	link     *zktest.Proxy
 	operator *client.Client // does not use the link
 	metrics  http.Handler
-	renewed  chan struct{} // tells whoever is waiting of a renewal of the lease
 	history  history
 }
 
@@ -87,8 +86,8 @@ func simulate(t *testing.T, story func(*replica)) (h history) {
 		server := zktest.NewMemory(t)
 		hook, metrics, err := newMetrics()
 		require.NoError(t, err)
-		r := &replica{t: t, link: server.NewProxy(t), operator: server.Connect(t), metrics: metrics, renewed: make(chan struct{})}
-		r.client = r.link.Connect(t, hook, client.WithHook(r.noteRenewal), client.WithRetry(retry.Constant(100*time.Millisecond)))
+		r := &replica{t: t, link: server.NewProxy(t), operator: server.Connect(t), metrics: metrics}
+		r.client = r.link.Connect(t, hook, client.WithRetry(retry.Constant(100*time.Millisecond)))
 		ctx, stop := context.WithCancel(t.Context())
 		defer stop()
 		working := testkit.Go(func() (any, error) { return nil, work(ctx, r.client) })
@@ -98,15 +97,6 @@ func simulate(t *testing.T, story func(*replica)) (h history) {
 		h = r.history
 	})
 	return h
-}
-
-func (r *replica) noteRenewal(_ context.Context, e client.Event) {
-	if e.Kind == client.LeaseRenewed {
-		select {
-		case r.renewed <- struct{}{}:
-		default:
-		}
-	}
 }
 
 func (r *replica) scrapeFor(d time.Duration) {
@@ -155,15 +145,18 @@ func TestAFailingJobFiresItsAlerts(t *testing.T) {
 	h.requireAlerts(t, time.Minute, failed, `{alertname="DocentScheduleStalled", docent_name="report"}`)
 }
 
-func TestAShortOutageFiresTheWarningAlone(t *testing.T) {
+func TestShortOutagesFireTheWarningAlone(t *testing.T) {
 	t.Parallel()
 	simulate(t, func(r *replica) {
 		r.scrapeFor(6 * time.Minute)
-		testkit.Receive(r.t, r.renewed) // which leaves 17 to 21 s, and under 6 s is late
-		r.link.Refuse()
-		time.Sleep(16 * time.Second)
-		r.link.Heal()
-		r.scrapeFor(3 * time.Minute)
+		// A healthy lease has 12.9 s left or more, so it outlasts this outage. Whether the next
+		// renewal is late depends on when the last one was, so there are several outages.
+		for range 5 {
+			r.link.Refuse()
+			time.Sleep(12 * time.Second)
+			r.link.Heal()
+			r.scrapeFor(scrapeInterval)
+		}
 	}).requireAlerts(t, ever, `{alertname="DocentLeaseNearlyLapsed"}`)
 }
 
