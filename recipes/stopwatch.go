@@ -16,7 +16,8 @@ type Stopwatch struct {
 	started time.Time
 }
 
-// StartWait starts a Stopwatch, unless recipe is empty.
+// StartWait starts a Stopwatch, unless recipe is empty. To have metrics start at zero before
+// the first wait, also report [client.HoldsChanged] with no change from your constructor.
 func StartWait(c *client.Client, recipe client.Recipe, path string) Stopwatch {
 	if recipe == "" {
 		return Stopwatch{}
