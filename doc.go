@@ -36,8 +36,8 @@
 //
 // # Compatibility
 //
-// A program that follows the manual of one release works with the next, unless the changelog
-// gives an upgrade step. Every later release reads the data that an earlier one has stored.
+// A program that follows the documentation of one release works with the next, unless the
+// changelog gives an upgrade step. Every later release reads the data that an earlier one has stored.
 //
 // The [manual] has a tutorial, the concepts, and a page for each recipe.
 //

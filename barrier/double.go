@@ -44,6 +44,8 @@ var (
 // node from 0, and creates a notice for each. A member withdraws by deleting its node at version 0,
 // so either the withdrawal or the opening succeeds, and never both. The next opening deletes any
 // notice that its member never came back to read.
+//
+// Members on one client that list the line at the same time share the listing.
 type Double struct {
 	client    *client.Client
 	site      site
@@ -108,6 +110,9 @@ func NewDouble(c *client.Client, path string, n int, opts ...DoubleOption) *Doub
 //
 // A member that is cut off until its session has expired, its round is over and
 // another has opened cannot learn that it was counted, and waits as a new one.
+//
+// Until that later round opens, Enter returns nil for a member that was counted, even if its
+// session has expired.
 func (d *Double) Enter(ctx context.Context) error { return d.call(ctx, "enter barrier", d.enter) }
 
 // Leave waits until every member of the round has called Leave or lost its

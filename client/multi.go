@@ -89,6 +89,8 @@ var opNames = map[wire.Op]string{wire.Create: "create", wire.Set: "set", wire.De
 
 // Multi applies all of ops or none, and returns a result for each. If one of
 // them is at fault, the error is a [*MultiError].
+//
+// With a guard, an error that matches [ErrOutcomeUnknown] never also matches [ErrLost].
 func (o *operations) Multi(ctx context.Context, ops ...Op) ([]Result, error) {
 	inner, err := owned.Multi(ctx, o.caller, innerOps(ops))
 	var failure *owned.OpError

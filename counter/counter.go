@@ -13,7 +13,7 @@ var (
 	// ErrOverflow refuses a value that the counter's width cannot hold, or whose
 	// eight bytes would read as a number in text.
 	ErrOverflow = integer.ErrOverflow
-	// ErrMalformed means that the node's data is text, or not of the counter's width.
+	// ErrMalformed means that the node's data is a number in text, or not of the counter's width.
 	ErrMalformed = integer.ErrMalformed
 	// ErrOutcomeUnknown means that the context or the session ended after the
 	// write was sent. It was applied once, or not at all.

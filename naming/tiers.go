@@ -41,6 +41,8 @@ func (t *tiered) Prepare(candidates Candidates) PickFunc {
 
 // Filter lets next choose only among the instances that keep accepts, even if
 // that leaves none. Keep is called when the service changes, not for each pick.
+//
+// So keep should depend only on the instance.
 func Filter(keep func(Instance) bool, next Picker) Picker {
 	return &tiered{func(cs Candidates) []Candidates { return []Candidates{cs.Where(keep)} }, next}
 }
@@ -80,6 +82,8 @@ func Weighted(next Picker) Picker { return WeightedBy(weightOf, next) }
 // WeightedBy makes next give each instance a share of the calls in proportion to
 // its weight, which is capped at [math.MaxInt32]. One of weight 0 or less gets calls
 // only if no other can. Weight is called when the service changes, not for each pick.
+//
+// So weight should depend only on the instance.
 func WeightedBy(weight func(Instance) int, next Picker) Picker {
 	return &tiered{func(cs Candidates) []Candidates {
 		var serving, spare []Candidate

@@ -17,6 +17,8 @@ import (
 //
 // If the claim ends with the outcome still unknown, the error stays ErrOutcomeUnknown, and never
 // matches ErrLost. The same holds if someone deletes the queue meanwhile.
+//
+// An acknowledgement that lands late ends the item's context as any other does.
 func (q *Queue) Ack(ctx context.Context, items ...*Item) error { return q.ack(ctx, items...) }
 
 func (q store) ack(ctx context.Context, items ...*Item) error {

@@ -14,6 +14,9 @@ import (
 //
 // An item must be at least 16 KiB smaller than the client's limit for a request, and all items must
 // fit in one request. Otherwise Put fails with [ErrTooLarge].
+//
+// Combined calls still succeed or fail each as a whole, through any number of Queue values. If
+// someone deletes the queue while a put is in doubt, it fails with [ErrOutcomeUnknown].
 func (q *Queue) Put(ctx context.Context, items ...[]byte) error {
 	return q.fail("put in", q.put(ctx, q.client, q.defaultMark(), items))
 }

@@ -107,6 +107,9 @@ func New(c *client.Client, path string, spec Spec, opts ...Option) *Schedule {
 // already begun to repeat the period.
 //
 // The first 1,024 bytes of the job's error are stored in ZooKeeper, so keep secrets out of it.
+//
+// A period whose outcome could not be recorded is repeated. Each failure is logged, and hooks hear
+// of every attempt.
 func (s *Schedule) Run(ctx context.Context, job func(context.Context, Run) error) error {
 	if err := s.validate(ctx, job); err != nil {
 		return s.fail(err)

@@ -42,7 +42,8 @@
 // that much earlier or later, but by no more than its own length.
 //
 // In a node's name, an ID is escaped as by url.PathEscape, and the IDs "." and ".." have %2E for
-// each dot. If someone overwrites a node, the running workers put it right. When all workers have
+// each dot. If someone overwrites "workers", a worker's node or an assignment,
+// the running workers put it right. When all workers have
 // stopped, the persistent nodes stay, and the next assigner removes the assignments that are no
 // longer needed.
 //

@@ -41,6 +41,8 @@ type Option func(*Worker)
 // Allow for the time that your functions take to return, as well as for the restart. If all workers
 // leave at once, the period starts when the first one is back. It does not carry over to a new
 // count of shards.
+//
+// The other shards stay balanced among the workers that are there.
 func WithGrace(d time.Duration) Option { return func(w *Worker) { w.grace = d } }
 
 // WithBackoff sets the wait before a function that has failed is called again, which
@@ -93,6 +95,9 @@ func New(c *client.Client, path string, count int, id string, opts ...Option) *W
 //
 // When ctx ends, a function that is slow to stop holds up only its own shard. A worker that was cut
 // off joins again once it has a connection and all its functions have returned.
+//
+// Run also fails with client.ErrBadArguments or client.ErrInvalidPath, and with [ErrIncompatible]
+// if something else has put its data into the path's nodes.
 func (w *Worker) Run(ctx context.Context, work func(context.Context, Shard) error) error {
 	err := w.validate(work)
 	if err == nil {
