@@ -31,7 +31,7 @@ func runReadme(t *testing.T) {
 	run(t, app, "go", "mod", "tidy")
 	output, err := command(t, app, "go", "run", ".").CombinedOutput()
 	require.NoError(t, err, string(output))
-	assert.Contains(t, string(output), "only one of us is here")
+	assert.Contains(t, string(output), "only one process runs this at a time")
 }
 
 func followTutorial(t *testing.T) {
