@@ -98,3 +98,16 @@ func TestGetManyDoesNotFailWithOneNodesAnswer(t *testing.T) {
 	resume()
 	require.ErrorIs(t, read.Value(t)[0].Err, client.ErrNoNode)
 }
+
+func TestChildrenMany(t *testing.T) {
+	t.Parallel()
+	c := zktest.Connect(t, zktest.Chroot(t))
+	testkit.Create(t, c, "/a/b", client.WithParents())
+	listings, err := c.ChildrenMany(t.Context(), "/a", "/missing", "/a/b")
+	require.NoError(t, err)
+	require.Len(t, listings, 3)
+	assert.Equal(t, client.Listing{Path: "/a", Names: []string{"b"}}, listings[0])
+	require.ErrorIs(t, listings[1].Err, client.ErrNoNode)
+	require.NoError(t, listings[2].Err)
+	assert.Empty(t, listings[2].Names)
+}

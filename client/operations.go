@@ -65,28 +65,51 @@ type Entry struct {
 // A request is for up to 64 nodes. Its reply is meant to stay under 64 kB, and cannot pass 64 MB
 // while no node is larger than [WithMaxRequestSize] allows.
 func (o *operations) GetMany(ctx context.Context, paths ...string) ([]Entry, error) {
-	if err := validatePaths("get", paths); err != nil {
+	return readMany(ctx, o, "get", wire.Get, paths, func(path string, reply wire.Reply, err error) Entry {
+		return Entry{path, reply.Data, Stat(reply.Stat), err}
+	})
+}
+
+// A Listing is the children that a read found at one path.
+type Listing struct {
+	Path  string
+	Names []string // in no order
+	Err   error    // the server's refusal, such as ErrNoNode
+}
+
+// ChildrenMany lists each node, in order and with as few requests as GetMany. A level of a
+// tree therefore takes about one round trip.
+func (o *operations) ChildrenMany(ctx context.Context, paths ...string) ([]Listing, error) {
+	return readMany(ctx, o, "list", wire.Children, paths, func(path string, reply wire.Reply, err error) Listing {
+		return Listing{path, reply.Children, err}
+	})
+}
+
+func readMany[T any](ctx context.Context, o *operations, name string, op wire.Op, paths []string,
+	result func(path string, reply wire.Reply, refusal error) T,
+) ([]T, error) {
+	if err := validatePaths(name, paths); err != nil {
 		return nil, err
 	}
-	entries := make([]Entry, 0, len(paths))
-	for len(entries) < len(paths) {
+	results := make([]T, 0, len(paths))
+	for len(results) < len(paths) {
 		err := o.caller.Do(ctx, func(l *session.Link) error {
-			rest := paths[len(entries):]
+			rest := paths[len(results):]
 			err := l.Conn.ReadAll(ctx, len(rest),
-				func(i int) wire.Request { return wire.Request{Op: wire.Get, Path: rest[i]} },
+				func(i int) wire.Request { return wire.Request{Op: op, Path: rest[i]} },
 				func(i int, reply wire.Reply, err error) {
-					entries = append(entries, Entry{rest[i], reply.Data, Stat(reply.Stat), opError("get", rest[i], err)})
+					results = append(results, result(rest[i], reply, opError(name, rest[i], err)))
 				})
-			if err == nil || wire.Transient(err) && len(paths)-len(entries) < len(rest) {
+			if err == nil || wire.Transient(err) && len(paths)-len(results) < len(rest) {
 				return nil // it is getting on, so the retry policy starts afresh
 			}
-			return opError("get", paths[len(entries)], err)
+			return opError(name, paths[len(results)], err)
 		})
 		if err != nil {
 			return nil, err
 		}
 	}
-	return entries, nil
+	return results, nil
 }
 
 func validatePaths(op string, paths []string) error {
