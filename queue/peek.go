@@ -1,0 +1,90 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/errs"
+)
+
+// A Preview is an item as [Queue.Peek] has found it.
+type Preview struct {
+	ID       string // items that Curator has put in one node share it, until one is taken
+	Data     []byte
+	Attempts int  // its deliveries so far, a present one included
+	Claimed  bool // a consumer has it
+	Created  time.Time
+	Due      time.Time // zero unless it was put with delays
+	Priority int32
+
+	// Err matches [ErrMalformed] if the item cannot be delivered. Data is then what its node has.
+	Err error
+}
+
+// Peek returns up to n items from the front, in the order of delivery, claimed and delayed
+// ones included. It changes nothing, and counts as no attempt. It sees every write that
+// finished before the call.
+func (q *Queue) Peek(ctx context.Context, n int) ([]Preview, error) {
+	if n < 0 {
+		return nil, q.fail("peek into", fmt.Errorf("%w: %d items", client.ErrBadArguments, n))
+	}
+	previews, err := q.peek(ctx, n)
+	return previews, q.fail("peek into", err)
+}
+
+func (q store) peek(ctx context.Context, n int) (previews []Preview, _ error) {
+	if q.invalid != nil {
+		return nil, q.invalid
+	}
+	if err := q.client.CatchUp(ctx, q.dir); err != nil {
+		return nil, err
+	}
+	entries, err := q.entries(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for len(entries) > 0 && len(previews) < n { // again if some have gone since the listing
+		front := entries[:min(len(entries), n-len(previews))]
+		paths := make([]string, 0, 2*len(front))
+		for _, e := range front {
+			paths = append(paths, q.itemPath(e.name), q.claimPath(e.name))
+		}
+		nodes, err := q.client.GetMany(ctx, paths...)
+		if err != nil {
+			return nil, err
+		}
+		for i, e := range front {
+			previews = append(previews, q.previewsOf(e, nodes[2*i], nodes[2*i+1])...)
+		}
+		entries = entries[len(front):]
+	}
+	return previews[:min(n, len(previews))], nil
+}
+
+func (l layout) previewsOf(e *entry, node, claim client.Entry) (previews []Preview) {
+	if errors.Is(node.Err, client.ErrNoNode) {
+		return nil
+	}
+	p := Preview{
+		ID: e.name, Data: node.Data, Attempts: attempts(node.Stat), Created: node.Stat.Created, Priority: e.priority,
+		Claimed: errs.Ignore(claim.Err, client.ErrNoAuth) == nil, // only a node that exists can refuse
+	}
+	if e.due != 0 {
+		p.Due = time.UnixMilli(e.due)
+	}
+	items, err := l.decode(node.Data)
+	if node.Err != nil {
+		err = node.Err
+	}
+	if err != nil {
+		p.Err = fmt.Errorf("%w: %w", ErrMalformed, err)
+		return []Preview{p}
+	}
+	for _, p.Data = range items {
+		previews = append(previews, p)
+	}
+	return previews
+}
