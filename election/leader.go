@@ -9,15 +9,15 @@ var errIDRevoked = errors.New("there is a leader, but a request to revoke its lo
 
 // Leader returns the leader's id, or fails with [ErrNoLeader]. It sees every change
 // that finished before the call, but a leader that has crashed is named until its
-// session expires. If a revocation has overwritten the id, Leader fails with another
-// error.
+// session expires. If a revocation by or of a Curator process has overwritten the id,
+// Leader fails with another error.
 func (e *Election) Leader(ctx context.Context) (string, error) {
 	leader, err := e.line.Front(ctx)
 	switch {
 	case err != nil:
 	case leader == nil:
 		err = ErrNoLeader
-	case leader.Revoked:
+	case leader.Overwritten:
 		err = errIDRevoked
 	default:
 		return string(leader.Data), nil
@@ -43,7 +43,7 @@ func (e *Election) Candidates(ctx context.Context) ([]Candidate, error) {
 	candidates := make([]Candidate, len(contenders))
 	for i, c := range contenders {
 		candidates[i] = Candidate{Token: c.Token}
-		if !c.Revoked {
+		if !c.Overwritten {
 			candidates[i].ID = string(c.Data)
 		}
 	}

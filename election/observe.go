@@ -57,7 +57,7 @@ func (o *observer) setLeader(leader *recipes.Contender) {
 	switch last := o.status.Get(); {
 	case leader == nil:
 		o.publish(Status{})
-	case !leader.Revoked:
+	case !leader.Overwritten:
 		o.publish(Status{HasLeader: true, Leader: string(leader.Data), Token: leader.Token})
 	case leader.Token == last.Token: // its id has been overwritten since it was seen
 		o.publish(Status{HasLeader: true, Leader: last.Leader, Token: leader.Token})

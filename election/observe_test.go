@@ -107,9 +107,15 @@ func TestRevocationIsNoID(t *testing.T) {
 	e := election.New(rig.Client, race, "", election.WithSelectorLayout())
 	statuses := e.Observe(ctx)
 	assert.Equal(t, leading("a", term), testkit.Receive(t, statuses))
-	_, err := lock.Revoke(ctx, rig.Direct, race)
+	asked, err := lock.Revoke(ctx, rig.Direct, race)
 	require.NoError(t, err)
+	testkit.Receive(t, term.Revoked())
+	id, err := e.Leader(ctx)
+	require.NoError(t, err)
+	assert.Equal(t, "a", id, "Docent's request keeps the id")
 
+	_, err = rig.Direct.Set(ctx, asked[0].Path, []byte("__REVOKE__"), client.AnyVersion) // as Curator asks
+	require.NoError(t, err)
 	_, err = e.Leader(ctx)
 	require.ErrorContains(t, err, "overwritten its id")
 	candidates, err := e.Candidates(ctx)

@@ -1,6 +1,7 @@
 package lock_test
 
 import (
+	"os"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -30,7 +31,7 @@ func TestRevokeAsksTheHolderAndForcesNothing(t *testing.T) {
 	require.Len(t, asked, 1)
 	assert.Equal(t, "backup", asked[0].Label)
 	all := contenders(t, c)
-	assert.Equal(t, []any{true, "", false}, []any{all[0].Revoked, all[0].Label, all[1].Revoked})
+	assert.Equal(t, []any{true, "backup", os.Getpid(), false}, []any{all[0].Revoked, all[0].Label, all[0].PID, all[1].Revoked})
 	testkit.Receive(t, hold.Revoked()) // which it had not looked at before
 	require.NoError(t, hold.Err())
 	assert.False(t, waiter.Returned())
@@ -41,19 +42,16 @@ func TestRevokeAsksTheHolderAndForcesNothing(t *testing.T) {
 	require.ErrorIs(t, lock.RevokeContender(ctx, c, all[0].Path), client.ErrNoNode)
 }
 
-func TestRevocationOutlastsOtherWritesAndAnOutage(t *testing.T) {
+func TestRevocationOutlastsAnOutage(t *testing.T) {
 	t.Parallel()
 	ctx, rig := testkit.Context(t), testkit.NewRig(t)
 	hold := acquire(ctx, t, lock.New(rig.Client, lockPath))
 	revoked := hold.Revoked()
 	awaitWatches(t, rig.Proxy, 2)
 	require.NoError(t, rig.Client.Sync(ctx, "/")) // the server has set the watches
-	_, err := rig.Direct.Set(ctx, contenders(t, rig.Direct)[0].Path, []byte("__REVOKE__?"), client.AnyVersion)
-	require.NoError(t, err)
-	awaitWatches(t, rig.Proxy, 4)
 	select {
 	case <-revoked:
-		require.Fail(t, "other data passed for a request")
+		require.Fail(t, "no one has asked yet")
 	default:
 	}
 
@@ -97,4 +95,33 @@ func TestRevokeOverwritesNothingButALocksTicket(t *testing.T) {
 	require.ErrorIs(t, err, lock.ErrIncompatible)
 	_, err = lock.Revoke(ctx, c, "leader")
 	require.ErrorIs(t, err, client.ErrInvalidPath)
+}
+
+func TestRevokeOverwritesTheTicketOfAHolderThatHeedsNothingElse(t *testing.T) {
+	t.Parallel()
+	ctx, c := testkit.Context(t), zktest.Connect(t, zktest.Chroot(t))
+	// Curator names its tickets so, and so does the first release of Docent.
+	ticket, err := c.Create(ctx, lockPath+"/_c_0b0e7a52-5d3c-4c8e-9a41-7f2d6c1e8b90-lock-", nil,
+		client.WithMode(client.EphemeralSequential), client.WithParents())
+	require.NoError(t, err)
+	_, err = c.Set(ctx, ticket, []byte(`{"host":"h","pid":7}`), client.AnyVersion)
+	require.NoError(t, err)
+	assert.False(t, contenders(t, c)[0].Revoked)
+
+	assert.Equal(t, 7, revoke(t, c, lockPath)[0].PID)
+	data, _, err := c.Get(ctx, ticket)
+	require.NoError(t, err)
+	assert.Equal(t, "__REVOKE__", string(data))
+	holder := contenders(t, c)[0]
+	assert.Equal(t, []any{true, true, ""}, []any{holder.Revoked, holder.Overwritten, holder.Label})
+}
+
+func TestRevokeNeedsNoPermissionToRead(t *testing.T) {
+	t.Parallel()
+	ctx, connect := testkit.Context(t), zktest.Chroot(t)
+	c := zktest.Connect(t, connect, client.WithDigestAuth("ann", "secret"),
+		client.WithACL(client.CreatorACL(client.PermAll), client.WorldACL(client.PermWrite)))
+	hold := acquire(ctx, t, lock.New(c, lockPath))
+	require.NoError(t, lock.RevokeContender(ctx, zktest.Connect(t, connect), contenders(t, c)[0].Path))
+	testkit.Receive(t, hold.Revoked())
 }

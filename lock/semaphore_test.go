@@ -173,7 +173,7 @@ func TestSemaphoresThatDisagreeOnTheLimit(t *testing.T) {
 	}
 	s := lock.NewSemaphore(c, poolPath, 2)
 	first := acquire(ctx, t, s)
-	_, err := lock.Revoke(ctx, c, poolPath) // which overwrites the lease's data
+	_, err := lock.Revoke(ctx, c, poolPath)
 	require.NoError(t, err)
 	refused()
 	second := acquire(ctx, t, s)

@@ -14,9 +14,11 @@ type Contender struct {
 	Token int64
 	Age   time.Duration // from the server's clock to this host's
 
-	// Someone has asked it to let go. The request takes the place of its data, so
-	// it no longer says who it is.
+	// Someone has asked it to let go.
 	Revoked bool
+	// That request has taken the place of its data, so it no longer says who it is.
+	// Curator asks in this way, and has to be asked so. See [Revoke].
+	Overwritten bool
 
 	// Who it says it is. Curator gives only an IP address, or a text of its
 	// user's, which is shown as the label. Escape these before you print them.
@@ -30,12 +32,13 @@ type Contender struct {
 
 func describe(t Ticket, node client.Entry) Contender {
 	var who identity
-	revoked := string(node.Data) == revocation
-	if !revoked {
+	overwritten := string(node.Data) == revocation
+	if !overwritten {
 		who = decodeIdentity(node.Data)
 	}
 	return Contender{
 		Path: node.Path, Kind: t.Kind, Token: node.Stat.Czxid, Age: max(time.Since(node.Stat.Created), 0),
-		Revoked: revoked, Host: who.Host, PID: who.PID, Label: who.Label, Data: node.Data, number: t.Number,
+		Revoked: isRevoked(node), Overwritten: overwritten,
+		Host: who.Host, PID: who.PID, Label: who.Label, Data: node.Data, number: t.Number,
 	}
 }

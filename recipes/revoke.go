@@ -7,21 +7,45 @@ import (
 	"path"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/owned"
 )
 
 // revocation is what Curator's Revoker writes over a ticket's data. Its holders match
 // it exactly.
 const revocation = "__REVOKE__"
 
+// isRevoked reads a ticket. Nothing but a request is ever written to one, so Docent takes any
+// write for a request. That lets the data stay, and with it the owner's name.
+func isRevoked(ticket client.Entry) bool {
+	return string(ticket.Data) == revocation || ticket.Stat.Version != 0 && owned.IsOwnTicket(path.Base(ticket.Path))
+}
+
+// request returns the data to write to a ticket.
+func request(ctx context.Context, c *client.Client, ticket string) ([]byte, error) {
+	if owned.IsOwnTicket(path.Base(ticket)) {
+		if data, _, err := c.Get(ctx, ticket); !errors.Is(err, client.ErrNoAuth) {
+			return data, errors.Unwrap(err)
+		}
+	}
+	return []byte(revocation), nil
+}
+
 // Revoke asks the owner of a ticket to let go, which it learns from [Hold.Revoked]. If
 // the ticket is gone, the error matches [client.ErrNoNode].
+//
+// A ticket of Docent's is written again with the data that it has, so it still says who
+// holds. Any other is overwritten with "__REVOKE__", which is all that Curator heeds.
 func Revoke(ctx context.Context, c *client.Client, ticket string) error {
-	// The request replaces the data, which for a latch is the leader's ID.
+	// Any write to a latch's ticket strands the Curator candidate that waits behind it.
 	if t, ok := ParseTicket(path.Base(ticket)); !ok || t.Kind == KindLatch {
 		return &client.Error{Op: "revoke", Path: ticket, Err: fmt.Errorf("%w: it is not a lock's ticket", client.ErrBadArguments)}
 	}
+	data, err := request(ctx, c, ticket)
+	if err != nil {
+		return &client.Error{Op: "revoke", Path: ticket, Err: err}
+	}
 	resent, err := Resend(ctx, func() error {
-		_, err := c.Set(ctx, ticket, []byte(revocation), client.AnyVersion)
+		_, err := c.Set(ctx, ticket, data, client.AnyVersion)
 		return errors.Unwrap(err)
 	})
 	switch {
@@ -38,11 +62,11 @@ func Revoke(ctx context.Context, c *client.Client, ticket string) error {
 func awaitRevocation(ctx context.Context, shares []share) (revoked bool) {
 	_ = Until(ctx, func(ctx context.Context) (watches []*client.Watch, _ error) {
 		for _, s := range shares {
-			data, _, watch, err := s.node.Session().Patient().GetW(ctx, s.node.Path())
+			data, stat, watch, err := s.node.Session().Patient().GetW(ctx, s.node.Path())
 			if watches = append(watches, watch); err != nil {
 				return watches, err
 			}
-			if revoked = string(data) == revocation; revoked {
+			if revoked = isRevoked(client.Entry{Path: s.node.Path(), Data: data, Stat: stat}); revoked {
 				return watches, errRevoked
 			}
 		}

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/uuid"
-
 	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/internal/session"
 	"github.com/zkdocent/docent/internal/syntax"
@@ -44,7 +42,7 @@ func CreateTicket(ctx context.Context, s session.Face, t Ticket) (*Node, map[str
 		return nil, nil, err
 	}
 	c := creation{caller: session.CallerOf(s), naming: ticket, request: wire.Request{
-		Op: wire.Create, Path: syntax.Child(t.Dir, "_c_"+uuid.NewString()+"-"+t.Marker), Data: t.Data,
+		Op: wire.Create, Path: syntax.Child(t.Dir, newTicketPrefix()+t.Marker), Data: t.Data,
 		Mode: wire.EphemeralSequential, Parents: wire.ContainerParents,
 	}}
 	if t.Transient {
