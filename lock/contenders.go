@@ -36,6 +36,10 @@ func Contenders(ctx context.Context, c *client.Client, dir string) ([]Contender,
 	return contenders, nil
 }
 
+// ContendersAmong returns who holds and who waits at a mutex or a read-write lock, given
+// its children. It does no I/O, so it suits a program that reads many locks in one go.
+func ContendersAmong(children []client.Entry) []Contender { return anyLockRule.Contenders(children) }
+
 // contenders adds the callers at the gate to the permits. It never reads a counter, so it
 // works while that is broken, and for a pool whose limit is not known.
 func (p pool) contenders(ctx context.Context, permits []Contender) ([]Contender, error) {

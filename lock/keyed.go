@@ -3,6 +3,8 @@ package lock
 import (
 	"crypto/sha256"
 	"fmt"
+	"net/url"
+	"path"
 	"strings"
 
 	"github.com/zkdocent/docent/client"
@@ -37,8 +39,31 @@ func KeyPath(dir, key string) string {
 	return dir + "/" + keyName(key)
 }
 
+// KeyOf is the inverse of [KeyPath]. If the name was cut, it returns the start of the key,
+// and whole is false. If no key has that path, it returns "" and false.
+func KeyOf(lockPath string) (key string, whole bool) {
+	name := path.Base(lockPath)
+	if name == "%" {
+		return "", true
+	}
+	if key, err := url.PathUnescape(name); err == nil && keyName(key) == name {
+		return key, true
+	}
+	if len(name) != longest || name[kept] != '~' {
+		return "", false
+	}
+	start := name[:kept]
+	if i := strings.LastIndexByte(start, '%'); i > kept-len("%XX") { // the cut fell in an escape
+		start = start[:i]
+	}
+	key, _ = url.PathUnescape(start) // it is empty after an error
+	return key, false
+}
+
+// A name of over longest bytes is cut to kept. With its hash it then has longest again.
+const longest, kept = 128, 63
+
 func keyName(key string) string {
-	const longest, kept = 128, 63
 	if key == "" {
 		return "%"
 	}

@@ -116,3 +116,21 @@ func TestKeysThatAFullSessionRefusesLeaveNoNode(t *testing.T) {
 	require.Less(t, held, 100)
 	testkit.AwaitChildren(t, c, "/keys", held)
 }
+
+func TestKeyOf(t *testing.T) {
+	t.Parallel()
+	for _, key := range []string{"", "plain", "a/b c", "..", "100%", "\xff", "x-lock-0000000001", strings.Repeat("k", 128)} {
+		got, whole := lock.KeyOf(lock.KeyPath("/d", key))
+		assert.Equal(t, []any{key, true}, []any{got, whole})
+	}
+	for path, start := range map[string]string{
+		lock.KeyPath("/d", strings.Repeat("k", 129)):     strings.Repeat("k", 63),
+		lock.KeyPath("/d", strings.Repeat("/", 99)):      strings.Repeat("/", 21),
+		lock.KeyPath("/d", "k"+strings.Repeat("/", 99)):  "k" + strings.Repeat("/", 20),
+		lock.KeyPath("/d", "kk"+strings.Repeat("/", 99)): "kk" + strings.Repeat("/", 20),
+		"/d/a b": "", "/d/%41": "", "/d/%zz": "", "/": "",
+	} {
+		got, whole := lock.KeyOf(path)
+		assert.Equal(t, []any{start, false}, []any{got, whole}, path)
+	}
+}

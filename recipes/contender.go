@@ -1,6 +1,7 @@
 package recipes
 
 import (
+	"path"
 	"time"
 
 	"github.com/zkdocent/docent/client"
@@ -41,4 +42,21 @@ func describe(t Ticket, node client.Entry) Contender {
 		Revoked: isRevoked(node), Overwritten: overwritten,
 		Host: who.Host, PID: who.PID, Label: who.Label, Data: node.Data, number: t.Number,
 	}
+}
+
+// Contenders is [Line.Contenders] for children that the caller has read, as one does who
+// looks at many lines. It passes over those that are not this rule's tickets, or have an error.
+func (r Rule) Contenders(children []client.Entry) (contenders []Contender) {
+	names, byName := make([]string, len(children)), make(map[string]client.Entry, len(children))
+	for i, child := range children {
+		names[i] = path.Base(child.Path)
+		byName[names[i]] = child
+	}
+	for _, t := range r.read(names).tickets {
+		if node := byName[t.Name]; node.Err == nil {
+			contenders = append(contenders, describe(t, node))
+		}
+	}
+	r.markHolders(contenders)
+	return contenders
 }
