@@ -2,7 +2,7 @@ package main
 
 import (
 	"context"
-	"io"
+	"crypto/tls"
 	"log/slog"
 	"os"
 	"strings"
@@ -16,7 +16,7 @@ import (
 // A connection has the settings that come from flags or else the environment.
 type connection struct {
 	flags  *pflag.FlagSet
-	stderr io.Writer // never blocks
+	stderr *spool
 
 	servers                 string
 	timeout, sessionTimeout time.Duration
@@ -30,6 +30,8 @@ type connection struct {
 	tlsCA, tlsCert, tlsKey  string
 	tlsServerName           string
 	verbose                 bool
+
+	secure *tls.Config // set by readOptions, unless TLS is off
 }
 
 func (cn *connection) connectionFlags() *pflag.FlagSet {
@@ -77,7 +79,8 @@ func (cn *connection) readEnvironment() (err error) {
 	return err
 }
 
-func (cn *connection) connect(ctx context.Context) (*client.Client, error) {
+// readOptions reads the environment, and the files that the settings name.
+func (cn *connection) readOptions(ctx context.Context) ([]client.Option, error) {
 	if err := cn.readEnvironment(); err != nil {
 		return nil, err
 	}
@@ -86,6 +89,14 @@ func (cn *connection) connect(ctx context.Context) (*client.Client, error) {
 		opts, err = cn.options()
 		return err
 	})
+	if err != nil {
+		return nil, err
+	}
+	return opts, nil
+}
+
+func (cn *connection) connect(ctx context.Context) (*client.Client, error) {
+	opts, err := cn.readOptions(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -118,11 +129,10 @@ func (cn *connection) options() ([]client.Option, error) {
 		opts = append(opts, client.WithACL(client.CreatorACL(client.PermAll)))
 	}
 	if cn.tls || cn.tlsCA+cn.tlsCert+cn.tlsKey+cn.tlsServerName != "" {
-		config, err := cn.tlsConfig()
-		if err != nil {
+		if cn.secure, err = cn.tlsConfig(); err != nil {
 			return nil, err
 		}
-		opts = append(opts, client.WithTLS(config))
+		opts = append(opts, client.WithTLS(cn.secure))
 	}
 	return opts, nil
 }

@@ -74,6 +74,11 @@ func TestTLS(t *testing.T) {
 
 	s = s.withEnv("DOCENT_SERVERS="+ensemble.ConnectString(), "DOCENT_TLS_CERT="+cert, "DOCENT_TLS_KEY="+key)
 	assert.Equal(t, "1\n", s.ok("counter", "add", "/n", "--tls-ca", cert))
+	assert.Equal(t, "standalone", s.health(0, "--tls-ca", cert).Servers[0].Role)
+	assert.Contains(t, s.health(exitUnavailable, "--tls-ca", cert, "--tls-server-name", "other.test").Servers[0].Problem, "not other.test")
+	plain := s.withEnv("DOCENT_TLS_CERT=", "DOCENT_TLS_KEY=").health(exitUnavailable)
+	assert.Equal(t, unreachable, plain.Status)
+	assert.Contains(t, plain.Servers[0].Problem, "may expect TLS")
 	assert.Contains(t, s.fails(exitUnavailable, "counter", "get", "/n"), "certificate")
 	assert.Contains(t, s.fails(exitUnavailable, "counter", "get", "/n", "--tls-ca", cert, "--tls-server-name", "other.test"), "not other.test")
 }

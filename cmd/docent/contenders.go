@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -20,9 +21,15 @@ var (
 		Exclusive: []recipes.Kind{recipes.KindLock, recipes.KindKazooLock},
 		Rivals:    []recipes.Rival{recipes.RivalSemaphore},
 	}
+	permitRule = recipes.Rule{Takes: recipes.KindLease, Shared: []recipes.Kind{recipes.KindLease}}
+	latchRule  = recipes.Rule{Takes: recipes.KindLatch}
+	// A selector's znodes are a mutex's.
+	selectorRule = recipes.Rule{Takes: recipes.KindLock, Exclusive: []recipes.Kind{recipes.KindKazooLock}}
+
 	modes = map[recipes.Kind]string{
 		recipes.KindLock: "exclusive", recipes.KindKazooLock: "exclusive", recipes.KindSharedLock: "shared",
 		recipes.KindRead: "read", recipes.KindKazooRead: "read", recipes.KindWrite: "write", recipes.KindLease: "lease",
+		recipes.KindLatch: "leader",
 	}
 )
 
@@ -50,8 +57,7 @@ func (c contender) cells() []string {
 	if c.Revoked {
 		state += ",revoked"
 	}
-	age := time.Duration(c.Age) * time.Second
-	return []string{state, c.Mode, fmt.Sprint(c.Token), age.String(), c.Host, unlessZero(c.PID), c.Label}
+	return []string{state, c.Mode, fmt.Sprint(c.Token), formatAge(c.Age), c.Host, unlessZero(c.PID), c.Label}
 }
 
 func unlessZero[N int | int64](n N) string {
@@ -61,26 +67,41 @@ func unlessZero[N int | int64](n N) string {
 	return fmt.Sprint(n)
 }
 
+func contenderOf(c lock.Contender) contender {
+	return contender{
+		Holds: c.Holds, Revoked: c.Revoked, Mode: modes[c.Kind], Token: c.Token,
+		Age: c.Age.Round(time.Millisecond).Seconds(), Host: c.Host, PID: c.PID, Label: c.Label, Node: c.Path,
+	}
+}
+
 // contendersOf reads whichever kind of lock is at the path.
 func contendersOf(ctx context.Context, c *client.Client, path string) ([]contender, error) {
 	found, err := lock.Contenders(ctx, c, path)
+	if errors.Is(err, lock.ErrIncompatible) {
+		if leader, _ := recipes.NewLine(c, path, latchRule).Front(ctx); leader != nil {
+			err = fmt.Errorf("%w; it is an election, so use \"elect show\" or \"elect break\"", err)
+		}
+	}
 	contenders := make([]contender, len(found))
 	for i, f := range found {
-		contenders[i] = contender{
-			Holds: f.Holds, Revoked: f.Revoked, Mode: modes[f.Kind], Token: f.Token,
-			Age: f.Age.Round(time.Millisecond).Seconds(), Host: f.Host, PID: f.PID, Label: f.Label, Node: f.Path,
-		}
+		contenders[i] = contenderOf(f)
 	}
 	return contenders, err
 }
 
-// holdersOf returns at least one holder. A token other than 0 selects one.
-func holdersOf(ctx context.Context, c *client.Client, path string, token int64) ([]contender, error) {
+// holdersAmong takes a token other than 0 to select one.
+func holdersAmong(contenders []contender, token int64) []contender {
+	return slices.DeleteFunc(slices.Clone(contenders), func(c contender) bool { return !c.Holds || token != 0 && c.Token != token })
+}
+
+// holdersToActOn returns at least one holder, or says why there is none.
+func (a *app) holdersToActOn(ctx context.Context, c *client.Client, path string, token int64) ([]contender, error) {
 	contenders, err := contendersOf(ctx, c, path)
-	holders := slices.DeleteFunc(contenders, func(c contender) bool { return !c.Holds || token != 0 && c.Token != token })
-	switch {
+	switch holders := holdersAmong(contenders, token); {
 	case err != nil || len(holders) > 0:
 		return holders, err
+	case len(contenders) == 0:
+		return nil, exitf(exitNotFound, "no one holds %q: %s", path, a.explainVacancy(ctx, c, path))
 	case token != 0:
 		return nil, exitf(exitNotFound, "no holder of %q has the token %d", path, token)
 	default:
@@ -90,21 +111,13 @@ func holdersOf(ctx context.Context, c *client.Client, path string, token int64) 
 
 // describeHolders names the lock and, if it can find out, who has it.
 func describeHolders(ctx context.Context, c *client.Client, path string) string {
-	holders, err := holdersOf(ctx, c, path, 0)
-	if err != nil {
+	contenders, _ := contendersOf(ctx, c, path) // after an error there are none
+	holders := holdersAmong(contenders, 0)
+	if len(holders) == 0 {
 		return strconv.Quote(path)
 	}
 	first := holders[0]
-	who := []string{fmt.Sprint("token ", first.Token)}
-	if first.Host != "" {
-		who = append(who, "host "+first.Host)
-	}
-	if first.PID != 0 {
-		who = append(who, fmt.Sprint("pid ", first.PID))
-	}
-	if first.Label != "" {
-		who = append(who, fmt.Sprintf("label %.200q", first.Label))
-	}
+	who := append([]string{fmt.Sprint("token ", first.Token)}, owner{first.Host, first.PID, first.Label}.phrases()...)
 	if len(holders) > 1 {
 		who = append(who, fmt.Sprintf("and %d more", len(holders)-1))
 	}

@@ -19,6 +19,9 @@ func TestSASL(t *testing.T) {
 	assert.Equal(t, "1\n", s.ok("counter", "add", "/n", "--sasl", login, "--private"))
 	s.withEnv("DOCENT_SASL=ann:wrong").ok("counter", "get", "/n", "--sasl-file", writeFile(t, "sasl", "\ufeff"+login+"\r\n"))
 	assert.Contains(t, s.fails(exitDenied, "counter", "get", "/n"), "--sasl")
+	s.health(0, "--sasl", login)
+	assert.Contains(t, s.health(exitDenied).Servers[0].Problem, "--sasl")
+	assert.NotContains(t, s.health(exitDenied, "--sasl", "ann:hunter").Servers[0].Problem, "hunter")
 
 	for _, text := range []string{
 		s.withEnv("DOCENT_SASL="+login).ok("lock", "run", "/l", "--", "env"),
@@ -50,4 +53,5 @@ func TestKerberos(t *testing.T) {
 	assert.Contains(t, s.fails(exitDenied, "counter", "get", "/n"), "ACL")
 	require.NoError(t, kdc.Kinit("ann", cache, time.Hour))
 	assert.Equal(t, "1\n", s.ok("counter", "get", "/n"))
+	assert.Equal(t, healthy, s.health(0).Status)
 }

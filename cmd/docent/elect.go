@@ -12,10 +12,12 @@ import (
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/election"
+	"github.com/zkdocent/docent/recipes"
 )
 
 func (a *app) electCommand() *cobra.Command {
-	return commandGroup("elect", "Run a command as the leader, or see who leads", a.electRun(), a.electShow())
+	return commandGroup("elect", "Run a command as the leader, see who leads, or remove a stuck leader",
+		a.electRun(), a.electShow(), a.electBreak())
 }
 
 func (a *app) electRun() *cobra.Command {
@@ -51,9 +53,11 @@ func (a *app) electRun() *cobra.Command {
 }
 
 type candidate struct {
-	Leads bool   `json:"leads"`
-	Token int64  `json:"token"`
-	ID    string `json:"id"`
+	Leads bool    `json:"leads"`
+	Token int64   `json:"token"`
+	ID    string  `json:"id"`
+	Age   float64 `json:"age_seconds"`
+	Node  string  `json:"node"`
 }
 
 func (candidate) header() []string { return []string{"STATE", "TOKEN", "ID"} }
@@ -66,20 +70,32 @@ func (c candidate) cells() []string {
 	return []string{state, fmt.Sprint(c.Token), c.ID}
 }
 
+// candidatesOf reads whichever layout is at the path.
+func candidatesOf(ctx context.Context, c *client.Client, path string) ([]candidate, error) {
+	found, err := recipes.NewLine(c, path, latchRule).Contenders(ctx)
+	if errors.Is(err, election.ErrIncompatible) {
+		found, err = recipes.NewLine(c, path, selectorRule).Contenders(ctx)
+	}
+	candidates := make([]candidate, len(found))
+	for i, f := range found {
+		candidates[i] = candidate{Leads: i == 0, Token: f.Token, Age: contenderOf(f).Age, Node: f.Path}
+		if !f.Overwritten {
+			candidates[i].ID = string(f.Data)
+		}
+	}
+	return candidates, err
+}
+
 func (a *app) electShow() *cobra.Command {
 	return a.command("show PATH", "List the leader and its successors", cobra.ExactArgs(1),
 		func(ctx context.Context, args []string) error {
 			return a.briefly(ctx, func(ctx context.Context, c *client.Client) error {
-				found, err := election.New(c, args[0], "").Candidates(ctx)
-				if errors.Is(err, election.ErrIncompatible) {
-					found, err = election.New(c, args[0], "", election.WithSelectorLayout()).Candidates(ctx)
-				}
+				candidates, err := candidatesOf(ctx, c, args[0])
 				if err != nil {
 					return err
 				}
-				candidates := make([]candidate, len(found))
-				for i, f := range found {
-					candidates[i] = candidate{Leads: i == 0, Token: f.Token, ID: f.ID}
+				if len(candidates) == 0 && !a.quiet {
+					defer a.notef("no one leads %q: %s", args[0], a.explainVacancy(ctx, c, args[0]))
 				}
 				return printRows(a, candidates)
 			})

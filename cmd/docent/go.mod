@@ -9,6 +9,7 @@ require (
 	github.com/zkdocent/docent v0.0.0-20270102082516-2fedb307e922
 	github.com/zkdocent/docent/contrib v0.0.0-20270102082516-2fedb307e922
 	go.uber.org/goleak v1.3.0
+	golang.org/x/sync v0.22.0
 )
 
 require (
@@ -27,5 +28,4 @@ require (
 	go.yaml.in/yaml/v4 v4.0.0 // indirect
 	golang.org/x/crypto v0.55.0 // indirect
 	golang.org/x/net v0.58.0 // indirect
-	golang.org/x/sync v0.22.0 // indirect
 )

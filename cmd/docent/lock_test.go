@@ -63,6 +63,7 @@ func TestShowRevokeAndBreakASemaphore(t *testing.T) {
 	testkit.Receive(t, second.Revoked())
 	states, contenders := s.show("/s")
 	require.Equal(t, []string{"holds,revoked lease", "holds,revoked lease", "waits lease"}, states)
+	assert.Equal(t, os.Getpid(), contenders[0].PID)
 
 	s.fails(exitUsage, "lock", "break", "/s", "--yes")
 	s.fails(exitNotFound, "lock", "break", "/s", "--yes", "--token", fmt.Sprint(contenders[2].Token))

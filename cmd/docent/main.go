@@ -1,5 +1,6 @@
 // Docent runs and inspects ZooKeeper recipes from a shell: locks, elections,
-// configuration, services, counters, queues and barriers.
+// configuration, services, counters, queues and barriers. It also lists znodes,
+// and checks an ensemble's health.
 //
 //	docent lock run /locks/backup -- ./backup.sh
 //
@@ -34,7 +35,7 @@ func main() {
 	if err != nil && err.Error() != "" {
 		a.say(errorLine.Replace(err.Error()))
 	}
-	stderr.close()
+	stderr.flush()
 	os.Exit(statusOf(err))
 }
 
@@ -50,12 +51,15 @@ type app struct {
 func (a *app) rootCommand() *cobra.Command {
 	root := commandGroup("docent", "Locks, elections and other ZooKeeper recipes, for scripts and for the person on call",
 		a.lockCommand(), a.electCommand(), a.configCommand(), a.serviceCommand(),
-		a.counterCommand(), a.queueCommand(), a.barrierCommand(), a.shardCommand(), a.scheduleCommand())
+		a.counterCommand(), a.queueCommand(), a.barrierCommand(), a.shardCommand(), a.scheduleCommand(),
+		a.healthCommand(), a.lsCommand(), a.getCommand(), a.statCommand(), a.rmCommand())
 	root.SilenceErrors, root.SilenceUsage = true, true
 	flags := root.PersistentFlags()
 	flags.AddFlagSet(a.connectionFlags())
 	flags.BoolVar(&a.json, "json", false, "print results as JSON")
 	flags.BoolVarP(&a.quiet, "quiet", "q", false, "print no notes, such as whom a wait is for")
+	a.addVersion(root)
+	a.addHelp(root)
 	return root
 }
 
@@ -79,7 +83,7 @@ func (a *app) command(use, short string, accepts cobra.PositionalArgs, run func(
 			return run(cmd.Context(), args)
 		},
 	}
-	if strings.Contains(use, " PATH") {
+	if strings.Contains(use, "PATH") {
 		cmd.Args, cmd.ValidArgsFunction = cobra.MatchAll(accepts, startsWithPath), a.completePath
 	}
 	return cmd

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
+	"time"
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -72,8 +73,13 @@ func printRows[R row](a *app, rows []R) error {
 }
 
 func writeTable[R row](w io.Writer, rows []R) error {
+	_, err := io.WriteString(w, tableOf(rows))
+	return err
+}
+
+func tableOf[R row](rows []R) string {
 	var zero R
-	var text bytes.Buffer
+	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, strings.Join(zero.header(), "\t"))
 	for _, r := range rows {
@@ -86,8 +92,25 @@ func writeTable[R row](w io.Writer, rows []R) error {
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
 	table.Flush()
-	_, err := text.WriteTo(w)
-	return err
+	return text.String()
+}
+
+// shorten cuts a text that would make a table hard to read.
+func shorten(text string) string {
+	if short := fmt.Sprintf("%.60s", text); len(short) < len(text) {
+		return short + "…"
+	}
+	return text
+}
+
+func formatAge(seconds float64) string { return (time.Duration(seconds) * time.Second).String() }
+
+// count takes a noun whose plural ends in s.
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
 }
 
 // A payload is a znode's bytes in JSON, which has no exact form for all of them.

@@ -14,7 +14,9 @@ import (
 )
 
 // startsWithPath refuses a bad path before any server is asked.
-func startsWithPath(_ *cobra.Command, args []string) error { return client.ValidatePath(args[0]) }
+func startsWithPath(_ *cobra.Command, args []string) error {
+	return client.ValidatePath(argumentOr(args, 0, "/"))
+}
 
 // Completion scripts expand what they are given, so only plain names are offered.
 var plainName = regexp.MustCompile(`^[\pL\pN_.@+-]+$`)

@@ -27,6 +27,7 @@ type runner struct {
 	wait     waitLimit
 	onRevoke string
 	passAuth bool
+	key      lockKey
 
 	acquire  func(ctx context.Context, c *client.Client, path string) (*lock.Hold, error)
 	obstacle func(ctx context.Context, c *client.Client, path string) string
@@ -52,7 +53,7 @@ func pathAndCommand(cmd *cobra.Command, args []string) error {
 }
 
 func (r *runner) run(ctx context.Context, args []string) error {
-	path := args[0]
+	path := r.key.under(args[0])
 	job, err := prepare(args[1:], r.passAuth)
 	if err != nil {
 		return err

@@ -16,6 +16,18 @@ type task func(context.Context, *client.Client) error
 // connected runs do with a client. A signal ends its context, so that the session
 // is closed and its nodes go at once.
 func (a *app) connected(ctx context.Context, do task) error {
+	return a.untilInterrupted(ctx, func(ctx context.Context) error {
+		c, err := a.connect(ctx)
+		if err != nil {
+			return err
+		}
+		defer c.Close()
+		return do(ctx, c)
+	})
+}
+
+// untilInterrupted ends do's context on a signal, which then gives the exit status.
+func (a *app) untilInterrupted(ctx context.Context, do func(context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	interrupts := notifyInterrupts()
@@ -29,11 +41,7 @@ func (a *app) connected(ctx context.Context, do task) error {
 	}()
 	a.stdout = resultWriter{os.Stdout, ctx.Done()}
 
-	c, err := a.connect(ctx)
-	if err == nil {
-		defer c.Close()
-		err = do(ctx, c)
-	}
+	err := do(ctx)
 	if ctx.Err() != nil && errors.Is(err, context.Canceled) && !errors.Is(err, client.ErrOutcomeUnknown) {
 		return context.Cause(ctx)
 	}

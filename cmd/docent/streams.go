@@ -54,36 +54,38 @@ func (w resultWriter) Write(p []byte) (int, error) {
 // A spool passes messages on in order, and never makes their sender wait. It
 // drops those for which it has no room.
 type spool struct {
-	messages chan []byte // nil is the last
-	done     chan struct{}
+	to   io.Writer
+	jobs chan func()
 }
 
+// newSpool starts a goroutine that lasts until the exit.
 func newSpool(to io.Writer) *spool {
-	s := &spool{make(chan []byte, 1<<14), make(chan struct{})}
+	s := &spool{to, make(chan func(), 1<<14)}
 	go func() {
-		defer close(s.done)
-		for message := <-s.messages; message != nil; message = <-s.messages {
-			_, _ = to.Write(message) // there is nowhere else to report it
+		for job := range s.jobs {
+			job()
 		}
 	}()
 	return s
 }
 
 func (s *spool) Write(p []byte) (int, error) {
+	message := bytes.Clone(p)
 	select {
-	case s.messages <- append([]byte{}, p...):
+	case s.jobs <- func() { _, _ = s.to.Write(message) }: // there is nowhere else to report an error
 	default:
 	}
 	return len(p), nil
 }
 
-// close waits briefly for the messages. A blocked one is left to the exit that follows.
-func (s *spool) close() {
+// flush waits briefly for the messages so far. A blocked one is left to the exit.
+func (s *spool) flush() {
 	ctx, cancel := context.WithTimeout(context.Background(), outputPatience)
 	defer cancel()
 	_ = interruptible(ctx, func() error {
-		s.messages <- nil
-		<-s.done
+		done := make(chan struct{})
+		s.jobs <- func() { close(done) }
+		<-done
 		return nil
 	})
 }

@@ -13,7 +13,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/testkit"
+	"github.com/zkdocent/docent/zktest"
 )
 
 // A terminal is the user's side of a pseudo-terminal.
@@ -113,7 +115,41 @@ func TestPayloadsAreEscapedAtATerminal(t *testing.T) {
 	s := newShell(t)
 	s.withStdin(hostile).ok("config", "put", "/c", "--format", "raw")
 	s.ok("queue", "put", "/q", hostile)
-	screen := s.atTerminal(`"$0" config get /c; "$0" queue take /q; echo end`).await("end")
+	screen := s.atTerminal(`"$0" config get /c; "$0" queue peek /q; "$0" queue take /q; "$0" get /c; echo end`).await("end")
 	assertHarmless(t, screen)
-	assert.Equal(t, 2, strings.Count(screen, `a\x1b]0;x\a`))
+	assert.Equal(t, 4, strings.Count(screen, `a\x1b]0;x\a`))
+}
+
+func TestRmAsksAndSparesAHolderThatItDidNotShow(t *testing.T) {
+	s := newShell(t)
+	s.ticket("/t/l/_c_1-lock-", hostile)
+	term := s.atTerminal(`for i in 1 2 3; do "$0" rm /t; echo "status $?"; done`)
+
+	question := term.await("[y/N]")
+	assertHarmless(t, question)
+	assert.Contains(t, question, "own 1 znode in this tree")
+	assert.Contains(t, question, `"/t" and the 2 znodes below it`)
+	term.press("n\n")
+	term.await("status 1")
+
+	term.await("[y/N]")
+	s.ticket("/t/m/_c_2-lock-", "latecomer")
+	term.press("y\n")
+	term.await("status 73")
+
+	assert.Contains(t, term.await("[y/N]"), "latecomer")
+	term.press("y\n")
+	term.await("status 0")
+	testkit.AwaitChildren(t, s.client, "/", 0)
+}
+
+func TestLongWorkShowsProgressAtATerminal(t *testing.T) {
+	s := newShell(t)
+	testkit.Create(t, s.client, "/t/a", client.WithParents())
+	proxy := zktest.NewProxy(t, s.connect)
+	_, resume := proxy.Stall(zktest.Is(zktest.OpMulti))
+	term := s.withEnv("DOCENT_SERVERS=" + proxy.ConnectString()).atTerminal(`"$0" rm /t --yes`)
+	term.await("\rdeleting znodes: 0 of 2")
+	resume()
+	term.await(" \rdocent: deleted 2 znodes")
 }

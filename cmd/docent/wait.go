@@ -22,7 +22,7 @@ type waitLimit struct {
 }
 
 func (w *waitLimit) addTo(cmd *cobra.Command) {
-	cmd.Flags().VarP(w, "wait", "w", "give up after this long, such as 90s or 5m; 0 only tries (default: no limit)")
+	cmd.Flags().VarP(w, "wait", "w", "give up after this long, such as 5m, or seconds; 0 only tries (default: no limit)")
 }
 
 // Set takes a bare number as seconds, as flock(1) does.

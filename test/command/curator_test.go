@@ -76,6 +76,16 @@ func TestLockBesideCurator(t *testing.T) {
 		assert.False(t, contenders[0].Revoked)
 		assert.Equal(t, "exclusive", contenders[0].Mode)
 		assert.NotEmpty(t, contenders[0].Host)
+
+		var locks []struct {
+			Path, Kind string
+			Holders    []struct{ Host string }
+		}
+		output, err = docent("lock", "list", "--json").Output()
+		require.NoError(t, err)
+		require.NoError(t, json.Unmarshal(output, &locks))
+		require.Len(t, locks, 1)
+		assert.Equal(t, []string{"/lock", "mutex", contenders[0].Host}, []string{locks[0].Path, locks[0].Kind, locks[0].Holders[0].Host})
 		java.Call(t, "release")
 	}
 }

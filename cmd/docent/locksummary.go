@@ -1,0 +1,72 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/zkdocent/docent/lock"
+)
+
+// A lockSummary is a row of "lock list".
+type lockSummary struct {
+	Path      string      `json:"path"`
+	Kind      lockKind    `json:"kind"`
+	Key       *string     `json:"key,omitempty"`
+	KeyBinary []byte      `json:"key_base64,omitempty"`
+	KeyStart  string      `json:"key_start,omitempty"`
+	Holders   []contender `json:"holders"`
+	Waiters   int         `json:"waiters"`
+}
+
+func summaryOf(s site, found []lock.Contender) lockSummary {
+	summary := lockSummary{Path: s.path, Kind: s.kind, Holders: []contender{}}
+	for _, f := range found {
+		if f.Holds {
+			summary.Holders = append(summary.Holders, contenderOf(f))
+		} else {
+			summary.Waiters++
+		}
+	}
+	if s.kind == kindMutex { // nothing marks one as keyed, but any is the lock of its key under its parent
+		switch key, whole := lock.KeyOf(s.path); {
+		case !whole:
+			summary.KeyStart = key
+		case utf8.ValidString(key):
+			summary.Key = &key
+		default:
+			summary.KeyBinary = []byte(key)
+		}
+	}
+	return summary
+}
+
+func (lockSummary) header() []string {
+	return []string{"PATH", "KEY", "KIND", "HOLDERS", "WAITERS", "AGE", "HOST", "PID", "LABEL"}
+}
+
+// cells describes the oldest holder.
+func (s lockSummary) cells() []string {
+	holders, who := fmt.Sprint(len(s.Holders)), make([]string, 4)
+	if len(s.Holders) > 0 {
+		h := s.Holders[0]
+		who = []string{formatAge(h.Age), h.Host, unlessZero(h.PID), shorten(h.Label)}
+	}
+	if slices.ContainsFunc(s.Holders, func(c contender) bool { return c.Revoked }) {
+		holders += ",revoked"
+	}
+	return append([]string{s.Path, s.keyCell(), string(s.Kind), holders, fmt.Sprint(s.Waiters)}, who...)
+}
+
+func (s lockSummary) keyCell() string {
+	switch {
+	case s.KeyStart != "":
+		return s.KeyStart + "…"
+	case s.Key == nil:
+		return string(s.KeyBinary)
+	case strings.TrimSpace(*s.Key) != *s.Key, *s.Key == "":
+		return `"` + *s.Key + `"`
+	}
+	return *s.Key
+}

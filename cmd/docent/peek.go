@@ -1,0 +1,89 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/queue"
+)
+
+func (a *app) queuePeek(layout *queueLayout) *cobra.Command {
+	var limit int
+	cmd := a.command("peek PATH", "List the items at the front, without claiming them", cobra.ExactArgs(1),
+		func(ctx context.Context, args []string) error {
+			if limit < 0 {
+				return usagef("--limit must be 0 or more")
+			} else if limit == 0 || limit > math.MaxInt32-1 {
+				limit = math.MaxInt32 - 1
+			}
+			return a.briefly(ctx, func(ctx context.Context, c *client.Client) error {
+				found, err := layout.open(c, args[0]).Peek(ctx, limit+1) // one more shows whether that is all
+				switch {
+				case err != nil:
+					return err
+				case len(found) > limit:
+					found = found[:limit]
+					defer a.notef("there are more items; raise --limit, or count them with \"queue len\"")
+				case len(found) == 0:
+					defer a.notef("there is no item at %q", args[0])
+				}
+				items := make([]queuedItem, len(found))
+				for i, f := range found {
+					items[i] = queuedItemOf(f)
+				}
+				return printRows(a, items)
+			})
+		})
+	cmd.Flags().IntVarP(&limit, "limit", "n", 20, "how many items to list; 0 lists all")
+	return cmd
+}
+
+type queuedItem struct {
+	ID       string    `json:"id"`
+	State    string    `json:"state"`
+	Attempts int       `json:"attempts"`
+	Age      float64   `json:"age_seconds"`
+	Priority int32     `json:"priority,omitempty"`
+	Due      time.Time `json:"due,omitzero"`
+	Error    string    `json:"error,omitempty"`
+	payload
+}
+
+func queuedItemOf(p queue.Preview) queuedItem {
+	item := queuedItem{ID: p.ID, State: "ready", Attempts: p.Attempts, Priority: p.Priority, payload: payloadOf(p.Data)}
+	if !p.Created.IsZero() {
+		item.Age = max(time.Since(p.Created), 0).Round(time.Millisecond).Seconds()
+	}
+	if p.Due.Year() >= 0 && p.Due.Year() <= 9999 { // JSON has no form for any other
+		item.Due = p.Due
+	}
+	switch {
+	case p.Err != nil:
+		item.State, item.Error = "malformed", p.Err.Error()
+	case p.Claimed:
+		item.State = "claimed"
+	case p.Due.After(time.Now()):
+		item.State = "delayed"
+	}
+	return item
+}
+
+func (queuedItem) header() []string {
+	return []string{"ID", "STATE", "ATTEMPTS", "AGE", "SIZE", "DATA"}
+}
+
+func (it queuedItem) cells() []string {
+	data, state := string(it.Binary), it.State
+	if it.Text != nil {
+		data = *it.Text
+	}
+	if state == "delayed" && !it.Due.IsZero() {
+		state += "," + time.Until(it.Due).Round(time.Second).String()
+	}
+	return []string{it.ID, state, fmt.Sprint(it.Attempts), formatAge(it.Age), fmt.Sprint(len(data)), shorten(data)}
+}

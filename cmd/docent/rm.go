@@ -1,0 +1,191 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/errs"
+	"github.com/zkdocent/docent/internal/syntax"
+)
+
+func (a *app) rmCommand() *cobra.Command {
+	var yes bool
+	cmd := a.command("rm PATH", "Delete a znode, or after a question its whole tree", cobra.ExactArgs(1),
+		func(ctx context.Context, args []string) error {
+			path := args[0]
+			if path == "/" {
+				return usagef("the root cannot be deleted")
+			}
+			return a.connected(ctx, func(ctx context.Context, c *client.Client) error {
+				if _, chroot, _ := syntax.ParseConnectString(a.servers); chroot+path == "/zookeeper" { // it has been parsed before
+					return usagef("/zookeeper is the servers' own, and cannot be deleted")
+				}
+				deleted, err := a.remove(ctx, c, path, yes)
+				if err != nil {
+					return err
+				}
+				if a.json {
+					return a.printJSON(map[string]int{"deleted": deleted})
+				}
+				if deleted > 1 {
+					a.notef("deleted %d znodes", deleted)
+				}
+				return nil
+			})
+		})
+	addYes(cmd, &yes)
+	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		return fmt.Errorf("%w (a tree needs no flag, and --yes skips the question)", err)
+	})
+	return cmd
+}
+
+// remove returns how many znodes it found to delete.
+func (a *app) remove(ctx context.Context, c *client.Client, path string, yes bool) (int, error) {
+	step, cancel := a.limit(ctx)
+	defer cancel()
+	exists, stat, err := c.Exists(step, path)
+	switch {
+	case err != nil && !errors.Is(err, client.ErrNoAuth):
+		return 0, err
+	case err != nil && yes: // from 3.9 on a server hides the stat of a node that may still be deleted
+		return 1, c.Delete(step, path, client.AnyVersion)
+	case err != nil:
+		return 0, err
+	case !exists:
+		return 0, &client.Error{Op: "delete", Path: path, Err: client.ErrNoNode}
+	case stat.NumChildren > 0:
+		return a.removeTree(ctx, c, path, yes)
+	case stat.EphemeralOwner == 0:
+		return 1, c.Delete(step, path, client.AnyVersion)
+	}
+	if !yes {
+		question := fmt.Sprintf("%s belongs to a live session, which may still be at work. Delete it?",
+			describeEphemeral(step, c, path, stat))
+		if err := confirm(ctx, "deleting the znode of a live session", question); err != nil {
+			return 0, err
+		}
+	}
+	return 1, a.deleteShown(ctx, c, path, stat.Czxid)
+}
+
+// describeEphemeral has escaped its result.
+func describeEphemeral(ctx context.Context, c *client.Client, path string, stat client.Stat) string {
+	who := []string{"session " + sessionName(stat.EphemeralOwner)}
+	if owner := ownerOf(ctx, c, path); owner != nil {
+		who = append(who, owner.phrases()...)
+	}
+	return escape(fmt.Sprintf("%s (%s)", path, strings.Join(who, ", ")), "")
+}
+
+func (a *app) removeTree(ctx context.Context, c *client.Client, path string, yes bool) (int, error) {
+	const deed = "deleting a tree"
+	if !yes && !canAsk() {
+		return 0, unconfirmed(deed)
+	}
+	found, err := a.survey(ctx, c, path, !yes)
+	if err != nil {
+		return 0, err
+	}
+	if !yes {
+		if err := confirm(ctx, deed, a.questionAbout(ctx, c, found)); err != nil {
+			return 0, err
+		}
+		// An answer can take minutes, and is no consent to depose a holder that came meanwhile.
+		shown := make(map[int64]bool)
+		for _, node := range found.live {
+			shown[node.Stat.Czxid] = true
+		}
+		if found, err = a.survey(ctx, c, path, true); err != nil {
+			return 0, err
+		}
+		if i := slices.IndexFunc(found.live, func(node client.Entry) bool { return !shown[node.Stat.Czxid] }); i >= 0 {
+			return 0, exitf(exitConflict, "a live session has created %q since the question, so nothing was deleted", found.live[i].Path)
+		}
+	}
+	return len(found.nodes), a.deleteAll(ctx, c, found.nodes)
+}
+
+// A survey is what deleting a tree would take.
+type survey struct {
+	nodes  []*znode       // each parent before its children
+	live   []client.Entry // the ephemeral ones, without their data
+	hidden int            // how many may not be read
+}
+
+func (a *app) survey(ctx context.Context, c *client.Client, path string, findLive bool) (s survey, _ error) {
+	tree, err := a.walk(ctx, c, path, 0)
+	if err != nil {
+		return s, err
+	}
+	if s.nodes, s.hidden = slices.Collect(tree.all), len(tree.refusals()); !findLive {
+		return s, nil
+	}
+	leaves := slices.DeleteFunc(slices.Clone(s.nodes), func(n *znode) bool { return len(n.children) > 0 })
+	err = a.read(ctx, c, leaves, func(node client.Entry) {
+		if node.Data = nil; node.Stat.EphemeralOwner != 0 {
+			s.live = append(s.live, node)
+		}
+	})
+	return s, err
+}
+
+func (a *app) questionAbout(ctx context.Context, c *client.Client, s survey) string {
+	const most = 5
+	ctx, cancel := a.limit(ctx)
+	defer cancel()
+	var text strings.Builder
+	if len(s.live) > 0 {
+		fmt.Fprintf(&text, "Live sessions, which may still be at work, own %s in this tree:\n", count(len(s.live), "znode"))
+	}
+	for _, node := range s.live[:min(most, len(s.live))] {
+		fmt.Fprintln(&text, " ", describeEphemeral(ctx, c, node.Path, node.Stat))
+	}
+	if len(s.live) > most {
+		fmt.Fprintf(&text, "  and %d more\n", len(s.live)-most)
+	}
+	if s.hidden > 0 {
+		fmt.Fprintf(&text, "You may not read %s, which a live session may own.\n", count(s.hidden, "znode"))
+	}
+	fmt.Fprintf(&text, "Delete %q and the %s below it?", s.nodes[0].path, count(len(s.nodes)-1, "znode"))
+	return text.String()
+}
+
+// deleteAll needs each parent before its children. It has their names, so it can delete a step
+// of them in one transaction, and count. A step in which something has changed is left to DeleteTree.
+func (a *app) deleteAll(ctx context.Context, c *client.Client, nodes []*znode) error {
+	p := a.startProgress("deleting znodes", len(nodes))
+	defer p.stop()
+	paths := pathsOf(nodes)
+	slices.Reverse(paths)
+	for len(paths) > 0 {
+		n, err := a.deleteStep(ctx, c, paths)
+		if err != nil {
+			return fmt.Errorf("stopped with %d of %d znodes deleted, or a few more: %w", p.done.Load(), len(nodes), err)
+		}
+		p.add(n)
+		paths = paths[n:]
+	}
+	return nil
+}
+
+// deleteStep deletes the first n of paths.
+func (a *app) deleteStep(ctx context.Context, c *client.Client, paths []string) (n int, _ error) {
+	ctx, cancel := a.limit(ctx)
+	defer cancel()
+	var ops []client.Op
+	for size := 0; n < min(stepSize, len(paths)) && size < c.MaxRequestSize()/4; n++ {
+		ops, size = append(ops, client.DeleteOp(paths[n], client.AnyVersion)), size+len(paths[n])
+	}
+	_, err := c.Multi(ctx, ops...)
+	if ctx.Err() == nil && errs.IsAny(err, client.ErrNoNode, client.ErrNotEmpty, client.ErrTooLarge, client.ErrOutcomeUnknown) {
+		err = each(ctx, paths[:n], c.DeleteTree)
+	}
+	return n, err
+}

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"path"
+	"slices"
+
+	"github.com/zkdocent/docent/internal/syntax"
+	"github.com/zkdocent/docent/recipes"
+)
+
+type lockKind string
+
+const (
+	kindMutex     lockKind = "mutex"
+	kindRWLock    lockKind = "rwlock"
+	kindSemaphore lockKind = "semaphore"
+	kindElection  lockKind = "election"
+)
+
+// A site is a path whose children's names show that a recipe is in use.
+type site struct {
+	path    string
+	kind    lockKind
+	tickets []*znode // none for a semaphore at which someone may be waiting
+}
+
+// sitesIn returns the sites in the order of the tree. An election that shares its path
+// with a lock is a site of its own, since neither excludes the other.
+func sitesIn(tree *znode) (sites []site) {
+	gates := make(map[string]bool) // a semaphore's inner mutex is a part of it
+	if hasPermits(tree) {
+		sites = append(sites, site{path: syntax.Parent(tree.path), kind: kindSemaphore})
+	}
+	for n := range tree.all {
+		locks, election := site{path: n.path, kind: kindMutex}, site{path: n.path, kind: kindElection}
+		for _, child := range n.children {
+			switch kind := ticketKind(child.path); kind {
+			case "", recipes.KindLease:
+			case recipes.KindLatch:
+				election.tickets = append(election.tickets, child)
+			default:
+				if locks.tickets = append(locks.tickets, child); kind != recipes.KindLock && kind != recipes.KindKazooLock {
+					locks.kind = kindRWLock
+				}
+			}
+		}
+		if len(locks.tickets) > 0 && !gates[n.path] {
+			sites = append(sites, locks)
+		}
+		if len(election.tickets) > 0 {
+			sites = append(sites, election)
+		}
+		if i := slices.IndexFunc(n.children, hasPermits); i >= 0 {
+			semaphore, gate := site{n.path, kindSemaphore, ticketsOf(n.children[i])}, syntax.Child(n.path, "locks")
+			// The permits were listed first, so if no one was at the gate after that, none is a waiter's.
+			if slices.ContainsFunc(n.children, func(c *znode) bool { return c.path == gate && (c.err != nil || len(c.children) > 0) }) {
+				semaphore.tickets = nil
+			}
+			sites, gates[gate] = append(sites, semaphore), true
+		}
+	}
+	return sites
+}
+
+func ticketsOf(n *znode) []*znode {
+	return slices.DeleteFunc(slices.Clone(n.children), func(child *znode) bool { return ticketKind(child.path) == "" })
+}
+
+// ticketKind is empty for a node that is no ticket.
+func ticketKind(node string) recipes.Kind {
+	ticket, _ := recipes.ParseTicket(path.Base(node))
+	return ticket.Kind
+}
+
+func hasPermits(n *znode) bool {
+	return path.Base(n.path) == recipes.RivalSemaphore.Dir &&
+		slices.ContainsFunc(n.children, func(child *znode) bool { return ticketKind(child.path) == recipes.KindLease })
+}
