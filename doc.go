@@ -1,7 +1,6 @@
 // Package docent lets Go programs coordinate through Apache ZooKeeper. It is to Go what Apache
-// Curator is to Java, and Go and Java programs can share a lock.
-// When the network or a server fails, Docent
-// tells a lock's holder to stop before anyone else gets that lock.
+// Curator is to Java, and Go and Java programs can share a lock. When the network or a server
+// fails, Docent tells a lock's holder to stop before anyone else gets that lock.
 //
 // This package has no code. Connect with package client, and give the client to a recipe:
 //

@@ -131,6 +131,10 @@ func (h *Hold) Guard() client.Op {
 // [Hold.Context] too.
 //
 // The first call starts a watch, which lasts as long as the hold.
+//
+// A request stays on the node, so it also arrives after an outage. A waiter hears of it once it
+// holds, unless it has moved to another node by then, as it does in a new session or when it passes
+// a semaphore's inner mutex.
 func (h *Hold) Revoked() <-chan struct{} {
 	h.mu.Lock()
 	defer h.mu.Unlock()
