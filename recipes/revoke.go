@@ -22,12 +22,19 @@ func isRevoked(ticket client.Entry) bool {
 
 // request returns the data to write to a ticket.
 func request(ctx context.Context, c *client.Client, ticket string) ([]byte, error) {
-	if owned.IsOwnTicket(path.Base(ticket)) {
-		if data, _, err := c.Get(ctx, ticket); !errors.Is(err, client.ErrNoAuth) {
-			return data, errors.Unwrap(err)
+	if !owned.IsOwnTicket(path.Base(ticket)) {
+		return []byte(revocation), nil
+	}
+	data, _, err := c.Get(ctx, ticket)
+	if errors.Is(err, client.ErrNoNode) { // a server that lags may not have heard of it yet
+		if err = c.CatchUp(ctx, ticket); err == nil {
+			data, _, err = c.Get(ctx, ticket)
 		}
 	}
-	return []byte(revocation), nil
+	if errors.Is(err, client.ErrNoAuth) {
+		return []byte(revocation), nil
+	}
+	return data, errors.Unwrap(err)
 }
 
 // Revoke asks the owner of a ticket to let go, which it learns from [Hold.Revoked]. If

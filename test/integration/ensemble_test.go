@@ -184,3 +184,26 @@ func TestExpiredHolderCannotTouchTheNextHoldersNode(t *testing.T) {
 		assert.NoError(t, hold.Release())
 	}
 }
+
+func TestRevokeDoesNotBelieveAServerThatLags(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, zktest.WithConfig("syncLimit=100"))
+	ctx, current, lagging := testkit.Context(t), zktest.Connect(t, c.leader.Addr()), zktest.Connect(t, c.followers[0].Addr())
+	c.followers[0].Isolate(zktest.Both)
+	mutex := lock.New(current, "/l", lock.WithLabel("backup"))
+	hold, err := mutex.Acquire(ctx)
+	require.NoError(t, err)
+	holders, err := mutex.Contenders(ctx)
+	require.NoError(t, err)
+
+	brief, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	require.NotErrorIs(t, lock.RevokeContender(brief, lagging, holders[0].Path), client.ErrNoNode)
+
+	c.followers[0].Rejoin()
+	require.NoError(t, lock.RevokeContender(ctx, lagging, holders[0].Path))
+	testkit.Receive(t, hold.Revoked())
+	holders, err = mutex.Contenders(ctx)
+	require.NoError(t, err)
+	assert.Equal(t, "backup", holders[0].Label)
+}
