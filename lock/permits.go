@@ -13,9 +13,11 @@ import (
 // A permit is the node that a semaphore's holder has. Curator calls it a lease, and so
 // do the znodes' names.
 
-// permitsOf returns a line that is only ever listed.
+// permitRule is only ever used to list.
+var permitRule = recipes.Rule{Takes: recipes.KindLease}
+
 func permitsOf(c *client.Client, semaphore string) *recipes.Line {
-	return recipes.NewLine(c, path.Join(semaphore, recipes.RivalSemaphore.Dir), recipes.Rule{Takes: recipes.KindLease})
+	return recipes.NewLine(c, path.Join(semaphore, recipes.RivalSemaphore.Dir), permitRule)
 }
 
 // A permit states a fixed limit in its name, which Curator does not read. There it costs
