@@ -21,8 +21,7 @@ var (
 		Exclusive: []recipes.Kind{recipes.KindLock, recipes.KindKazooLock},
 		Rivals:    []recipes.Rival{recipes.RivalSemaphore},
 	}
-	permitRule = recipes.Rule{Takes: recipes.KindLease, Shared: []recipes.Kind{recipes.KindLease}}
-	latchRule  = recipes.Rule{Takes: recipes.KindLatch}
+	latchRule = recipes.Rule{Takes: recipes.KindLatch}
 	// A selector's znodes are a mutex's.
 	selectorRule = recipes.Rule{Takes: recipes.KindLock, Exclusive: []recipes.Kind{recipes.KindKazooLock}}
 

@@ -17,6 +17,7 @@ import (
 	"github.com/zkdocent/docent/lock"
 	"github.com/zkdocent/docent/queue"
 	"github.com/zkdocent/docent/rwlock"
+	"github.com/zkdocent/docent/zktest"
 )
 
 func TestLockListFindsEveryKind(t *testing.T) {
@@ -139,4 +140,30 @@ func TestEveryHelpFileHasItsCommand(t *testing.T) {
 		assert.Equal(t, strings.Join(words, " "), cmd.CommandPath())
 		assert.NotEmpty(t, cmd.Long)
 	}
+}
+
+func TestLockListReadsSemaphoresInBulk(t *testing.T) {
+	s := newShell(t)
+	const semaphores = 40
+	for i := range semaphores {
+		dir := fmt.Sprint("/s", i)
+		s.ticket(dir+"/leases/_c_1-max1-lease-", "holder")
+		s.ticket(dir+"/locks/_c_2-lock-", "")
+		s.ticket(dir+"/leases/_c_2-max1-lease-", "")
+		s.ticket(dir+"/locks/_c_3-lock-", "")
+	}
+	proxy := zktest.NewProxy(t, s.connect)
+	locks := decode[[]lockSummary](t, s.ok("lock", "list", "--json", "--servers", proxy.ConnectString()))
+	require.Len(t, locks, semaphores)
+	for _, l := range locks {
+		require.Len(t, l.Holders, 1)
+		assert.Equal(t, []any{"holder", 2}, []any{l.Holders[0].Label, l.Waiters})
+	}
+	assert.Less(t, len(proxy.Requests()), 2*semaphores, "it asks about many nodes at a time")
+	assert.Equal(t, 2, decode[[]lockSummary](t, s.ok("lock", "list", "/s0/leases", "--json"))[0].Waiters)
+
+	s.ticket("/closed/leases/_c_1-lease-", "")
+	testkit.Create(t, s.client, "/closed/locks", annsAlone)
+	status, stdout, _ := s.run("lock", "list", "/closed", "--json")
+	assert.Equal(t, []any{exitDenied, "[]\n"}, []any{status, stdout}, "that permit may be a waiter's")
 }

@@ -5,12 +5,11 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/syntax"
 	"github.com/zkdocent/docent/lock"
 )
 
@@ -25,6 +24,9 @@ func (a *app) lockList() *cobra.Command {
 					return err
 				}
 				tree, err := a.walk(ctx, c, root, 0)
+				if err == nil && hasPermits(tree) { // who holds them shows only beside the semaphore's gate
+					tree, err = a.walk(ctx, c, syntax.Parent(root), 0)
+				}
 				if errors.Is(err, client.ErrNoNode) { // a probe for "no locks" must not depend on the reaper
 					looking, cancel := a.limit(ctx)
 					defer cancel()
@@ -46,34 +48,28 @@ func (a *app) lockList() *cobra.Command {
 }
 
 // summarize leaves out the sites that have been left meanwhile. It has a gap in place of
-// each one that it may not read, or cannot understand.
+// each one with a ticket that it may not read.
 func (a *app) summarize(ctx context.Context, c *client.Client, sites []site) (locks []lockSummary, gaps []error, _ error) {
 	var tickets []*znode
 	for _, s := range sites {
-		tickets = append(tickets, s.tickets...)
+		tickets = append(append(tickets, s.gate...), s.tickets...)
 	}
 	entries := make([]client.Entry, 0, len(tickets))
 	if err := a.read(ctx, c, tickets, func(e client.Entry) { entries = append(entries, e) }); err != nil {
 		return nil, nil, err
 	}
-	semaphores, gaps, err := a.readSemaphores(ctx, c, sites)
-	if err != nil {
-		return nil, nil, err
-	}
 	for _, s := range sites {
-		own := entries[:len(s.tickets)]
+		own := entries[:len(s.gate)+len(s.tickets)]
 		entries = entries[len(own):]
 		if i := slices.IndexFunc(own, func(e client.Entry) bool { return e.Err != nil && !errors.Is(e.Err, client.ErrNoNode) }); i >= 0 {
 			gaps = append(gaps, own[i].Err) // that ticket may be the holder's
 			continue
 		}
 		var found []lock.Contender
-		switch {
-		case len(own) == 0:
-			found = semaphores[s.path]
-		case s.kind == kindSemaphore:
-			found = permitRule.Contenders(own)
-		case s.kind == kindElection:
+		switch s.kind {
+		case kindSemaphore:
+			found = lock.SemaphoreContendersAmong(own[:len(s.gate)], own[len(s.gate):])
+		case kindElection:
 			found = latchRule.Contenders(own)
 		default:
 			found = lock.ContendersAmong(own)
@@ -83,37 +79,4 @@ func (a *app) summarize(ctx context.Context, c *client.Client, sites []site) (lo
 		}
 	}
 	return locks, gaps, nil
-}
-
-// readSemaphores asks about each one that has waiters, since who holds there takes several reads to tell.
-func (a *app) readSemaphores(ctx context.Context, c *client.Client, sites []site) (_ map[string][]lock.Contender, gaps []error, _ error) {
-	sites = slices.DeleteFunc(slices.Clone(sites), func(s site) bool { return len(s.tickets) > 0 })
-	p := a.startProgress("reading semaphores", len(sites))
-	defer p.stop()
-	var mu sync.Mutex
-	found := make(map[string][]lock.Contender)
-	err := each(ctx, sites, func(ctx context.Context, s site) error {
-		defer p.add(1)
-		ctx, cancel := a.limit(ctx)
-		defer cancel()
-		contenders, err := lock.Contenders(ctx, c, s.path)
-		mu.Lock()
-		defer mu.Unlock()
-		if status := statusOf(err); status == exitDenied || status == exitConflict {
-			gaps, err = append(gaps, err), nil
-		}
-		found[s.path] = contenders
-		return err
-	})
-	return found, gaps, err
-}
-
-// each overlaps the round trips of its calls, and stops at the first error.
-func each[T any](ctx context.Context, items []T, call func(context.Context, T) error) error {
-	calls, ctx := errgroup.WithContext(ctx)
-	calls.SetLimit(128)
-	for _, item := range items {
-		calls.Go(func() error { return call(ctx, item) })
-	}
-	return calls.Wait()
 }

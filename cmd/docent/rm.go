@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/errs"
@@ -188,4 +189,14 @@ func (a *app) deleteStep(ctx context.Context, c *client.Client, paths []string) 
 		err = each(ctx, paths[:n], c.DeleteTree)
 	}
 	return n, err
+}
+
+// each overlaps the round trips of its calls, and stops at the first error.
+func each[T any](ctx context.Context, items []T, call func(context.Context, T) error) error {
+	calls, ctx := errgroup.WithContext(ctx)
+	calls.SetLimit(128)
+	for _, item := range items {
+		calls.Go(func() error { return call(ctx, item) })
+	}
+	return calls.Wait()
 }

@@ -21,16 +21,14 @@ const (
 type site struct {
 	path    string
 	kind    lockKind
-	tickets []*znode // none for a semaphore at which someone may be waiting
+	tickets []*znode // a semaphore's are its permits
+	gate    []*znode // the tickets at a semaphore's inner mutex
 }
 
 // sitesIn returns the sites in the order of the tree. An election that shares its path
 // with a lock is a site of its own, since neither excludes the other.
 func sitesIn(tree *znode) (sites []site) {
 	gates := make(map[string]bool) // a semaphore's inner mutex is a part of it
-	if hasPermits(tree) {
-		sites = append(sites, site{path: syntax.Parent(tree.path), kind: kindSemaphore})
-	}
 	for n := range tree.all {
 		locks, election := site{path: n.path, kind: kindMutex}, site{path: n.path, kind: kindElection}
 		for _, child := range n.children {
@@ -51,12 +49,13 @@ func sitesIn(tree *znode) (sites []site) {
 			sites = append(sites, election)
 		}
 		if i := slices.IndexFunc(n.children, hasPermits); i >= 0 {
-			semaphore, gate := site{n.path, kindSemaphore, ticketsOf(n.children[i])}, syntax.Child(n.path, "locks")
-			// The permits were listed first, so if no one was at the gate after that, none is a waiter's.
-			if slices.ContainsFunc(n.children, func(c *znode) bool { return c.path == gate && (c.err != nil || len(c.children) > 0) }) {
-				semaphore.tickets = nil
+			gate := &znode{path: syntax.Child(n.path, "locks")}
+			if j := slices.IndexFunc(n.children, func(c *znode) bool { return c.path == gate.path }); j >= 0 {
+				gate = n.children[j] // it sorts after the permits, so it was listed after them
 			}
-			sites, gates[gate] = append(sites, semaphore), true
+			if gates[gate.path] = true; gate.err == nil { // else a permit may be a waiter's
+				sites = append(sites, site{n.path, kindSemaphore, ticketsOf(n.children[i]), ticketsOf(gate)})
+			}
 		}
 	}
 	return sites
