@@ -167,3 +167,11 @@ func TestLockListReadsSemaphoresInBulk(t *testing.T) {
 	status, stdout, _ := s.run("lock", "list", "/closed", "--json")
 	assert.Equal(t, []any{exitDenied, "[]\n"}, []any{status, stdout}, "that permit may be a waiter's")
 }
+
+func TestLockListCountsAHiddenTicketOnce(t *testing.T) {
+	s := newShell(t)
+	testkit.Create(t, s.client, "/l")
+	testkit.Create(t, s.client, "/l/x-lock-0000000000", annsAlone)
+	_, _, stderr := s.run("lock", "list")
+	assert.Contains(t, stderr, "since 1 znode could not be read")
+}

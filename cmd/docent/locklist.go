@@ -47,8 +47,8 @@ func (a *app) lockList() *cobra.Command {
 		})
 }
 
-// summarize leaves out the sites that have been left meanwhile. It has a gap in place of
-// each one with a ticket that it may not read.
+// summarize leaves out the sites that have been left meanwhile, and those with a ticket that
+// it may not read. The gaps are the refusals that the walk has not met.
 func (a *app) summarize(ctx context.Context, c *client.Client, sites []site) (locks []lockSummary, gaps []error, _ error) {
 	var tickets []*znode
 	for _, s := range sites {
@@ -59,11 +59,14 @@ func (a *app) summarize(ctx context.Context, c *client.Client, sites []site) (lo
 		return nil, nil, err
 	}
 	for _, s := range sites {
-		own := entries[:len(s.gate)+len(s.tickets)]
+		nodes := slices.Concat(s.gate, s.tickets)
+		own := entries[:len(nodes)]
 		entries = entries[len(own):]
 		if i := slices.IndexFunc(own, func(e client.Entry) bool { return e.Err != nil && !errors.Is(e.Err, client.ErrNoNode) }); i >= 0 {
-			gaps = append(gaps, own[i].Err) // that ticket may be the holder's
-			continue
+			if nodes[i].err == nil { // else it is among the tree's refusals
+				gaps = append(gaps, own[i].Err)
+			}
+			continue // that ticket may be the holder's
 		}
 		var found []lock.Contender
 		switch s.kind {
