@@ -175,3 +175,10 @@ func TestLockListCountsAHiddenTicketOnce(t *testing.T) {
 	_, _, stderr := s.run("lock", "list")
 	assert.Contains(t, stderr, "since 1 znode could not be read")
 }
+
+func TestLockListShowsAKeyOnlyIfThePathDoesNot(t *testing.T) {
+	s := newShell(t)
+	s.ticket("/a%2Fb/_c_1-lock-", "")
+	s.ticket("/report/_c_1-lock-", "")
+	assert.Regexp(t, `\n/a%2Fb +a/b +mutex .*\n/report +- +mutex `, s.ok("lock", "list"))
+}

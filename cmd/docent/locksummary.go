@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -65,6 +66,8 @@ func (s lockSummary) keyCell() string {
 		return s.KeyStart + "…"
 	case s.Key == nil:
 		return string(s.KeyBinary)
+	case *s.Key == path.Base(s.Path): // it may well be a plain mutex, and PATH says as much
+		return ""
 	case strings.TrimSpace(*s.Key) != *s.Key, *s.Key == "":
 		return `"` + *s.Key + `"`
 	}
