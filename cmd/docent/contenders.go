@@ -21,14 +21,15 @@ var (
 		Exclusive: []recipes.Kind{recipes.KindLock, recipes.KindKazooLock},
 		Rivals:    []recipes.Rival{recipes.RivalSemaphore},
 	}
-	latchRule = recipes.Rule{Takes: recipes.KindLatch}
+	latchRule    = recipes.Rule{Takes: recipes.KindLatch}
+	scheduleRule = recipes.Rule{Takes: "schedule-"}
 	// A selector's znodes are a mutex's.
 	selectorRule = recipes.Rule{Takes: recipes.KindLock, Exclusive: []recipes.Kind{recipes.KindKazooLock}}
 
 	modes = map[recipes.Kind]string{
 		recipes.KindLock: "exclusive", recipes.KindKazooLock: "exclusive", recipes.KindSharedLock: "shared",
 		recipes.KindRead: "read", recipes.KindKazooRead: "read", recipes.KindWrite: "write", recipes.KindLease: "lease",
-		recipes.KindLatch: "leader",
+		recipes.KindLatch: "leader", scheduleRule.Takes: "leader",
 	}
 )
 
@@ -76,16 +77,25 @@ func contenderOf(c lock.Contender) contender {
 // contendersOf reads whichever kind of lock is at the path.
 func contendersOf(ctx context.Context, c *client.Client, path string) ([]contender, error) {
 	found, err := lock.Contenders(ctx, c, path)
-	if errors.Is(err, lock.ErrIncompatible) {
-		if leader, _ := recipes.NewLine(c, path, latchRule).Front(ctx); leader != nil {
-			err = fmt.Errorf("%w; it is an election, so use \"elect show\" or \"elect break\"", err)
-		}
-	}
 	contenders := make([]contender, len(found))
 	for i, f := range found {
 		contenders[i] = contenderOf(f)
 	}
-	return contenders, err
+	return contenders, adviseOn(ctx, c, path, err)
+}
+
+// adviseOn names the right command, if err says that another recipe is at the path.
+func adviseOn(ctx context.Context, c *client.Client, path string, err error) error {
+	if !errors.Is(err, lock.ErrIncompatible) {
+		return err
+	}
+	if leader, _ := recipes.NewLine(c, path, latchRule).Front(ctx); leader != nil {
+		return fmt.Errorf("%w; it is an election, so use \"elect show\" or \"elect break\"", err)
+	}
+	if leader, _ := recipes.NewLine(c, path, scheduleRule).Front(ctx); leader != nil {
+		return fmt.Errorf("%w; it is a schedule, so use \"schedule show\", or \"rm\" on a stuck leader's znode", err)
+	}
+	return err
 }
 
 // holdersAmong takes a token other than 0 to select one.

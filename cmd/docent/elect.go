@@ -83,7 +83,7 @@ func candidatesOf(ctx context.Context, c *client.Client, path string) ([]candida
 			candidates[i].ID = string(f.Data)
 		}
 	}
-	return candidates, err
+	return candidates, adviseOn(ctx, c, path, err)
 }
 
 func (a *app) electShow() *cobra.Command {

@@ -182,3 +182,15 @@ func TestLockListShowsAKeyOnlyIfThePathDoesNot(t *testing.T) {
 	s.ticket("/report/_c_1-lock-", "")
 	assert.Regexp(t, `\n/a%2Fb +a/b +mutex .*\n/report +- +mutex `, s.ok("lock", "list"))
 }
+
+func TestAScheduleIsInUse(t *testing.T) {
+	s := newShell(t)
+	leader := s.start(scheduled("echo ran", "--every", "1s")...)
+	require.Equal(t, "ran", leader.line())
+	locks := decode[[]lockSummary](t, s.ok("lock", "list", "--json"))
+	require.Len(t, locks, 1)
+	assert.Equal(t, []any{"/s", "schedule", leader.cmd.Process.Pid}, []any{locks[0].Path, string(locks[0].Kind), locks[0].Holders[0].PID})
+	assert.Contains(t, s.ok("stat", locks[0].Holders[0].Node), fmt.Sprint("pid ", leader.cmd.Process.Pid))
+	assert.Contains(t, s.fails(exitConflict, "lock", "show", "/s"), "schedule show")
+	assert.Contains(t, s.fails(exitConflict, "elect", "break", "/s", "--yes"), "schedule show")
+}

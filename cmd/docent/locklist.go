@@ -74,6 +74,8 @@ func (a *app) summarize(ctx context.Context, c *client.Client, sites []site) (lo
 			found = lock.SemaphoreContendersAmong(own[:len(s.gate)], own[len(s.gate):])
 		case kindElection:
 			found = latchRule.Contenders(own)
+		case kindSchedule:
+			found = scheduleRule.Contenders(own)
 		default:
 			found = lock.ContendersAmong(own)
 		}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"path"
+	"regexp"
 	"slices"
 
 	"github.com/zkdocent/docent/internal/syntax"
@@ -15,6 +16,7 @@ const (
 	kindRWLock    lockKind = "rwlock"
 	kindSemaphore lockKind = "semaphore"
 	kindElection  lockKind = "election"
+	kindSchedule  lockKind = "schedule"
 )
 
 // A site is a path whose children's names show that a recipe is in use.
@@ -31,11 +33,14 @@ func sitesIn(tree *znode) (sites []site) {
 	gates := make(map[string]bool) // a semaphore's inner mutex is a part of it
 	for n := range tree.all {
 		locks, election := site{path: n.path, kind: kindMutex}, site{path: n.path, kind: kindElection}
+		schedule := site{path: n.path, kind: kindSchedule}
 		for _, child := range n.children {
 			switch kind := ticketKind(child.path); kind {
 			case "", recipes.KindLease:
 			case recipes.KindLatch:
 				election.tickets = append(election.tickets, child)
+			case scheduleRule.Takes:
+				schedule.tickets = append(schedule.tickets, child)
 			default:
 				if locks.tickets = append(locks.tickets, child); kind != recipes.KindLock && kind != recipes.KindKazooLock {
 					locks.kind = kindRWLock
@@ -47,6 +52,9 @@ func sitesIn(tree *znode) (sites []site) {
 		}
 		if len(election.tickets) > 0 {
 			sites = append(sites, election)
+		}
+		if len(schedule.tickets) > 0 {
+			sites = append(sites, schedule)
 		}
 		if i := slices.IndexFunc(n.children, hasPermits); i >= 0 {
 			gate := &znode{path: syntax.Child(n.path, "locks")}
@@ -65,8 +73,14 @@ func ticketsOf(n *znode) []*znode {
 	return slices.DeleteFunc(slices.Clone(n.children), func(child *znode) bool { return ticketKind(child.path) == "" })
 }
 
+// ParseTicket knows only the kinds that other clients share.
+var scheduleTicket = regexp.MustCompile(`^_c_.+-` + string(scheduleRule.Takes) + `\d{10}$`)
+
 // ticketKind is empty for a node that is no ticket.
 func ticketKind(node string) recipes.Kind {
+	if scheduleTicket.MatchString(path.Base(node)) {
+		return scheduleRule.Takes
+	}
 	ticket, _ := recipes.ParseTicket(path.Base(node))
 	return ticket.Kind
 }
