@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/election"
 	"github.com/zkdocent/docent/internal/testkit"
 	"github.com/zkdocent/docent/lock"
@@ -193,4 +194,15 @@ func TestAScheduleIsInUse(t *testing.T) {
 	assert.Contains(t, s.ok("stat", locks[0].Holders[0].Node), fmt.Sprint("pid ", leader.cmd.Process.Pid))
 	assert.Contains(t, s.fails(exitConflict, "lock", "show", "/s"), "schedule show")
 	assert.Contains(t, s.fails(exitConflict, "elect", "break", "/s", "--yes"), "schedule show")
+}
+
+func TestQueuePeekDoesNotCallAHiddenItemMalformed(t *testing.T) {
+	s := newShell(t)
+	s.ok("queue", "put", "/q", "open")
+	testkit.Create(t, s.client, "/q/qn-", client.WithMode(client.PersistentSequential), annsAlone)
+	status, stdout, _ := s.run("queue", "peek", "/q", "--json")
+	items := decode[[]queuedItem](t, stdout)
+	require.Len(t, items, 2)
+	assert.Equal(t, []any{exitDenied, "ready", "unreadable"}, []any{status, items[0].State, items[1].State})
+	assert.Zero(t, items[1].payload)
 }

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"time"
@@ -33,10 +35,13 @@ func (a *app) queuePeek(layout *queueLayout) *cobra.Command {
 					defer a.notef("there is no item at %q", args[0])
 				}
 				items := make([]queuedItem, len(found))
+				var gaps []error
 				for i, f := range found {
-					items[i] = queuedItemOf(f)
+					if items[i] = queuedItemOf(f); errors.Is(f.Err, client.ErrNoAuth) {
+						gaps = append(gaps, f.Err)
+					}
 				}
-				return printRows(a, items)
+				return cmp.Or(printRows(a, items), incomplete(gaps))
 			})
 		})
 	cmd.Flags().IntVarP(&limit, "limit", "n", 20, "how many items to list; 0 lists all")
@@ -63,6 +68,8 @@ func queuedItemOf(p queue.Preview) queuedItem {
 		item.Due = p.Due
 	}
 	switch {
+	case errors.Is(p.Err, client.ErrNoAuth): // its consumers may well be able to read it
+		item.State, item.Error, item.payload = "unreadable", p.Err.Error(), payload{}
 	case p.Err != nil:
 		item.State, item.Error = "malformed", p.Err.Error()
 	case p.Claimed:
