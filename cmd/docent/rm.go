@@ -99,15 +99,12 @@ func (a *app) removeTree(ctx context.Context, c *client.Client, path string, yes
 			return 0, err
 		}
 		// An answer can take minutes, and is no consent to depose a holder that came meanwhile.
-		shown := make(map[int64]bool)
-		for _, node := range found.live {
-			shown[node.Stat.Czxid] = true
-		}
+		shown := found
 		if found, err = a.survey(ctx, c, path, true); err != nil {
 			return 0, err
 		}
-		if i := slices.IndexFunc(found.live, func(node client.Entry) bool { return !shown[node.Stat.Czxid] }); i >= 0 {
-			return 0, exitf(exitConflict, "a live session has created %q since the question, so nothing was deleted", found.live[i].Path)
+		if err := found.refuseLatecomers(shown); err != nil {
+			return 0, err
 		}
 	}
 	return len(found.nodes), a.deleteAll(ctx, c, found.nodes)
@@ -117,7 +114,7 @@ func (a *app) removeTree(ctx context.Context, c *client.Client, path string, yes
 type survey struct {
 	nodes  []*znode       // each parent before its children
 	live   []client.Entry // the ephemeral ones, without their data
-	hidden int            // how many may not be read
+	hidden []*znode       // those that may not be read
 }
 
 func (a *app) survey(ctx context.Context, c *client.Client, path string, findLive bool) (s survey, _ error) {
@@ -125,7 +122,8 @@ func (a *app) survey(ctx context.Context, c *client.Client, path string, findLiv
 	if err != nil {
 		return s, err
 	}
-	if s.nodes, s.hidden = slices.Collect(tree.all), len(tree.refusals()); !findLive {
+	s.nodes = slices.Collect(tree.all)
+	if s.hidden = slices.DeleteFunc(slices.Clone(s.nodes), func(n *znode) bool { return n.err == nil }); !findLive {
 		return s, nil
 	}
 	leaves := slices.DeleteFunc(slices.Clone(s.nodes), func(n *znode) bool { return len(n.children) > 0 })
@@ -135,6 +133,24 @@ func (a *app) survey(ctx context.Context, c *client.Client, path string, findLiv
 		}
 	})
 	return s, err
+}
+
+// refuseLatecomers fails if s has a node that a live session may own, and shown has not.
+func (s survey) refuseLatecomers(shown survey) error {
+	live, hidden := make(map[int64]bool), make(map[string]bool)
+	for _, node := range shown.live {
+		live[node.Stat.Czxid] = true
+	}
+	for _, node := range shown.hidden {
+		hidden[node.path] = true
+	}
+	if i := slices.IndexFunc(s.live, func(node client.Entry) bool { return !live[node.Stat.Czxid] }); i >= 0 {
+		return exitf(exitConflict, "a live session has created %q since the question, so nothing was deleted", s.live[i].Path)
+	}
+	if i := slices.IndexFunc(s.hidden, func(node *znode) bool { return !hidden[node.path] }); i >= 0 {
+		return exitf(exitConflict, "%q, which you may not read, has appeared since the question, so nothing was deleted", s.hidden[i].path)
+	}
+	return nil
 }
 
 func (a *app) questionAbout(ctx context.Context, c *client.Client, s survey) string {
@@ -151,8 +167,8 @@ func (a *app) questionAbout(ctx context.Context, c *client.Client, s survey) str
 	if len(s.live) > most {
 		fmt.Fprintf(&text, "  and %d more\n", len(s.live)-most)
 	}
-	if s.hidden > 0 {
-		fmt.Fprintf(&text, "You may not read %s, which a live session may own.\n", count(s.hidden, "znode"))
+	if len(s.hidden) > 0 {
+		fmt.Fprintf(&text, "You may not read %s, which a live session may own.\n", count(len(s.hidden), "znode"))
 	}
 	fmt.Fprintf(&text, "Delete %q and the %s below it?", s.nodes[0].path, count(len(s.nodes)-1, "znode"))
 	return text.String()

@@ -153,3 +153,18 @@ func TestLongWorkShowsProgressAtATerminal(t *testing.T) {
 	resume()
 	term.await(" \rdocent: deleted 2 znodes")
 }
+
+func TestRmSparesALatecomerThatItMayNotRead(t *testing.T) {
+	s := newShell(t)
+	testkit.Create(t, s.client, "/t/old", client.WithParents())
+	term := s.atTerminal(`for i in 1 2; do "$0" rm /t; echo "status $?."; done`)
+	term.await("[y/N]")
+	testkit.Create(t, s.client, "/t/holder", client.WithMode(client.Ephemeral), annsAlone)
+	term.press("y\n")
+	term.await("status ")
+	require.Equal(t, "73.", term.await("."))
+
+	assert.Contains(t, term.await("[y/N]"), "You may not read 1 znode")
+	term.press("y\n")
+	term.await("status 0")
+}
