@@ -107,7 +107,7 @@ func (a *app) removeTree(ctx context.Context, c *client.Client, path string, yes
 			return 0, err
 		}
 	}
-	return len(found.nodes), a.deleteAll(ctx, c, found.nodes)
+	return len(found.nodes), a.deleteAll(ctx, c, found)
 }
 
 // A survey is what deleting a tree would take.
@@ -174,20 +174,24 @@ func (a *app) questionAbout(ctx context.Context, c *client.Client, s survey) str
 	return text.String()
 }
 
-// deleteAll needs each parent before its children. It has their names, so it can delete a step
-// of them in one transaction, and count. A step in which something has changed is left to DeleteTree.
-func (a *app) deleteAll(ctx context.Context, c *client.Client, nodes []*znode) error {
-	p := a.startProgress("deleting znodes", len(nodes))
+// deleteAll has the nodes' names, so it can delete a step of them in one transaction, and
+// count. A step in which something has changed is left to DeleteTree.
+//
+// The hidden nodes go first. One that has children cannot be deleted, and the rest is then left whole.
+func (a *app) deleteAll(ctx context.Context, c *client.Client, s survey) error {
+	p := a.startProgress("deleting znodes", len(s.nodes))
 	defer p.stop()
-	paths := pathsOf(nodes)
-	slices.Reverse(paths)
-	for len(paths) > 0 {
-		n, err := a.deleteStep(ctx, c, paths)
-		if err != nil {
-			return fmt.Errorf("stopped with %d of %d znodes deleted, or a few more: %w", p.done.Load(), len(nodes), err)
+	rest := slices.DeleteFunc(slices.Clone(s.nodes), func(n *znode) bool { return n.err != nil })
+	slices.Reverse(rest)
+	for _, paths := range [][]string{pathsOf(s.hidden), pathsOf(rest)} {
+		for len(paths) > 0 {
+			n, err := a.deleteStep(ctx, c, paths)
+			if err != nil {
+				return fmt.Errorf("stopped with at least %d of %d znodes deleted: %w", p.done.Load(), len(s.nodes), err)
+			}
+			p.add(n)
+			paths = paths[n:]
 		}
-		p.add(n)
-		paths = paths[n:]
 	}
 	return nil
 }

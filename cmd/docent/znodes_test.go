@@ -111,3 +111,19 @@ func TestRmReportsWhatItMayNotDelete(t *testing.T) {
 	_, err := s.client.SetACL(t.Context(), "/t", []client.ACL{client.WorldACL(client.PermAll)}, client.AnyVersion)
 	require.NoError(t, err)
 }
+
+func TestRmLeavesATreeWholeThatHidesADirectory(t *testing.T) {
+	s := newShell(t)
+	for _, path := range []string{"/t/a/b", "/t/closed/c", "/t/z"} {
+		testkit.Create(t, s.client, path, client.WithParents())
+	}
+	_, err := s.client.SetACL(t.Context(), "/t/closed", []client.ACL{client.WorldACL(client.PermAdmin)}, client.AnyVersion)
+	require.NoError(t, err)
+	assert.Contains(t, s.fails(exitDenied, "rm", "/t", "--yes"), `"/t/closed"`)
+	_, err = s.client.SetACL(t.Context(), "/t/closed", []client.ACL{client.WorldACL(client.PermAll)}, client.AnyVersion)
+	require.NoError(t, err)
+	assert.Len(t, decode[[]string](t, s.ok("ls", "/t", "--tree", "--json")), 5)
+
+	testkit.Create(t, s.client, "/t/a/leaf", annsAlone)
+	assert.JSONEq(t, `{"deleted":7}`, s.ok("rm", "/t", "--yes", "--json"))
+}
