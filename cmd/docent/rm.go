@@ -24,8 +24,9 @@ func (a *app) rmCommand() *cobra.Command {
 				return usagef("the root cannot be deleted")
 			}
 			return a.connected(ctx, func(ctx context.Context, c *client.Client) error {
-				if _, chroot, _ := syntax.ParseConnectString(a.servers); chroot+path == "/zookeeper" { // it has been parsed before
-					return usagef("/zookeeper is the servers' own, and cannot be deleted")
+				_, chroot, _ := syntax.ParseConnectString(a.servers) // it has been parsed before
+				if strings.HasPrefix(chroot+path+"/", "/zookeeper/") {
+					return usagef("/zookeeper and all below it are the servers' own, and cannot be deleted")
 				}
 				deleted, err := a.remove(ctx, c, path, yes)
 				if err != nil {

@@ -5,6 +5,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -74,6 +75,9 @@ func TestRmNeedsConsentForATreeOrALiveNode(t *testing.T) {
 	s.ok("rm", "/t/plain")
 	s.fails(exitNotFound, "rm", "/t/plain")
 	s.fails(exitUsage, "rm", "/", "--yes")
+	server, _, _ := strings.Cut(s.connect, "/")
+	s.fails(exitUsage, "--servers", server, "rm", "/zookeeper/quota", "--yes")
+	s.fails(exitNotFound, "--servers", server, "rm", "/zookeepers")
 	for _, path := range []string{ticket, "/t"} {
 		assert.Contains(t, s.withStdin("y\n").fails(exitUsage, "rm", path), "--yes")
 	}
