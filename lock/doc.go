@@ -32,11 +32,10 @@
 //
 // A mutex waits for children whose names end in "lock-" or "__lock__" and a number, as those of
 // Curator, zk.Lock and kazoo do. Any other ephemeral sequential child makes a call fail with
-// [ErrIncompatible], because neither would exclude the other.
-// Other children are passed over. A
-// waiter always sees such a child if it came earlier, although in a long line only when its turn is
-// near. It may miss one that came later, but if that is one of Docent's recipes, that recipe fails
-// instead.
+// [ErrIncompatible], because neither would exclude the other. The remaining children are passed
+// over. A waiter always sees an incompatible child if it came earlier, although in a long line only
+// when its turn is near. It may miss one that came later, but if that is one of Docent's recipes,
+// that recipe fails instead.
 //
 // A path that is never empty runs out of numbers after 2³¹ tickets. Calls then fail with
 // [ErrSequenceExhausted] until the path has been emptied and the server has deleted it.

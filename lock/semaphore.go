@@ -55,11 +55,11 @@ func NewSemaphore(c *client.Client, path string, n int, opts ...Option) *Semapho
 //
 // While the two limits differ, as many may hold as the larger allows, and a waiter with the smaller
 // one holds up those behind it. A version of Docent without NewLiveSemaphore may list a holder as
-// waiting. To go back to a fixed limit, deploy NewSemaphore and delete the counter last.
-// You may choose a new n if no process still uses the old one.
+// waiting. To go back to a fixed limit, deploy NewSemaphore and delete the counter last. You may
+// choose a new n if no process still uses the old one.
 //
-// A live limit adds no round trip. The counter is read right behind the permit's creation, and again
-// after an outage, so a grant never rests on a limit older than its permit.
+// A live limit adds no round trip. The counter is read right behind the permit's creation, and
+// again after an outage, so a grant never rests on a limit older than its permit.
 //
 // Give every process the same limitPath, because nothing checks that they agree. It must not be
 // path itself, nor at or under its children "locks" and "leases", or calls fail with
@@ -71,9 +71,8 @@ func NewSemaphore(c *client.Client, path string, n int, opts ...Option) *Semapho
 // notice a change that was hidden from it.
 //
 // Holders keep their permits while the counter is invalid. If it has eight bytes, or text such as
-// zkCli.sh writes, delete it with its children, and set it again.
-// Four bytes that are all printable count as text,
-// which rules out some limits above 151 million, but not math.MaxInt32.
+// zkCli.sh writes, delete it with its children, and set it again. Four bytes that are all printable
+// count as text, which rules out some limits above 151 million, but not math.MaxInt32.
 func NewLiveSemaphore(c *client.Client, path, limitPath string, opts ...Option) *Semaphore {
 	p := pool{c, path, limit{counter: limitPath}}
 	return newSemaphore(p, p.checkCounterPath(), opts)

@@ -42,10 +42,9 @@
 // that much earlier or later, but by no more than its own length.
 //
 // In a node's name, an ID is escaped as by url.PathEscape, and the IDs "." and ".." have %2E for
-// each dot. If someone overwrites "workers", a worker's node or an assignment,
-// the running workers put it right. When all workers have
-// stopped, the persistent nodes stay, and the next assigner removes the assignments that are no
-// longer needed.
+// each dot. If someone overwrites "workers", a worker's node or an assignment, the running workers
+// put it right. When all workers have stopped, the persistent nodes stay, and the next assigner
+// removes the assignments that are no longer needed.
 //
 // If you use ACLs, give all workers the same rights to each other's nodes. A worker whose node the
 // others may not read gets no shards from them, and later workers can fail with [client.ErrNoAuth].
