@@ -21,18 +21,18 @@ import (
 )
 
 var dataRaces = []race{
-	{name: "Put, one caller, 10 ms link", roundTrip: link, clients: 1, workers: 1, limit: lap, target: 0.95, trips: 1,
+	{name: "Queue put, one caller, 10 ms link", roundTrip: link, clients: 1, workers: 1, limit: lap, target: 0.95, trips: 1,
 		docent: docentPut, curator: curator("put")},
-	{name: "Put, 64 callers on one client, loopback", clients: 1, workers: 64, limit: time.Second / 2, target: 2, trips: 1.0 / 64,
+	{name: "Queue put, 64 callers on one client, loopback", clients: 1, workers: 64, limit: time.Second / 2, target: 2, trips: 1.0 / 64,
 		docent: docentPut, curator: curator("put")},
 	{name: "An item is put and reaches a waiting consumer, 10 ms link", roundTrip: link, workers: 1, limit: time.Second, trips: 3,
 		docent: docentHandOff, curator: curator("handoff")},
 	{name: "A document is published and reaches its watcher, 10 ms link", roundTrip: link, workers: 1, limit: time.Second, trips: 2,
 		docent: docentConfig, curator: curator("config")},
-	{name: "An instance comes and goes before its watcher, 10 ms link", roundTrip: link, workers: 1, limit: time.Second, trips: 3,
+	{name: "A watcher sees an instance come and go, 10 ms link", roundTrip: link, workers: 1, limit: time.Second, trips: 3,
 		docent: docentRegister, curator: curator("register")},
-	deleteRace("DeleteTree of 100 nodes, by twos, 10 ms link", link, 100, 2),
-	deleteRace("DeleteTree of 5,000 nodes, by seventies, loopback", 0, 5000, 70),
+	deleteRace("DeleteTree of 100 nodes, 2 to a parent, 10 ms link", link, 100, 2),
+	deleteRace("DeleteTree of 5,000 nodes, 70 to a parent, loopback", 0, 5000, 70),
 }
 
 // BenchmarkData races the calls that move data.

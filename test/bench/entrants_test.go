@@ -45,7 +45,7 @@ func drainRace(name string, batch int, target float64, command string, opts ...q
 }
 
 func consumeRace() race {
-	r := drainRace("Consume, beside DistributedQueue with a lock path", 1, 0, "consume", withLockPath)
+	r := drainRace("Consume, against DistributedQueue with a lock path", 1, 0, "consume", withLockPath)
 	r.rounds, r.docent = 3, func(h heat) float64 {
 		h.fill([]queue.Option{withLockPath})
 		unfinished, finish := context.WithCancel(h.Context())

@@ -67,9 +67,9 @@ var races = []race{
 		docent: docentAdd, curator: curator("add")},
 	{name: "Counter, 64 adders on 4 clients, loopback", clients: 4, workers: 64, limit: lap, target: 10, trips: 1.0 / 16,
 		docent: docentAdd, curator: curator("add")},
-	drainRace("Drain one by one, beside SimpleDistributedQueue", 1, 3, "poll"),
-	drainRace("Drain in batches of 100, beside SimpleDistributedQueue", 100, 10, "poll"),
-	drainRace("Drain one by one, beside DistributedQueue with a lock path", 1, 0, "consume", withLockPath),
+	drainRace("Drain a queue one by one, against SimpleDistributedQueue", 1, 3, "poll"),
+	drainRace("Drain in batches of 100, against SimpleDistributedQueue", 100, 10, "poll"),
+	drainRace("Drain a queue one by one, against DistributedQueue with a lock path", 1, 0, "consume", withLockPath),
 	consumeRace(),
 }
 

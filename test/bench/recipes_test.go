@@ -47,7 +47,7 @@ var recipeRaces = onLink([]race{
 		docent: after(keepPermitPaths, docentPermit), curator: after(keepPermitPaths, curator("permit"))},
 	{name: "Multi-lock of 5 free paths", clients: 1, items: multiPaths, target: 6, trips: 2,
 		docent: after(keepMultiPaths, docentMulti), curator: after(keepMultiPaths, curator("multi"))},
-	{name: "A fresh key's lock", clients: 1, target: 3, trips: 2, docent: docentKey, curator: curator("key")},
+	{name: "Lock on a new key", clients: 1, target: 3, trips: 2, docent: docentKey, curator: curator("key")},
 	{name: "Election failover, 8 candidates", clients: 8, trips: 1, docent: docentLead, curator: curator("lead")},
 	{name: "Barrier set, removed and passed", clients: 1, trips: 3, docent: docentBarrier, curator: curator("barrier")},
 	{name: "A member's round in a double barrier of 8", clients: 8, items: barrierRounds, limit: time.Minute, trips: 3.0 / 8,
@@ -70,7 +70,7 @@ var syncedRaces = []race{
 		docent: docentLockCycle, curator: curator("lock"), driver: driverLockCycle},
 	{name: "Semaphore of 4, 8 clients", clients: 8, workers: 8, items: permits, limit: shortLap, trips: 2,
 		docent: after(keepPermitPaths, docentPermit), curator: after(keepPermitPaths, curator("permit"))},
-	{name: "A fresh key's lock", clients: 1, workers: 1, limit: shortLap, trips: 2, docent: docentKey, curator: curator("key")},
+	{name: "Lock on a new key", clients: 1, workers: 1, limit: shortLap, trips: 2, docent: docentKey, curator: curator("key")},
 	{name: "Counter, 64 adders on 4 clients", clients: 4, workers: 64, limit: shortLap, trips: 1.0 / 16,
 		docent: docentAdd, curator: curator("add")},
 }
