@@ -46,15 +46,25 @@ func describe(t Ticket, node client.Entry) Contender {
 
 // Contenders is [Line.Contenders] for children that the caller has read, as one does who
 // looks at many lines. It passes over those that are not this rule's tickets, or have an error.
-func (r Rule) Contenders(children []client.Entry) (contenders []Contender) {
+func (r Rule) Contenders(children []client.Entry) []Contender {
 	names, byName := make([]string, len(children)), make(map[string]client.Entry, len(children))
 	for i, child := range children {
 		names[i] = path.Base(child.Path)
 		byName[names[i]] = child
 	}
-	for _, t := range r.read(names).tickets {
-		if node := byName[t.Name]; node.Err == nil {
-			contenders = append(contenders, describe(t, node))
+	tickets := r.read(names).tickets
+	nodes := make([]client.Entry, len(tickets))
+	for i, t := range tickets {
+		nodes[i] = byName[t.Name]
+	}
+	return r.describeAll(tickets, nodes)
+}
+
+// describeAll needs the tickets in order, and the node of each. It passes over those that have an error.
+func (r Rule) describeAll(tickets []Ticket, nodes []client.Entry) (contenders []Contender) {
+	for i, node := range nodes {
+		if node.Err == nil {
+			contenders = append(contenders, describe(tickets[i], node))
 		}
 	}
 	r.markHolders(contenders)

@@ -84,16 +84,12 @@ func (l *Line) Contenders(ctx context.Context) ([]Contender, error) {
 	if err != nil {
 		return nil, err
 	}
-	var contenders []Contender
-	for i, node := range nodes {
-		if node.Err == nil {
-			contenders = append(contenders, describe(tickets[i], node))
-		} else if !errors.Is(node.Err, client.ErrNoNode) { // it has left since the listing
-			return nil, node.Err
+	for _, node := range nodes {
+		if err := errs.Ignore(node.Err, client.ErrNoNode); err != nil { // a missing one has left since the listing
+			return nil, err
 		}
 	}
-	l.rule.markHolders(contenders)
-	return contenders, nil
+	return l.rule.describeAll(tickets, nodes), nil
 }
 
 // Front returns the first of the Contenders, or nil, and does not read the others.
