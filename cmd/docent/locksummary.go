@@ -5,7 +5,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/zkdocent/docent/lock"
 )
@@ -31,13 +30,11 @@ func summaryOf(s site, found []lock.Contender) lockSummary {
 		}
 	}
 	if s.kind == kindMutex { // nothing marks one as keyed, but any is the lock of its key under its parent
-		switch key, whole := lock.KeyOf(s.path); {
-		case !whole:
+		if key, whole := lock.KeyOf(s.path); whole {
+			p := payloadOf([]byte(key))
+			summary.Key, summary.KeyBinary = p.Text, p.Binary
+		} else {
 			summary.KeyStart = key
-		case utf8.ValidString(key):
-			summary.Key = &key
-		default:
-			summary.KeyBinary = []byte(key)
 		}
 	}
 	return summary

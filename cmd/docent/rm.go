@@ -54,9 +54,7 @@ func (a *app) remove(ctx context.Context, c *client.Client, path string, yes boo
 	defer cancel()
 	exists, stat, err := c.Exists(step, path)
 	switch {
-	case err != nil && !errors.Is(err, client.ErrNoAuth):
-		return 0, err
-	case err != nil && yes: // from 3.9 on a server hides the stat of a node that may still be deleted
+	case errors.Is(err, client.ErrNoAuth) && yes: // from 3.9 on a server hides the stat of a node that may still be deleted
 		return 1, c.Delete(step, path, client.AnyVersion)
 	case err != nil:
 		return 0, err
