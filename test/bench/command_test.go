@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -51,10 +50,7 @@ func plantTree(b *testing.B, c *client.Client, size int) (locks int) {
 			ops = append(ops, client.CreateOp(fmt.Sprint("/tree/", d, "/", n), nil))
 		}
 	}
-	for batch := range slices.Chunk(ops, 1000) {
-		_, err := c.Multi(b.Context(), batch...)
-		require.NoError(b, err)
-	}
+	commitAll(b, c, ops)
 	for d := range size / perDir {
 		_, err := lock.New(c, fmt.Sprint("/tree/", d, "/0")).Acquire(b.Context())
 		require.NoError(b, err)

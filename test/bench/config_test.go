@@ -34,10 +34,9 @@ func reportTimes(b *testing.B, step func(round int)) {
 		step(round)
 		times = append(times, time.Since(start))
 	}
-	slices.Sort(times)
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(times[10].Seconds()*1000, "ms-median")
-	b.ReportMetric(times[20].Seconds()*1000, "ms-slowest")
+	b.ReportMetric(median(times).Seconds()*1000, "ms-median")
+	b.ReportMetric(slices.Max(times).Seconds()*1000, "ms-slowest")
 }
 
 // BenchmarkConfigDocument decodes one large document.
@@ -83,10 +82,7 @@ func BenchmarkConfigTree(b *testing.B) {
 					ops = append(ops, client.CreateOp(service+"/"+p[0], []byte(strings.Trim(p[1], `"`))))
 				}
 			}
-			for batch := range slices.Chunk(ops, 1000) {
-				_, err := writer.Multi(ctx, batch...)
-				require.NoError(b, err)
-			}
+			commitAll(b, writer, ops)
 			start := time.Now()
 			cfg, err := configwatch.WatchSpring[fleet](ctx, reader, root, "shop")
 			require.NoError(b, err)

@@ -62,6 +62,11 @@ func plant(b *testing.B, servers string, nodes, fanOut int, data []byte) {
 		paths = append(paths, fmt.Sprint(paths[i/fanOut], "/node-", i%fanOut))
 		ops = append(ops, client.CreateOp(paths[i+1], data))
 	}
+	commitAll(b, c, ops)
+}
+
+// commitAll applies ops in order, in transactions that fit in a request.
+func commitAll(b *testing.B, c *client.Client, ops []client.Op) {
 	for batch := range slices.Chunk(ops, 1000) {
 		_, err := c.Multi(b.Context(), batch...)
 		require.NoError(b, err)

@@ -2,7 +2,6 @@ package bench
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -88,8 +87,7 @@ func medianCPU(b *testing.B, work func()) time.Duration {
 		after, _ := costSoFar(b)
 		times[i] = after - before
 	}
-	slices.Sort(times)
-	return times[len(times)/2]
+	return median(times)
 }
 
 func plantFleet(b *testing.B, instances int) *client.Client {
@@ -100,9 +98,6 @@ func plantFleet(b *testing.B, instances int) *client.Client {
 		record := fmt.Appendf(nil, `{"address":"127.0.0.1","port":8080,"payload":{"zone":"%d","weight":%d}}`, i%3, 1+i%10)
 		creates = append(creates, client.CreateOp(fmt.Sprint("/fleet/node-", i), record))
 	}
-	for batch := range slices.Chunk(creates, 500) {
-		_, err := c.Multi(b.Context(), batch...)
-		require.NoError(b, err)
-	}
+	commitAll(b, c, creates)
 	return c
 }

@@ -136,7 +136,7 @@ func (r race) run(b *testing.B, java *curatortest.Peer) result {
 	return result{r.name, r.target, r.trips, medians[0], medians[1], medians[2], medians[3]}
 }
 
-func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
+func median[T cmp.Ordered](values []T) T { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
 func (r race) heat(b *testing.B, java *curatortest.Peer, e entrant) float64 {
 	h := heat{B: b, race: r, direct: zktest.Chroot(b), java: java}
