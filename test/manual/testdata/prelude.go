@@ -10,7 +10,6 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -43,8 +42,6 @@ import (
 
 type Settings struct{ Workers int }
 
-func (Settings) Validate() error { return nil }
-
 var (
 	ctx       context.Context
 	t         *testing.T
@@ -63,7 +60,7 @@ var (
 	steps                 []func()
 	withInterest          func(int64) int64
 
-	drawWater, work, encode, render, redraw, serve func(context.Context) error
-	report                                         func(context.Context, time.Time) error
-	send                                           func(context.Context, []byte) error
+	work, encode, render, redraw, serve func(context.Context) error
+	report                              func(context.Context, time.Time) error
+	send                                func(context.Context, []byte) error
 )
