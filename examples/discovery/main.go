@@ -54,32 +54,33 @@ func run(ctx context.Context, servers string, out io.Writer) error {
 		return err
 	}
 
-	stopSecond, err := startB(ctx, servers, "b2", "east")
+	stopSecond, err := startB(ctx, servers, "b2", "west")
 	if err != nil {
 		return err
 	}
 	defer stopSecond()
-	fmt.Fprintln(out, "b2 starts")
-	if err := callUntil(ctx, web, out, "b1", "b2"); err != nil {
-		return err
-	}
+	fmt.Fprintln(out, "b2 starts in another zone")
 
-	stopThird, err := startB(ctx, servers, "b3", "west")
+	// A hears of changes in order. So once b3 has answered, A also knows of b2.
+	stopThird, err := startB(ctx, servers, "b3", "east")
 	if err != nil {
 		return err
 	}
 	defer stopThird()
-	fmt.Fprintln(out, "b3 starts in another zone")
-
-	stopFirst()
-	fmt.Fprintln(out, "b1 stops")
-	if err := callUntil(ctx, web, out, "b2"); err != nil {
+	fmt.Fprintln(out, "b3 starts")
+	if err := callUntil(ctx, web, out, "b1", "b3"); err != nil {
 		return err
 	}
 
-	stopSecond()
-	fmt.Fprintln(out, "b2 stops, which leaves A's zone empty")
-	return callUntil(ctx, web, out, "b3")
+	stopFirst()
+	fmt.Fprintln(out, "b1 stops")
+	if err := callUntil(ctx, web, out, "b3"); err != nil {
+		return err
+	}
+
+	stopThird()
+	fmt.Fprintln(out, "b3 stops, which leaves A's zone empty")
+	return callUntil(ctx, web, out, "b2")
 }
 
 // startB runs an instance of B, which answers with its ID.

@@ -17,12 +17,12 @@ func TestStory(t *testing.T) {
 	assert.Equal(t, `A starts; B has 0 instances
 A has found b1
 http://B/ is answered by [b1]
-b2 starts
-http://B/ is answered by [b1 b2]
-b3 starts in another zone
+b2 starts in another zone
+b3 starts
+http://B/ is answered by [b1 b3]
 b1 stops
-http://B/ is answered by [b2]
-b2 stops, which leaves A's zone empty
 http://B/ is answered by [b3]
+b3 stops, which leaves A's zone empty
+http://B/ is answered by [b2]
 `, out)
 }
