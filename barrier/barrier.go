@@ -10,6 +10,8 @@ import (
 	"path"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/blocks/calls"
+	"github.com/zkdocent/docent/internal/blocks/hold"
 	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/recipes"
 )
@@ -52,7 +54,7 @@ func (b *Barrier) Remove(ctx context.Context) error {
 // Wait returns once the barrier is open, or has been at any time since Wait first
 // saw it closed. From that sight on it waits through any outage.
 func (b *Barrier) Wait(ctx context.Context) (err error) {
-	stopwatch := recipes.StartWait(b.client, client.RecipeBarrier, b.path)
+	stopwatch := hold.StartWait(b.client, client.RecipeBarrier, b.path)
 	defer func() { stopwatch.EndWait(ctx, err) }()
 	closed, closing, err := look(ctx, b.client, b.path) // its czxid tells one closing from the next
 	if !closed {
@@ -84,7 +86,7 @@ func (b *Barrier) change(ctx context.Context, steps plan) error {
 		// The barrier's own state cannot show whether ops were applied, since someone
 		// may have changed it back. A receipt can.
 		err = b.client.UseReceipt(ctx, path.Dir(b.path), func(r *client.Receipt) error {
-			r.Discard() // the parent may be a barrier too, which a child would keep closed
+			calls.Discard(r) // the parent may be a barrier too, which a child would keep closed
 			_, err := b.client.Multi(ctx, append(ops, r.Op())...)
 			return err
 		}, client.WithContainerParents())

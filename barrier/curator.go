@@ -9,6 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/blocks/calls"
 	"github.com/zkdocent/docent/recipes"
 )
 
@@ -18,14 +19,14 @@ type curatorMember struct {
 	site
 	name    string
 	node    *client.Node
-	arrival int64    // the czxid of its first node
-	opening int64    // the czxid of "ready"
-	round   *listing // the children once it had opened
+	arrival int64   // the czxid of its first node
+	opening int64   // the czxid of "ready"
+	round   *roster // the children once it had opened
 }
 
 func newCuratorMember(s site) member { return &curatorMember{site: s, name: uuid.NewString()} }
 
-func (m *curatorMember) place() *client.Node { return m.node }
+func (m *curatorMember) ownNode() *client.Node { return m.node }
 
 func (m *curatorMember) enter(ctx context.Context, session *client.Session) (waited bool, err error) {
 	if err := m.join(ctx, session); err != nil {
@@ -65,19 +66,19 @@ func (m *curatorMember) check(ctx context.Context) (watches []*client.Watch, err
 		}
 		return nil, err
 	}
-	own, err := session.WatchNodes(ctx, m.node.Path())
+	own, err := calls.WatchNodes(ctx, session, m.node.Path())
 	if watches = append(own, ready); err != nil {
 		return watches, err
 	}
-	l, err := m.list(ctx)
+	r, err := m.list(ctx)
 	if err != nil {
 		return watches, err
 	}
-	if !l.has(m.name) {
+	if !r.has(m.name) {
 		return watches, client.ErrNodeDeleted
 	}
 	var present []client.Op
-	for _, name := range l.names {
+	for _, name := range r.names {
 		if isCuratorMember(name) {
 			present = append(present, client.CheckOp(m.child(name), client.AnyVersion))
 		} else if name != readyName {
@@ -88,7 +89,7 @@ func (m *curatorMember) check(ctx context.Context) (watches []*client.Watch, err
 		return watches, nil
 	}
 	// If one of them goes first and so foils the opening, count again.
-	members, err := session.WatchNodes(ctx, m.paths(l.names)...)
+	members, err := calls.WatchNodes(ctx, session, m.paths(r.names)...)
 	if watches = append(watches, members...); err != nil {
 		return watches, err
 	}
@@ -99,8 +100,8 @@ func (m *curatorMember) check(ctx context.Context) (watches []*client.Watch, err
 // deletion to mean that everyone is done.
 func (m *curatorMember) leave(ctx context.Context) error {
 	defer m.node.Abandon()
-	err := m.awaitDepartures(ctx, func(l *listing) string {
-		members := slices.DeleteFunc(slices.Clone(l.names), func(name string) bool { return !isCuratorMember(name) || !m.round.has(name) })
+	err := m.awaitDepartures(ctx, func(r *roster) string {
+		members := slices.DeleteFunc(slices.Clone(r.names), func(name string) bool { return !isCuratorMember(name) || !m.round.has(name) })
 		switch {
 		case len(members) == 0:
 			return ""

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/blocks/hold"
 	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/recipes"
 )
@@ -61,8 +62,8 @@ type Double struct {
 type member interface {
 	// enter is a step of [recipes.Rejoin]: it joins on one session, and waits for the round.
 	enter(ctx context.Context, session *client.Session) (waited bool, err error)
-	// place returns the node that stands for the member, if it knows of one.
-	place() *client.Node
+	// ownNode returns the node that stands for the member, if it knows of one.
+	ownNode() *client.Node
 	// leave gives the node up, and waits for the others. It can be called again.
 	leave(ctx context.Context) error
 }
@@ -127,7 +128,7 @@ func (d *Double) call(ctx context.Context, op string, step func(context.Context)
 		return fail(op, d.site.path, ErrEntered)
 	}
 	defer d.busy.Store(false)
-	stopwatch := recipes.StartWait(d.site.client, client.RecipeDoubleBarrier, d.site.path)
+	stopwatch := hold.StartWait(d.site.client, client.RecipeDoubleBarrier, d.site.path)
 	err := step(ctx)
 	stopwatch.EndWait(ctx, err)
 	return fail(op, d.site.path, err)
@@ -157,7 +158,7 @@ func (d *Double) leave(ctx context.Context) error {
 		return ErrNotEntered
 	}
 	if !d.done {
-		d.done, d.lost = true, checkPlace(ctx, d.member.place())
+		d.done, d.lost = true, checkPlace(ctx, d.member.ownNode())
 	}
 	if err := d.member.leave(ctx); err != nil {
 		return errors.Join(err, d.lost)

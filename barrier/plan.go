@@ -8,8 +8,9 @@ import (
 	"slices"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/blocks/calls"
+	"github.com/zkdocent/docent/internal/blocks/znodes"
 	"github.com/zkdocent/docent/internal/errs"
-	"github.com/zkdocent/docent/recipes"
 )
 
 // A plan reads a barrier's znode, and returns the steps that bring it into the wanted
@@ -40,10 +41,10 @@ func stepsToClose(ctx context.Context, c *client.Client, node string) ([]client.
 	switch {
 	case errors.Is(err, client.ErrNoNode):
 		return create, nil
-	case err != nil, string(data) == mark, slices.ContainsFunc(children, recipes.IsKeep):
+	case err != nil, string(data) == mark, slices.ContainsFunc(children, znodes.IsKeep):
 		return nil, err
 	}
-	return []client.Op{recipes.KeepOp(node)}, nil
+	return []client.Op{znodes.KeepOp(node)}, nil
 }
 
 // stepsToOpen deletes the children that keep the znode only together with it, so that
@@ -58,10 +59,18 @@ func stepsToOpen(ctx context.Context, c *client.Client, node string) (ops []clie
 		return nil, errs.Ignore(err, client.ErrNoNode)
 	}
 	for _, name := range children {
-		if !recipes.IsKeep(name) {
+		if !znodes.IsKeep(name) {
 			return nil, fmt.Errorf("%w: %q is under it", client.ErrNotEmpty, name)
 		}
 		ops = append(ops, client.DeleteOp(path.Join(node, name), client.AnyVersion))
 	}
 	return append(ops, client.DeleteOp(node, client.AnyVersion)), nil
+}
+
+// look reads whether a barrier's znode exists, after every change that has finished.
+func look(ctx context.Context, c *client.Client, node string) (exists bool, _ client.Stat, _ error) {
+	if node == "/" {
+		return false, client.Stat{}, fmt.Errorf("%w: the root cannot be a barrier", client.ErrInvalidPath)
+	}
+	return calls.ExistsNow(ctx, c, node)
 }

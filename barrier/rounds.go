@@ -14,8 +14,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/blocks/again"
+	"github.com/zkdocent/docent/internal/blocks/calls"
+	"github.com/zkdocent/docent/internal/blocks/line"
 	"github.com/zkdocent/docent/internal/errs"
-	"github.com/zkdocent/docent/internal/owned"
+	"github.com/zkdocent/docent/internal/linger"
 	"github.com/zkdocent/docent/internal/sequence"
 	"github.com/zkdocent/docent/recipes"
 )
@@ -45,163 +48,221 @@ const (
 // The next opening deletes the notices that nobody came back for.
 type ticketMember struct {
 	site
-	id   string
-	node *client.Node
-
-	tickets int      // how many it has asked for
-	joined  bool     // it has seen the line
-	opens   bool     // it was first or nth when it last looked
-	opened  *listing // one that shows the notice for its present ticket, if check has had one
+	id      string
+	node    *client.Node // its present ticket; nil if the create has failed
+	tickets int          // how many it has asked for, through all its sessions
+	role    role
+	joined  bool // it has checked once that no other recipe was there before it
 
 	// Once its round has opened, these say who is in it.
-	round *listing // from after the opening
-	last  int64    // the number of its last ticket
+	round *roster // from after the opening
+	last  int64   // the number of the round's last ticket
 }
+
+// A role is what a waiting member does, by where it stood when it last looked.
+type role uint8
+
+const (
+	follower role = iota // It watches the ticket ahead.
+	opener               // It is first or nth, so it watches the whole line and opens the round.
+)
 
 func newTicketMember(s site) member { return &ticketMember{site: s, id: rand.Text()} }
 
-func (m *ticketMember) place() *client.Node { return m.node }
+func (m *ticketMember) ownNode() *client.Node { return m.node }
 
-func (m *ticketMember) enter(ctx context.Context, session *client.Session) (waited bool, err error) {
+// enter takes a ticket and waits for its round. If the wait fails, it withdraws. Either way it ends by
+// looking for its notice, since a round may have counted it at the last moment.
+func (m *ticketMember) enter(ctx context.Context, session *client.Session) (waited bool, _ error) {
 	// A ticket counts as soon as it exists. So its creation and its withdrawal are seen
 	// through, for a while even if ctx has ended.
-	lingering, cancel := linger(ctx, withdrawalTime)
+	lingering, cancel := linger.After(ctx, withdrawalTime)
 	defer cancel()
-	m.tickets++
-	node, _, err := owned.CreateTicket(lingering, session.Patient(), owned.Ticket{Dir: m.path, Marker: ticketMarker(m.id, m.count)})
-	if m.node, m.opens, m.opened = (*client.Node)(node), false, nil; err == nil {
-		err = recipes.Until(ctx, m.check)
-	} else if !errs.IsAny(err, client.ErrSessionExpired, client.ErrClosed) && lingering.Err() == nil { // it was refused
-		return false, &client.Error{Op: "create a ticket in", Path: m.path, Err: err}
+
+	var opened *roster
+	err := m.takeTicket(lingering, session)
+	if err == nil {
+		opened, err = m.awaitOpening(ctx)
+	} else if lingering.Err() == nil && !errs.IsAny(err, client.ErrSessionExpired, client.ErrClosed) {
+		return false, err // The server has refused the ticket, so there is nothing to withdraw.
 	}
 
-	unsettled := m.settle(lingering, err != nil)
+	var unsettled error
+	if err == nil {
+		unsettled = m.readNotice(lingering, opened)
+	} else {
+		unsettled = m.withdraw(lingering)
+	}
 	if m.round != nil {
 		return true, nil
 	}
 	abandon(m.node)
-	switch ended := errs.FromContext(ctx); {
-	case unsettled != nil && (ended != nil || errors.Is(unsettled, client.ErrClosed)):
-		return true, errors.Join(ended, fmt.Errorf("withdraw: %w", client.ErrOutcomeUnknown), errs.Ignore(unsettled, context.Canceled))
-	case unsettled != nil:
-		return true, unsettled
-	default: // with no error its round had opened, and is so long over that its notice is gone
-		return true, cmp.Or(ended, err, client.ErrNodeDeleted)
+	return true, whyNotCounted(ctx, err, unsettled)
+}
+
+// whyNotCounted returns the error of a member that has found no notice. It takes the error of the
+// wait, and that of finding out whether the member was counted.
+func whyNotCounted(ctx context.Context, waitErr, unsettled error) error {
+	ended := errs.FromContext(ctx)
+	switch {
+	case unsettled == nil:
+		// If there is no error at all, its round had opened, and is so long over that the notice is gone.
+		return cmp.Or(ended, waitErr, client.ErrNodeDeleted)
+	case ended != nil, errors.Is(unsettled, client.ErrClosed):
+		return errors.Join(ended, fmt.Errorf("withdraw: %w", client.ErrOutcomeUnknown), errs.Ignore(unsettled, context.Canceled))
+	default:
+		return unsettled
 	}
 }
 
-// check returns no watches once the round has opened.
-func (m *ticketMember) check(ctx context.Context) (watches []*client.Watch, err error) {
-	var (
-		session              = m.node.Session().Patient()
-		reads                errgroup.Group
-		stat                 client.Stat
-		counted              bool
-		l                    *listing
-		own, ready, children *client.Watch
-	)
-	reads.Go(func() (err error) { // this shows a Curator member that has come later and counted the tickets
-		counted, _, ready, err = session.ExistsW(ctx, m.child(readyName))
+func (m *ticketMember) takeTicket(ctx context.Context, session *client.Session) (err error) {
+	m.tickets++
+	m.role = follower
+	m.node, _, err = calls.CreateTicket(ctx, session.Patient(), calls.Ticket{Dir: m.path, Marker: ticketMarker(m.id, m.count)})
+	return err
+}
+
+// awaitOpening waits until the member's ticket has been raised. It returns a roster that shows the
+// member's notice, if it has happened to read one.
+func (m *ticketMember) awaitOpening(ctx context.Context) (opened *roster, err error) {
+	err = recipes.Until(ctx, func(ctx context.Context) ([]*client.Watch, error) {
+		s := m.survey(ctx)
+		if s.ownErr == nil && s.ownVersion == waiting {
+			more, err := m.act(ctx, s)
+			return append(s.watches, more...), err
+		}
+		calls.StopAll(s.watches...)
+		if s.err == nil && s.roster.has(noticeName(m.id)) {
+			opened = s.roster
+		}
+		return nil, s.ownErr
+	})
+	return opened, err
+}
+
+// A survey is what a waiting member reads each time that it wakes.
+type survey struct {
+	ownVersion int32
+	ownErr     error
+
+	roster       *roster
+	curatorReady bool  // a member in Curator's layout has come later, and has counted the tickets as its own
+	err          error // of the reads of those two
+
+	watches []*client.Watch
+}
+
+// survey makes its three reads side by side, so they take one round trip.
+func (m *ticketMember) survey(ctx context.Context) (s survey) {
+	session := m.node.Session().Patient()
+	var reads errgroup.Group
+	var ready, children *client.Watch
+	reads.Go(func() (err error) {
+		s.curatorReady, _, ready, err = session.ExistsW(ctx, m.child(readyName))
 		return err
 	})
 	reads.Go(func() (err error) {
-		l, children, err = m.look(ctx)
-		return err
+		if m.role == follower {
+			s.roster, err = m.list(ctx)
+			return err
+		}
+		var names []string
+		names, _, children, err = session.ChildrenW(ctx, m.path)
+		s.roster = newRoster(names)
+		return errs.Ignore(err, client.ErrNoNode)
 	})
-	if _, stat, own, err = session.GetW(ctx, m.node.Path()); errors.Is(err, client.ErrNoNode) {
+	_, stat, own, err := session.GetW(ctx, m.node.Path())
+	if errors.Is(err, client.ErrNoNode) {
 		err = client.ErrNodeDeleted
 	}
-	failed := reads.Wait()
-	if err != nil || stat.Version != waiting {
-		own.Stop()
-		ready.Stop()
-		children.Stop()
-		if failed == nil && l.has(noticeName(m.id)) {
-			m.opened = l
-		}
-		return nil, err
+	s.err = reads.Wait()
+	s.ownVersion = stat.Version
+	s.ownErr = err
+	s.watches = []*client.Watch{own, ready}
+	if m.role == opener {
+		s.watches = append(s.watches, children)
 	}
-	if watches = []*client.Watch{own, ready}; m.opens {
-		watches = append(watches, children)
-	}
-	if err = failed; err == nil && counted { // the listing may be older than that member
-		l, err = m.list(ctx)
-	}
-	if err == nil && (counted || !m.joined) { // else the other came later, and may yet withdraw
-		err = m.refuseStrangers(ctx, l)
-	}
-	if err != nil {
-		return watches, err
-	}
-	m.joined = true
-	next, err := m.act(ctx, l)
-	return append(watches, next...), err
+	return s
 }
 
-// look lists the line. A member that opens rounds also watches it.
-func (m *ticketMember) look(ctx context.Context) (*listing, *client.Watch, error) {
-	if !m.opens {
-		l, err := m.list(ctx)
-		return l, nil, err
-	}
-	names, _, watch, err := m.node.Session().Patient().ChildrenW(ctx, m.path)
-	return newListing(names), watch, errs.Ignore(err, client.ErrNoNode)
-}
-
-// act opens the round or watches the ticket ahead, as the member's place in l says.
-func (m *ticketMember) act(ctx context.Context, l *listing) (watches []*client.Watch, err error) {
-	ahead, err := m.position(l)
+// act does what the member's position calls for, and returns any further watches to wait on.
+func (m *ticketMember) act(ctx context.Context, s survey) ([]*client.Watch, error) {
+	r, err := m.checkCompany(ctx, s)
 	if err != nil {
 		return nil, err
 	}
-	watching := m.opens
-	if m.opens = ahead == 0 || ahead == m.count-1; !m.opens {
-		return m.client.WatchNodes(ctx, m.child(l.line[ahead-1].name))
+	ahead, err := m.position(r)
+	if err != nil {
+		return nil, err
 	}
-	if !watching {
-		watches = []*client.Watch{nil} // recipes.Until takes that for fired, so it looks again with a watch
+	if ahead != 0 && ahead != m.count-1 {
+		m.role = follower
+		return calls.WatchNodes(ctx, m.client, m.child(r.line[ahead-1].name))
 	}
-	if len(l.line) >= m.count {
-		err = m.open(ctx, l)
+
+	var watches []*client.Watch
+	if m.role != opener {
+		m.role = opener
+		watches = append(watches, again.Now()) // The survey has set no watch on the line, so another must.
+	}
+	if len(r.line) >= m.count {
+		err = m.open(ctx, r)
 	}
 	return watches, err
 }
 
-func (m *ticketMember) refuseStrangers(ctx context.Context, l *listing) error {
-	if i := slices.IndexFunc(l.others, isCuratorMember); i >= 0 {
-		return fmt.Errorf("%w: %q is a member in Curator's layout (see WithCuratorLayout)", ErrIncompatible, l.others[i])
+// checkCompany fails if another recipe was there before the member, or has counted its ticket. One
+// that has only come later may yet withdraw. It returns the roster to go on with.
+func (m *ticketMember) checkCompany(ctx context.Context, s survey) (*roster, error) {
+	r, err := s.roster, s.err
+	if err == nil && s.curatorReady {
+		r, err = m.list(ctx) // The survey's roster may be older than that member.
 	}
-	return recipes.RefuseForeign(ctx, m.client, m.path, l.others)
+	if err == nil && (s.curatorReady || !m.joined) {
+		err = m.refuseStrangers(ctx, r)
+	}
+	if err != nil {
+		return nil, err
+	}
+	m.joined = true
+	return r, nil
+}
+
+func (m *ticketMember) refuseStrangers(ctx context.Context, r *roster) error {
+	if i := slices.IndexFunc(r.others, isCuratorMember); i >= 0 {
+		return fmt.Errorf("%w: %q is a member in Curator's layout (see WithCuratorLayout)", ErrIncompatible, r.others[i])
+	}
+	return line.RefuseForeign(ctx, m.client, m.path, r.others)
 }
 
 // position returns how many tickets of the line are ahead of the member's own.
-func (m *ticketMember) position(l *listing) (ahead int, _ error) {
-	own, listed := l.tickets[path.Base(m.node.Path())]
+func (m *ticketMember) position(r *roster) (ahead int, _ error) {
+	own, listed := r.tickets[path.Base(m.node.Path())]
 	switch {
 	case !listed:
 		return 0, client.ErrNodeDeleted
 	case own.number < 0 || own.number >= sequence.Last:
 		return 0, ErrSequenceExhausted
-	case l.line[0].count != m.count:
-		return 0, fmt.Errorf("%w: this one has %d, and the first has %d", ErrCountMismatch, m.count, l.line[0].count)
+	case r.line[0].count != m.count:
+		return 0, fmt.Errorf("%w: this one has %d, and the first has %d", ErrCountMismatch, m.count, r.line[0].count)
 	}
-	ahead, _ = slices.BinarySearchFunc(l.line, own, byArrival)
+	ahead, _ = slices.BinarySearchFunc(r.line, own, byArrival)
 	return ahead, nil
 }
 
 // open does nothing if the line has changed, has a ticket of the last round, or
 // has two of one member. Each of these ends with a change to the children.
-func (m *ticketMember) open(ctx context.Context, l *listing) error {
-	if err := m.refuseStrangers(ctx, l); err != nil {
+func (m *ticketMember) open(ctx context.Context, r *roster) error {
+	if err := m.refuseStrangers(ctx, r); err != nil {
 		return err
 	}
-	line := l.line[:m.count]
-	last := strconv.AppendInt(nil, line[len(line)-1].number, 10)
+	members := r.line[:m.count]
+	last := strconv.AppendInt(nil, members[len(members)-1].number, 10)
 	var ops []client.Op
-	for _, t := range line {
+	for _, t := range members {
 		ops = append(ops, client.SetOp(m.child(t.name), nil, waiting), client.CreateOp(m.child(noticeName(t.id)), last))
 	}
-	for _, name := range l.others {
+	for _, name := range r.others {
 		if noticePattern.MatchString(name) {
 			ops = append(ops, client.DeleteOp(m.child(name), client.AnyVersion))
 		}
@@ -209,20 +270,38 @@ func (m *ticketMember) open(ctx context.Context, l *listing) error {
 	return m.commit(ctx, ops)
 }
 
-// settle sets m.round if the member has been counted. With withdraw, it first
-// makes sure that otherwise it never will be.
-func (m *ticketMember) settle(ctx context.Context, withdraw bool) (err error) {
-	if withdraw {
-		if m.tickets == 1 && m.node != nil && m.client.Delete(ctx, m.node.Path(), waiting) == nil {
-			return nil // its only ticket was never counted, which takes no listing to know
+// withdraw makes sure that the member will never be counted, unless it has been. Then it reads its notice.
+func (m *ticketMember) withdraw(ctx context.Context) error {
+	if m.tickets == 1 && m.node != nil {
+		if err := m.client.Delete(ctx, m.node.Path(), waiting); err == nil {
+			return nil // Its only ticket was never raised, so there is no notice to look for.
 		}
-		if err := m.withdraw(ctx); err != nil {
+	}
+	// A session that the client has given up may still have a ticket, whose name a lost reply kept
+	// from the member. So it goes by its id.
+	r, err := m.list(ctx)
+	if err != nil {
+		return err
+	}
+	for _, t := range r.tickets {
+		if t.id != m.id {
+			continue
+		}
+		err := m.remove(ctx, t.name, waiting)
+		if err != nil && !errors.Is(err, client.ErrBadVersion) {
 			return err
 		}
 	}
-	l, name := m.opened, noticeName(m.id)
-	if l == nil {
-		if l, err = m.list(ctx); err != nil || !l.has(name) {
+	return m.readNotice(ctx, nil)
+}
+
+// readNotice sets m.round if the member has been counted. It lists the line, unless it is given a
+// roster that shows the notice.
+func (m *ticketMember) readNotice(ctx context.Context, r *roster) (err error) {
+	name := noticeName(m.id)
+	if r == nil {
+		r, err = m.list(ctx)
+		if err != nil || !r.has(name) {
 			return err
 		}
 	}
@@ -230,49 +309,25 @@ func (m *ticketMember) settle(ctx context.Context, withdraw bool) (err error) {
 	if err != nil {
 		return errs.Ignore(err, client.ErrNoNode)
 	}
-	if m.last, err = strconv.ParseInt(string(notice), 10, 64); err != nil {
+	m.last, err = strconv.ParseInt(string(notice), 10, 64)
+	if err != nil {
 		return fmt.Errorf("read %q: %w", name, err)
 	}
-	m.round = l
-	_ = m.remove(ctx, name, client.AnyVersion) // or else the next opening does
+	m.round = r
+	_ = m.remove(ctx, name, client.AnyVersion) // If this fails, the next opening deletes the notice.
 	return nil
-}
-
-// withdraw goes by id, since a session that the client has given up may still
-// have a ticket, whose name a lost reply kept from it.
-func (m *ticketMember) withdraw(ctx context.Context) error {
-	l, err := m.list(ctx)
-	if err != nil {
-		return err
-	}
-	for _, t := range l.tickets {
-		if t.id == m.id && err == nil {
-			err = errs.Ignore(m.remove(ctx, t.name, waiting), client.ErrBadVersion)
-		}
-	}
-	return err
 }
 
 // leave waits for the others in the order of their names, which is random. So it looks only
 // a few times, whatever the order in which they leave.
 func (m *ticketMember) leave(ctx context.Context) error {
 	abandon(m.node)
-	return m.awaitDepartures(ctx, func(l *listing) string {
-		for _, name := range slices.Backward(l.names) {
+	return m.awaitDepartures(ctx, func(r *roster) string {
+		for _, name := range slices.Backward(r.names) {
 			if t, ok := m.round.tickets[name]; ok && t.count == m.count && t.number <= m.last {
 				return name
 			}
 		}
 		return ""
 	})
-}
-
-// linger returns a context that ends a while after ctx.
-func linger(ctx context.Context, while time.Duration) (context.Context, context.CancelFunc) {
-	lingering, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	stop := context.AfterFunc(ctx, func() { time.AfterFunc(while, cancel) })
-	return lingering, func() {
-		stop()
-		cancel()
-	}
 }

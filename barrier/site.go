@@ -5,8 +5,9 @@ import (
 	"path"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/combine"
+	"github.com/zkdocent/docent/internal/blocks/calls"
 	"github.com/zkdocent/docent/internal/errs"
+	"github.com/zkdocent/docent/internal/share"
 	"github.com/zkdocent/docent/recipes"
 )
 
@@ -19,20 +20,17 @@ type site struct {
 
 func (s site) child(name string) string { return path.Join(s.path, name) }
 
-// listings lets the members of one client share theirs.
-var listings combine.Reads[site, *listing]
-
-// list takes a path that has been reaped for an empty one.
-func (s site) list(ctx context.Context) (*listing, error) {
-	return listings.Do(ctx, s, func() (*listing, error) {
+// list takes a path that has been reaped for an empty one. Members on one client that ask at the same
+// time share a listing.
+func (s site) list(ctx context.Context) (*roster, error) {
+	return share.Read(ctx, calls.Shared(s.client), s.path, func() (*roster, error) {
 		names, _, err := s.client.Children(ctx, s.path)
-		return newListing(names), errs.Ignore(err, client.ErrNoNode)
+		return newRoster(names), errs.Ignore(err, client.ErrNoNode)
 	})
 }
 
 func (s site) remove(ctx context.Context, name string, version int32) error {
-	_, err := recipes.Resend(ctx, func() error { return s.client.Delete(ctx, s.child(name), version) })
-	return errs.Ignore(err, client.ErrNoNode)
+	return calls.Remove(ctx, s.client, s.child(name), version)
 }
 
 // commit applies ops, unless someone else has made them out of date. They must be out
@@ -47,14 +45,14 @@ func (s site) commit(ctx context.Context, ops []client.Op) error {
 
 // awaitDepartures watches the child that next picks from a listing, again and
 // again, until it picks none.
-func (s site) awaitDepartures(ctx context.Context, next func(*listing) string) error {
+func (s site) awaitDepartures(ctx context.Context, next func(*roster) string) error {
 	return recipes.Until(ctx, func(ctx context.Context) ([]*client.Watch, error) {
-		l, err := s.list(ctx)
+		r, err := s.list(ctx)
 		if err != nil {
 			return nil, err
 		}
-		if name := next(l); name != "" {
-			return s.client.WatchNodes(ctx, s.child(name))
+		if name := next(r); name != "" {
+			return calls.WatchNodes(ctx, s.client, s.child(name))
 		}
 		return nil, nil
 	})

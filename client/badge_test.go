@@ -12,7 +12,7 @@ import (
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/owned"
-	"github.com/zkdocent/docent/internal/testkit"
+	"github.com/zkdocent/docent/internal/test/testkit"
 	"github.com/zkdocent/docent/zktest"
 )
 

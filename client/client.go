@@ -10,7 +10,6 @@ import (
 	"github.com/zkdocent/docent/internal/latest"
 	"github.com/zkdocent/docent/internal/session"
 	"github.com/zkdocent/docent/internal/syntax"
-	"github.com/zkdocent/docent/retry"
 )
 
 // A Client talks to one ensemble, through as many sessions as it takes.
@@ -100,8 +99,7 @@ func (c *Client) Patient() *Client { return c.patient }
 // replaces any that c has, and does not reach ZooKeeper. In all else the view is the
 // same client: it has the same session, re-enters the same holds, and is patient if c is.
 //
-// The empty name gives the client itself, or its patient view. So c.Named("").Patient()
-// is the same pointer for all the views of a client.
+// The empty name gives the client itself, or its patient view.
 func (c *Client) Named(name string) *Client {
 	view := c.root
 	if name != "" {
@@ -164,12 +162,6 @@ func (c *Client) Report(ctx context.Context, e Event) {
 // Logger returns the client's logger, for recipes to share. It does not block for long,
 // whatever its writer does.
 func (c *Client) Logger() *slog.Logger { return c.caller.Config().Logger }
-
-// RetryPolicy returns the client's policy, for recipes to share.
-func (c *Client) RetryPolicy() retry.Policy { return c.caller.Config().Retry }
-
-// MaxRequestSize returns the limit of [WithMaxRequestSize], for recipes to plan by.
-func (c *Client) MaxRequestSize() int { return c.caller.Config().MaxRequestSize }
 
 // ValidatePath returns an error that matches [ErrInvalidPath] and says what is
 // wrong, unless ZooKeeper accepts path.

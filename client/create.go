@@ -73,13 +73,6 @@ func (o *operations) Create(ctx context.Context, path string, data []byte, opts 
 	return reply.Path, opError("create", path, err)
 }
 
-// ValidateCreate returns the error that Create would return for a bad path, bad
-// options or too much data. It does no I/O.
-func (o *operations) ValidateCreate(path string, data []byte, opts ...CreateOption) error {
-	_, err := o.checkedCreateRequest(path, data, opts)
-	return opError("create", path, err)
-}
-
 func (o *operations) checkedCreateRequest(path string, data []byte, opts []CreateOption) (wire.Request, error) {
 	req, err := createRequest(path, data, opts)
 	if err != nil {

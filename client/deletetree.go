@@ -23,9 +23,9 @@ func (o *operations) DeleteTree(ctx context.Context, path string) error {
 	}
 	var tree treeDeletion
 	if err == nil {
-		err = o.caller.Do(ctx, func(l *session.Link) error {
+		err = o.caller.Resending().Do(ctx, func(l *session.Link) error {
 			before := tree.deleted
-			err := wire.Repeatable(tree.delete(ctx, l.Conn, []string{path}))
+			err := tree.delete(ctx, l.Conn, []string{path})
 			if errors.Is(err, ErrConnectionLost) && tree.deleted > before {
 				return ErrConnectionLost // it is getting on, so this is not the same hang-up again
 			}

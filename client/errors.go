@@ -4,8 +4,6 @@ import (
 	"fmt"
 
 	"github.com/zkdocent/docent/internal/errs"
-	"github.com/zkdocent/docent/internal/owned"
-	"github.com/zkdocent/docent/internal/session"
 	"github.com/zkdocent/docent/internal/syntax"
 	"github.com/zkdocent/docent/internal/wire"
 )
@@ -64,9 +62,9 @@ var (
 	// ErrSessionExpired or ErrClosed.
 	ErrLost = errs.ErrLost
 	// ErrLeaseLapsed means that the session could have expired by now.
-	ErrLeaseLapsed = session.ErrLeaseLapsed
+	ErrLeaseLapsed = errs.ErrLeaseLapsed
 	// ErrNodeDeleted means that someone else deleted the node.
-	ErrNodeDeleted = owned.ErrNodeDeleted
+	ErrNodeDeleted = errs.ErrNodeDeleted
 )
 
 // An Error is the failure of one operation.

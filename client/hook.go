@@ -59,8 +59,7 @@ const (
 // and a hold for each item. A double barrier's Enter and Leave are a wait each. A re-entry
 // is neither a wait nor a hold.
 //
-// A recipe of your own is reported if its Rule or Contest has a [Recipe], or if it calls
-// recipes.StartWait.
+// A recipe of your own is reported if its Rule or Contest has a [Recipe].
 type Event struct {
 	Kind            EventKind
 	Time            time.Time // when it happened, which is before the hook hears of it

@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/testkit"
+	"github.com/zkdocent/docent/internal/blocks/hold"
+	"github.com/zkdocent/docent/internal/test/testkit"
 	"github.com/zkdocent/docent/lock"
-	"github.com/zkdocent/docent/recipes"
 	"github.com/zkdocent/docent/zktest"
 )
 
@@ -166,13 +166,13 @@ func TestAHookGetsTheCallersValuesAlone(t *testing.T) {
 // Not parallel: it counts the whole process's allocations.
 func TestReportingWithoutAHookAllocatesNothing(t *testing.T) {
 	c := zktest.Connect(t, zktest.Chroot(t)).Named("well")
-	hold, _ := zktest.NewHold(t)
+	held, _ := zktest.NewHold(t)
 	ctx := t.Context()
 	assert.Zero(t, testing.AllocsPerRun(1000, func() {
 		c.Report(ctx, client.Event{Kind: client.Retrying})
-		stopwatch := recipes.StartWait(c, client.RecipeMutex, "/lock")
+		stopwatch := hold.StartWait(c, client.RecipeMutex, "/lock")
 		stopwatch.EndWait(ctx, nil)
-		stopwatch.Follow(hold)
+		stopwatch.Follow((*hold.Hold)(held))
 	}))
 }
 

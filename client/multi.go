@@ -37,26 +37,6 @@ func CheckOp(path string, version int32) Op {
 	return Op(owned.PlainOp(wire.Request{Op: wire.Check, Path: path, Version: version}, nil))
 }
 
-// CreateNodeOp creates a [Node], which is in its [Result]. The transaction needs
-// a [Receipt]. After an error the node is not there, or will be deleted.
-//
-// ZooKeeper cannot tell a node from a later one with the same path. So the node
-// counts as its owner's only while that receipt stands and each fence, which is
-// a [CheckOp], holds. Choose a fence that whoever takes the path next must break.
-// Without one, each guard of the node costs one more round trip.
-//
-// Nodes that are created together can be released together, along with a step on
-// each fence's node. If that would not fit in a request, the transaction that
-// creates them fails with [ErrTooLarge].
-func CreateNodeOp(path string, data []byte, fences ...Op) Op {
-	return Op(owned.CreateNodeOp(path, data, innerOps(fences)))
-}
-
-// ReleaseOp releases a node as part of a transaction, which then commits only while
-// the node stands, and otherwise fails with [ErrLost]. The transaction needs a
-// [Receipt]. It waits for the outcome of an earlier one that may have released the node.
-func ReleaseOp(n *Node) Op { return Op(owned.ReleaseOp(n.inner())) }
-
 func innerOps(ops []Op) []owned.Op {
 	inner := make([]owned.Op, len(ops))
 	for i, op := range ops {
@@ -69,7 +49,6 @@ func innerOps(ops []Op) []owned.Op {
 type Result struct {
 	Path string // of a CreateOp
 	Stat Stat   // of a SetOp
-	Node *Node  // of a CreateNodeOp
 
 	// Recovered says that the reply was lost, and a receipt showed that the
 	// transaction was applied. Path and Stat are then empty.
@@ -104,7 +83,7 @@ func (o *operations) Multi(ctx context.Context, ops ...Op) ([]Result, error) {
 	}
 	var results []Result
 	for _, r := range inner {
-		results = append(results, Result{r.Path, Stat(r.Stat), (*Node)(r.Node), r.Recovered})
+		results = append(results, Result{r.Path, Stat(r.Stat), r.Recovered})
 	}
 	return results, nil
 }

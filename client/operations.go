@@ -100,7 +100,7 @@ func readMany[T any](ctx context.Context, o *operations, name string, op wire.Op
 				func(i int, reply wire.Reply, err error) {
 					results = append(results, result(rest[i], reply, opError(name, rest[i], err)))
 				})
-			if err == nil || wire.Transient(err) && len(paths)-len(results) < len(rest) {
+			if err == nil || wire.Unserved.Covers(err) && len(paths)-len(results) < len(rest) {
 				return nil // it is getting on, so the retry policy starts afresh
 			}
 			return opError(name, paths[len(results)], err)

@@ -15,24 +15,13 @@ import (
 // has either been applied or never can be, and the receipt's data says which.
 //
 // A session has one receipt for each write in flight, so only the first write in a directory costs
-// an extra round trip. It lends about 1,500 at a time, and a quarter of those in one directory. A
-// receipt stays for as long as the nodes that its transaction has created with [CreateNodeOp].
+// an extra round trip. It lends about 1,500 at a time, and a quarter of those in one directory.
 type Receipt owned.Receipt
 
 // Op returns the step that puts the receipt in a [Client.Multi]. That then
 // fails with [ErrOutcomeUnknown] only if its context or the session ends, or
 // someone deletes the receipt, while the transaction is in doubt.
 func (r *Receipt) Op() Op { return Op((*owned.Receipt)(r).Op()) }
-
-// Generation returns the czxid of the receipt's directory. A node that has a
-// child cannot be deleted, so a transaction with the receipt commits only on
-// that generation of the directory, and of each of its ancestors. This makes it
-// safe to rely on a version that was read earlier.
-func (r *Receipt) Generation() int64 { return (*owned.Receipt)(r).Generation() }
-
-// Discard has UseReceipt delete the receipt before it returns, rather than keep it for
-// the next transaction. It is for a directory that someone may want to delete next.
-func (r *Receipt) Discard() { (*owned.Receipt)(r).Discard() }
 
 // UseReceipt lends write a receipt under dir, for one transaction. Write may try
 // another if that is refused, but once one has been applied the next fails with

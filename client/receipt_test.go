@@ -9,8 +9,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/blocks/calls"
 	"github.com/zkdocent/docent/internal/owned"
-	"github.com/zkdocent/docent/internal/testkit"
+	"github.com/zkdocent/docent/internal/test/testkit"
 	"github.com/zkdocent/docent/zktest"
 )
 
@@ -119,7 +120,7 @@ func TestNodeOfATransactionWhoseCallerLeftIsDeleted(t *testing.T) {
 	ctx, cancel := context.WithCancel(testkit.Context(t))
 	stalled, resume := rig.Proxy.Stall(zktest.Is(zktest.OpMulti))
 	call := testkit.Go(func() ([]client.Result, error) {
-		return withReceipt(ctx, rig.Client, write, client.CreateNodeOp("/n/owned", nil))
+		return withReceipt(ctx, rig.Client, write, calls.CreateNodeOp(new(*client.Node), "/n/owned", nil))
 	})
 	testkit.Receive(t, stalled)
 	cancel()
@@ -133,14 +134,14 @@ func TestNodesComeAndGoInTransactionsWhoseRepliesAreLost(t *testing.T) {
 	t.Parallel()
 	ctx := testkit.Context(t)
 	rig, _, _ := receiptRig(t)
-	create := client.CreateNodeOp("/n/owned", nil)
+	var node *client.Node
+	create := calls.CreateNodeOp(&node, "/n/owned", nil)
 	_, err := rig.Client.Multi(ctx, create)
 	require.ErrorIs(t, err, client.ErrBadArguments)
 
 	rig.Proxy.DropReply(zktest.Is(zktest.OpMulti))
-	results, err := withReceipt(ctx, rig.Client, create)
+	_, err = withReceipt(ctx, rig.Client, create)
 	require.NoError(t, err)
-	node := results[0].Node
 	_, stat, err := rig.Direct.Get(ctx, "/n/owned")
 	require.NoError(t, err)
 	assert.Equal(t, stat.Czxid, node.Czxid())
@@ -150,7 +151,7 @@ func TestNodesComeAndGoInTransactionsWhoseRepliesAreLost(t *testing.T) {
 		assert.Positive(c, testkit.Count(rig.Proxy, func(r zktest.Request) bool { return r.Watch }))
 	})
 	rig.Proxy.DropReply(zktest.Is(zktest.OpMulti))
-	_, err = withReceipt(ctx, rig.Client, client.ReleaseOp(node))
+	_, err = withReceipt(ctx, rig.Client, calls.ReleaseOp(node))
 	require.NoError(t, err)
 	require.ErrorIs(t, node.Err(), client.ErrReleased, "its own deletion is no loss")
 	testkit.AwaitChildren(t, rig.Direct, "/n", 0)

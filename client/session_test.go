@@ -9,7 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/testkit"
+	"github.com/zkdocent/docent/internal/blocks/calls"
+	"github.com/zkdocent/docent/internal/test/testkit"
 	"github.com/zkdocent/docent/zktest"
 )
 
@@ -145,7 +146,7 @@ func TestCauseOfAContextIsNotTakenForTheServersAnswer(t *testing.T) {
 	for _, cause := range []error{client.ErrNoNode, client.ErrNodeExists, client.ErrNotEmpty, client.ErrConnectionLost, client.ErrSessionExpired} {
 		for _, call := range []func(context.Context) (any, error){
 			func(ctx context.Context) (any, error) { _, _, err := c.Exists(ctx, "/"); return nil, err },
-			func(ctx context.Context) (any, error) { return c.WatchNodes(ctx, "/") },
+			func(ctx context.Context) (any, error) { return calls.WatchNodes(ctx, c, "/") },
 			func(ctx context.Context) (any, error) { return nil, c.DeleteTree(ctx, "/none") },
 			func(ctx context.Context) (any, error) { return c.Create(ctx, "/none/a", nil) },
 		} {

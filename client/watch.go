@@ -2,10 +2,8 @@ package client
 
 import (
 	"context"
-	"errors"
 
 	"github.com/zkdocent/docent/internal/errs"
-	"github.com/zkdocent/docent/internal/session"
 	"github.com/zkdocent/docent/internal/wire"
 )
 
@@ -18,36 +16,18 @@ import (
 // A server sends no event about a node that the client may not read at that moment. So every 20 s
 // the client asks whether any of its watches has missed a change, and such a watch fires then. That
 // costs one request for each 64 kB of watched paths.
-type Watch struct{ watch *wire.Watch } // nil if the node was already deleted
+type Watch wire.Watch
 
-func toWatch(w *wire.Watch) *Watch {
-	if w == nil {
-		return nil
-	}
-	return &Watch{w}
-}
-
-var alreadyFired = func() context.Context {
-	ctx, cancel := context.WithCancel(context.Background())
-	cancel()
-	return ctx
-}()
-
-func (w *Watch) fired() context.Context {
-	if w.watch == nil {
-		return alreadyFired
-	}
-	return w.watch.Fired()
-}
+func (w *Watch) inner() *wire.Watch { return (*wire.Watch)(w) }
 
 // Done is closed when the watch fires. Watches fire in the order of the changes.
-func (w *Watch) Done() <-chan struct{} { return w.fired().Done() }
+func (w *Watch) Done() <-chan struct{} { return w.inner().Fired().Done() }
 
 // Fired reports whether the watch has fired.
-func (w *Watch) Fired() bool { return w.fired().Err() != nil }
+func (w *Watch) Fired() bool { return w.inner().Fired().Err() != nil }
 
 // Deleted reports whether the watch has seen its node deleted.
-func (w *Watch) Deleted() bool { return w.watch == nil || w.watch.Deleted() }
+func (w *Watch) Deleted() bool { return w.inner().Deleted() }
 
 // Wait waits until the watch fires or ctx ends, and then stops it.
 func (w *Watch) Wait(ctx context.Context) error {
@@ -62,62 +42,27 @@ func (w *Watch) Wait(ctx context.Context) error {
 
 // AfterFunc runs f in a goroutine of its own when the watch fires. Until then
 // it costs none, which suits watching many nodes.
-func (w *Watch) AfterFunc(f func()) { context.AfterFunc(w.fired(), f) }
+func (w *Watch) AfterFunc(f func()) { context.AfterFunc(w.inner().Fired(), f) }
 
 // Stop gives the watch up without firing it. It is safe on a nil Watch.
-func (w *Watch) Stop() {
-	if w != nil {
-		w.watch.Stop()
-	}
-}
+func (w *Watch) Stop() { w.inner().Stop() }
 
 // GetW is Get, and watches for the node's data to change or the node to go.
 // With an error there is no watch.
 func (o *operations) GetW(ctx context.Context, path string) ([]byte, Stat, *Watch, error) {
 	reply, err := o.do(ctx, "get", wire.Request{Op: wire.Get, Path: path, Watch: true})
-	return reply.Data, Stat(reply.Stat), toWatch(reply.Watch), err
+	return reply.Data, Stat(reply.Stat), (*Watch)(reply.Watch), err
 }
 
 // ExistsW is Exists, and watches for the node to come, change or go.
 func (o *operations) ExistsW(ctx context.Context, path string) (bool, Stat, *Watch, error) {
 	reply, err := o.do(ctx, "exists", wire.Request{Op: wire.Exists, Path: path, Watch: true})
-	return err == nil, Stat(reply.Stat), toWatch(reply.Watch), errs.Ignore(err, ErrNoNode)
+	return err == nil, Stat(reply.Stat), (*Watch)(reply.Watch), errs.Ignore(err, ErrNoNode)
 }
 
 // ChildrenW is Children, and watches for a child to come or go, or the node to
 // go. With an error there is no watch.
 func (o *operations) ChildrenW(ctx context.Context, path string) ([]string, Stat, *Watch, error) {
 	reply, err := o.do(ctx, "list", wire.Request{Op: wire.Children, Path: path, Watch: true})
-	return reply.Children, Stat(reply.Stat), toWatch(reply.Watch), err
-}
-
-// WatchNodes watches each node as GetW does, in order and in one round trip.
-// The watch of a node that does not exist has already seen it deleted.
-func (o *operations) WatchNodes(ctx context.Context, paths ...string) ([]*Watch, error) {
-	if err := validatePaths("watch", paths); err != nil {
-		return nil, err
-	}
-	requests, watches := make([]wire.Request, len(paths)), make([]*Watch, len(paths))
-	for i, path := range paths {
-		requests[i] = wire.Request{Op: wire.Get, Path: path, Watch: true}
-	}
-	err := o.caller.Do(ctx, func(l *session.Link) (failure error) {
-		for i, call := range l.Conn.SendAll(requests...) {
-			reply, err := call.Wait(ctx)
-			watches[i] = &Watch{reply.Watch}
-			if failure == nil && !errors.Is(err, ErrNoNode) {
-				failure = opError("watch", paths[i], err)
-			}
-		}
-		if failure != nil {
-			for _, w := range watches {
-				w.Stop()
-			}
-		}
-		return failure
-	})
-	if err != nil {
-		return nil, err
-	}
-	return watches, nil
+	return reply.Children, Stat(reply.Stat), (*Watch)(reply.Watch), err
 }

@@ -7,7 +7,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/testkit"
+	"github.com/zkdocent/docent/internal/blocks/calls"
+	"github.com/zkdocent/docent/internal/test/testkit"
 )
 
 func TestWatchesFireOnTheirOwnChanges(t *testing.T) {
@@ -31,7 +32,7 @@ func TestWatchesFireOnTheirOwnChanges(t *testing.T) {
 	assert.False(t, data.Deleted())
 	assert.False(t, children.Fired())
 
-	watches, err := c.WatchNodes(ctx, "/a", "/a", "/missing")
+	watches, err := calls.WatchNodes(ctx, c, "/a", "/a", "/missing")
 	require.NoError(t, err)
 	assert.True(t, watches[2].Deleted())
 	watches[0].Stop()

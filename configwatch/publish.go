@@ -7,8 +7,8 @@ import (
 	"fmt"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/blocks/znodes"
 	"github.com/zkdocent/docent/internal/errs"
-	"github.com/zkdocent/docent/recipes"
 )
 
 // A PublishOption configures [Publish].
@@ -98,7 +98,7 @@ func (p publication) replace(ctx context.Context, c *client.Client, path string,
 	case err == nil && !exists && p.version == nil:
 		err = client.ErrNoNode
 	case onlyAParent(stat):
-		_, err = c.Multi(ctx, client.SetOp(path, data, version), recipes.KeepOp(path))
+		_, err = c.Multi(ctx, client.SetOp(path, data, version), znodes.KeepOp(path))
 		if refusal := new(client.MultiError); errors.As(err, &refusal) && refusal.Index == 1 {
 			err = fmt.Errorf("publish %q: it is a parent that may be reaped, unless it gets a child that stays: %w", path, refusal.Err)
 		}

@@ -12,7 +12,8 @@ import (
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/configwatch/internal/tree"
-	"github.com/zkdocent/docent/internal/owned"
+	"github.com/zkdocent/docent/internal/blocks/calls"
+	"github.com/zkdocent/docent/internal/blocks/znodes"
 	"github.com/zkdocent/docent/recipes"
 )
 
@@ -61,8 +62,7 @@ func (o springOptions) contexts(root, app string) (paths []string) {
 func springProperties(contexts []string, entries map[string]*client.Entry) (docs []Document, _ error) {
 	paths := slices.Sorted(maps.Keys(entries))
 	paths = slices.DeleteFunc(paths, func(p string) bool { // what Publish and Update leave
-		name := path.Base(p)
-		return recipes.IsKeep(name) || entries[p].Stat.EphemeralOwner != 0 && strings.HasPrefix(name, owned.ReceiptPrefix)
+		return znodes.IsKeep(path.Base(p)) || calls.IsReceipt(*entries[p])
 	})
 	for i, p := range paths {
 		entry := entries[p]

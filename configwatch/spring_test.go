@@ -13,8 +13,9 @@ import (
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/configwatch"
-	"github.com/zkdocent/docent/internal/testkit"
-	"github.com/zkdocent/docent/recipes"
+	"github.com/zkdocent/docent/internal/blocks/calls"
+	"github.com/zkdocent/docent/internal/blocks/znodes"
+	"github.com/zkdocent/docent/internal/test/testkit"
 	"github.com/zkdocent/docent/zktest"
 )
 
@@ -60,11 +61,11 @@ func TestSpringProperties(t *testing.T) {
 	publish(t, c, "/config/shop/tags.c", "3")
 	publish(t, c, "/config/shop/tags/c/d", "4")
 	testkit.Create(t, c, "/config/shop/tags/empty")
-	_, err := c.Multi(ctx, recipes.KeepOp("/config/shop/tags/empty"))
+	_, err := c.Multi(ctx, znodes.KeepOp("/config/shop/tags/empty"))
 	require.NoError(t, err)
 	want := server{Port: 1, Tags: map[string]string{"a.b": "1", "a-z": "2", "c": "3", "c.d": "4", "empty": ""}}
 	require.NoError(t, c.UseReceipt(ctx, "/config/shop/tags", func(r *client.Receipt) error {
-		r.Discard()
+		calls.Discard(r)
 		assert.Equal(t, want, watchSpring(t, c, configwatch.WithStrict()).Get())
 		return nil
 	}))

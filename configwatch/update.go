@@ -5,8 +5,9 @@ import (
 	"errors"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/blocks/calls"
+	"github.com/zkdocent/docent/internal/blocks/znodes"
 	"github.com/zkdocent/docent/internal/syntax"
-	"github.com/zkdocent/docent/recipes"
 )
 
 // Update replaces the document at path with what change makes of it, exactly once, also if
@@ -49,7 +50,7 @@ func Update(ctx context.Context, c *client.Client, path string, change func(old 
 func swap(ctx context.Context, c *client.Client, path string, old client.Stat, data []byte) (conflict bool, _ error) {
 	if old == (client.Stat{}) {
 		err := c.UseReceipt(ctx, syntax.Parent(path), func(r *client.Receipt) error {
-			r.Discard()
+			calls.Discard(r)
 			_, err := c.Multi(ctx, client.CreateOp(path, data), r.Op())
 			return err
 		}, client.WithParents())
@@ -57,11 +58,11 @@ func swap(ctx context.Context, c *client.Client, path string, old client.Stat, d
 	}
 	ops := []client.Op{client.SetOp(path, data, old.Version)}
 	if onlyAParent(old) {
-		ops = append(ops, recipes.KeepOp(path))
+		ops = append(ops, znodes.KeepOp(path))
 	}
 	err := c.UseReceipt(ctx, path, func(r *client.Receipt) error {
-		r.Discard() // or it would keep the document from being deleted
-		if r.Generation() != old.Czxid {
+		calls.Discard(r) // or it would keep the document from being deleted
+		if calls.Generation(r) != old.Czxid {
 			return client.ErrBadVersion // a node that was created again may have the same version
 		}
 		_, err := c.Multi(ctx, append(ops, r.Op())...)

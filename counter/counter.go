@@ -6,8 +6,10 @@ import (
 	"fmt"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/combine"
+	"github.com/zkdocent/docent/internal/blocks/calls"
+	"github.com/zkdocent/docent/internal/blocks/combine"
 	"github.com/zkdocent/docent/internal/integer"
+	"github.com/zkdocent/docent/internal/share"
 )
 
 var (
@@ -22,15 +24,14 @@ var (
 )
 
 // An Option configures a counter.
-type Option func(*place)
+type Option func(*cell)
 
 // WithInt32 stores four bytes, as Curator's SharedCount and
 // DistributedAtomicInteger do, and so limits the value to an int32.
-func WithInt32() Option { return func(p *place) { p.width = integer.Width32 } }
+func WithInt32() Option { return func(p *cell) { p.width = integer.Width32 } }
 
-// A place is where a counter is stored, and how. A client's patient view counts as
-// another client here, since its writes wait differently.
-type place struct {
+// A cell is where a counter is stored, and how.
+type cell struct {
 	client *client.Client
 	path   string
 	width  integer.Width
@@ -39,20 +40,27 @@ type place struct {
 // A Counter is an integer in one znode. A missing node counts as zero. It is
 // safe for concurrent use.
 type Counter struct {
-	place
+	cell
 	writer *combine.Writer[*change]
 }
 
-var writers combine.Shared[place, combine.Writer[*change]]
+// A writerKey is the same for the counters of one client that can share their writes.
+type writerKey struct {
+	path  string
+	width integer.Width
+}
 
 // New does no I/O. A bad path shows in the first call.
 func New(c *client.Client, path string, opts ...Option) *Counter {
-	c = c.Named("") // so that counters of any name share their writes
-	p := place{client: c, path: path, width: integer.Width64}
+	p := cell{client: c, path: path, width: integer.Width64}
 	for _, opt := range opts {
 		opt(&p)
 	}
-	return &Counter{p, writers.For(p, func() *combine.Writer[*change] { return combine.NewWriter(c, (&store{place: p}).update) })}
+	writer := share.Keep(calls.Shared(c), writerKey{p.path, p.width}, func() *combine.Writer[*change] {
+		s := &store{cell: p}
+		return combine.NewWriter(c, s.update)
+	})
+	return &Counter{p, writer}
 }
 
 // A change is one call's part in a write.
@@ -123,7 +131,7 @@ type snapshot struct {
 	stat  client.Stat
 }
 
-func (p place) read(ctx context.Context) (snapshot, error) {
+func (p cell) read(ctx context.Context) (snapshot, error) {
 	data, stat, err := p.client.Get(ctx, p.path)
 	if err != nil {
 		return snapshot{}, err
@@ -138,7 +146,7 @@ func (p place) read(ctx context.Context) (snapshot, error) {
 // decode refuses a node that still has the text that it was created with. Data that was
 // written later may be a value that happens to spell a word. Docent creates a counter with a
 // zero and then writes to it, so every value that it has stored is read.
-func (p place) decode(data []byte, stat client.Stat) (int64, error) {
+func (p cell) decode(data []byte, stat client.Stat) (int64, error) {
 	rewritten := stat.Version != 0 || stat.Mzxid != stat.Czxid // The version alone can wrap round to 0.
 	if !rewritten && integer.Printable(data) {
 		return 0, fmt.Errorf("%w: it was created with %d bytes of text, not a binary integer", ErrMalformed, len(data))
@@ -146,7 +154,7 @@ func (p place) decode(data []byte, stat client.Stat) (int64, error) {
 	return p.width.Decode(data)
 }
 
-func (p place) fail(op string, err error) error {
+func (p cell) fail(op string, err error) error {
 	if err == nil {
 		return nil
 	}

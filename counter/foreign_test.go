@@ -10,7 +10,7 @@ import (
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/counter"
-	"github.com/zkdocent/docent/internal/testkit"
+	"github.com/zkdocent/docent/internal/test/testkit"
 )
 
 // words are texts that have the width of a counter.

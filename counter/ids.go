@@ -8,8 +8,8 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/blocks/again"
 	"github.com/zkdocent/docent/internal/errs"
-	"github.com/zkdocent/docent/internal/wire"
 )
 
 // ErrRewound means that the counter behind an [IDs] was deleted or lowered, so
@@ -52,7 +52,7 @@ func (s *IDs) reserve(ctx context.Context) error {
 		return fmt.Errorf("%w: a block of %d IDs", client.ErrBadArguments, s.block)
 	}
 	floor := s.end
-	_, err := wire.Resend(ctx, func() error { // a block in doubt is only a gap
+	_, err := again.Redo(ctx, func() error { // If a write in doubt was applied, its block is only a gap.
 		end, err := s.counter.change(ctx, func(old int64) (int64, error) {
 			if old < floor {
 				return 0, fmt.Errorf("%w: from %d to %d", ErrRewound, floor, old)

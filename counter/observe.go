@@ -12,15 +12,10 @@ import (
 // and re-creation, and closes when ctx ends or the client is closed. While the
 // node cannot be read, the channel is silent and the reason is logged.
 func (c *Counter) Observe(ctx context.Context) <-chan int64 {
-	value := new(latest.Value[int64])
-	values := value.Observe(ctx)
-	<-values // nothing has been read yet
-	go c.follow(ctx, value)
-	return values
+	return latest.Stream(ctx, func(values *latest.Value[int64]) { c.follow(ctx, values) })
 }
 
 func (c *Counter) follow(ctx context.Context, values *latest.Value[int64]) {
-	defer values.Close()
 	warn := func(err error) {
 		c.client.Logger().Warn("cannot read an observed counter", "path", c.path, "error", err)
 	}
@@ -32,9 +27,12 @@ func (c *Counter) follow(ctx context.Context, values *latest.Value[int64]) {
 	defer mirror.Close()
 	known := false
 	for range mirror.Updates(ctx) {
-		node, _ := mirror.Get(c.path) // a missing one is empty, and so zero
-		switch value, err := c.decode(node.Data, node.Stat); {
-		case node.Err != nil: // the mirror has logged it
+		node, _ := mirror.Get(c.path) // A missing node is empty, and so counts as zero.
+		if node.Err != nil {          // The mirror has logged it.
+			continue
+		}
+		value, err := c.decode(node.Data, node.Stat)
+		switch {
 		case err != nil:
 			warn(err)
 		case !known || value != values.Get():

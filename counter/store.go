@@ -7,10 +7,9 @@ import (
 	"time"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/combine"
-	"github.com/zkdocent/docent/internal/errs"
-	"github.com/zkdocent/docent/internal/wire"
-	"github.com/zkdocent/docent/recipes"
+	"github.com/zkdocent/docent/internal/blocks/calls"
+	"github.com/zkdocent/docent/internal/blocks/combine"
+	"github.com/zkdocent/docent/internal/blocks/znodes"
 )
 
 // A writer that knows the version beats one that must read it, and a near one
@@ -25,7 +24,7 @@ const (
 
 // A store writes the node, for one goroutine at a time.
 type store struct {
-	place
+	cell
 	last     snapshot // zero if it is not known
 	children int64    // the Pzxid at which the turn node was last looked for
 }
@@ -38,10 +37,12 @@ func (s *store) update(ctx context.Context, round *combine.Round[*change]) error
 			turn.Abandon()
 		}
 	}()
-	for conflicts := 0; ; {
+	conflicts := 0
+	for {
 		var err error
 		if turn == nil {
-			if s.standBack(ctx); conflicts >= conflictsUntilTurn {
+			s.standBack(ctx)
+			if conflicts >= conflictsUntilTurn {
 				turn, err = s.askForTurn(ctx)
 			}
 		}
@@ -69,25 +70,25 @@ func (s *store) update(ctx context.Context, round *combine.Round[*change]) error
 func (s *store) try(ctx context.Context, r *client.Receipt, round *combine.Round[*change]) (err error) {
 	old := s.last
 	s.last = snapshot{}
-	if old.stat.Czxid == 0 || old.stat.Czxid != r.Generation() {
+	if old.stat.Czxid == 0 || old.stat.Czxid != calls.Generation(r) {
 		if old, err = s.read(ctx); err != nil {
 			return err
 		}
 	}
 	value, accepted := gather(round, old.value)
 	ops := s.swap(old, value)
-	if !accepted && old.stat.DataLength == 0 { // a refusal must not turn an empty node into a zero
+	if !accepted && old.stat.DataLength == 0 { // A refusal must not turn an empty node into a zero.
 		ops = []client.Op{client.CheckOp(s.path, old.stat.Version)}
 	}
 	results, err := s.client.Multi(ctx, append(ops, r.Op())...)
-	switch {
-	case err != nil, results[0].Recovered:
-	case results[0].Stat.Czxid == 0: // it was only checked
-		s.last = old
-	default:
-		s.last = snapshot{value, results[0].Stat}
+	if err != nil || results[0].Recovered { // The node's stat is not known, so the next write reads it.
+		return err
 	}
-	return err
+	s.last = snapshot{value, results[0].Stat}
+	if results[0].Stat.Czxid == 0 { // The node was only checked.
+		s.last = old
+	}
+	return nil
 }
 
 // gather applies the waiting changes to old. It reports whether any has accepted what it found.
@@ -108,7 +109,7 @@ func (s *store) createOrRefuse(ctx context.Context, round *combine.Round[*change
 	_, accepted := gather(round, 0)
 	round.Failed(client.ErrNoNode) // Nothing has been sent for these changes.
 	if accepted {
-		return false, s.create(ctx)
+		return false, calls.Ensure(ctx, s.client, s.path, s.width.Encode(0))
 	}
 	// A call may have begun after the node was found missing, so a quorum must confirm that it still is.
 	_, err := s.client.Multi(ctx, client.CheckOp(s.path, client.AnyVersion))
@@ -125,22 +126,13 @@ func (s *store) swap(old snapshot, value int64) []client.Op {
 	case old.stat.Version == client.AnyVersion:
 		// The version has wrapped round to the one that matches all. The next does not.
 		ops = append(ops, client.CheckOp(s.path, client.AnyVersion+1))
-	case value == old.value && old.stat.DataLength != 0: // an empty node is not a zero to every reader
+	case value == old.value && old.stat.DataLength != 0: // An empty node is written, as not every reader takes it for zero.
 		return []client.Op{client.CheckOp(s.path, old.stat.Version)}
 	}
-	if old.stat.DataLength == 0 { // so no counter has created it
-		ops = append(ops, recipes.KeepOp(s.path))
+	if old.stat.DataLength == 0 { // No counter has created this node, so it may be a container.
+		ops = append(ops, znodes.KeepOp(s.path))
 	}
 	return ops
-}
-
-// create makes the node with a zero in it, so it does no harm to repeat it.
-func (s *store) create(ctx context.Context) error {
-	_, err := wire.Resend(ctx, func() error {
-		_, err := s.client.Create(ctx, s.path, s.width.Encode(0), client.WithContainerParents())
-		return err
-	})
-	return errs.Ignore(err, client.ErrNodeExists)
 }
 
 // standBack waits for another writer's turn. It costs a request only when the
@@ -153,7 +145,7 @@ func (s *store) standBack(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, longestTurn)
 	defer cancel()
 	if _, _, watch, err := s.client.GetW(ctx, path.Join(s.path, turnNode)); err == nil {
-		_ = watch.Wait(ctx) // it is time to go on, either way
+		_ = watch.Wait(ctx) // Whether the turn has ended or the time is up, this writer goes on.
 		s.last = snapshot{}
 	}
 }
@@ -161,10 +153,7 @@ func (s *store) standBack(ctx context.Context) {
 // askForTurn returns nil if another writer has it.
 func (s *store) askForTurn(ctx context.Context) (turn *client.Node, err error) {
 	err = s.client.UseReceipt(ctx, s.path, func(r *client.Receipt) error {
-		results, err := s.client.Multi(ctx, client.CreateNodeOp(path.Join(s.path, turnNode), nil), r.Op())
-		if err == nil {
-			turn = results[0].Node
-		}
+		_, err := s.client.Multi(ctx, calls.CreateNodeOp(&turn, path.Join(s.path, turnNode), nil), r.Op())
 		return err
 	})
 	if errors.Is(err, client.ErrNodeExists) {

@@ -22,12 +22,29 @@ import (
 	"sync"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/blocks/znodes"
 	"github.com/zkdocent/docent/recipes"
 )
 
+// A Hold is one term of leadership. Its methods are:
+//
+//	Release() error             lets it go; call this on every Hold, also on one that was lost
+//	Abandon() error             is Release with no wait for the server
+//	Context() context.Context   ends when it is released or lost, so do the work under this
+//	Err() error                 is nil while it lasts, and is right straight after a pause
+//	Token() int64               is its fencing token
+//	Guard() client.Op           lets a transaction commit only while it lasts
+//	Revoked() <-chan struct{}   is closed when someone asks the holder to let go
+//	Run(ctx, fn) error          calls fn under it, and then releases it
+//
+// All recipes share the type, so you need not import the package that describes it in full:
+//
+//	go doc github.com/zkdocent/docent/recipes.Hold
+//
+// See [recipes.Hold].
+type Hold = recipes.Hold
+
 type (
-	// A Hold is one term of leadership. See [recipes.Hold].
-	Hold = recipes.Hold
 	// A LostError says that Run's function finished, but its term had not lasted.
 	LostError = recipes.LostError
 )
@@ -52,9 +69,9 @@ var (
 type Election struct {
 	client      *client.Client
 	path        string
-	rule        recipes.Rule
+	rule        znodes.Rule
 	line        *recipes.Line
-	patientLine *recipes.Line // for Run and Observe, which wait out any outage
+	patientLine *recipes.Line // for Run, which waits out any outage
 
 	mu    sync.Mutex
 	terms []*Hold // several, if a term is re-entered
@@ -66,22 +83,21 @@ type Option func(*Election)
 // WithSelectorLayout uses the znodes of Curator's LeaderSelector, which are a
 // mutex's. Everyone on a path must use the same layout.
 func WithSelectorLayout() Option {
-	return func(e *Election) {
-		e.rule = recipes.Rule{Takes: recipes.KindLock, Exclusive: []recipes.Kind{recipes.KindKazooLock}}
-	}
+	return func(e *Election) { e.rule = znodes.Selector }
 }
 
 // New returns the election at path. It does no I/O. The id is what others see
 // while this process leads, such as its address; it need not be unique, and a
 // process that only observes can leave it empty.
 func New(c *client.Client, path, id string, opts ...Option) *Election {
-	e := &Election{client: c, path: path, rule: recipes.Rule{Takes: recipes.KindLatch}}
+	e := &Election{client: c, path: path, rule: znodes.Latch}
 	for _, opt := range opts {
 		opt(e)
 	}
-	e.rule.Recipe, e.rule.Rivals = client.RecipeElection, []recipes.Rival{recipes.RivalSemaphore}
+	rule := recipes.Rule(e.rule.For(client.RecipeElection))
 	data := recipes.WithData([]byte(id))
-	e.line, e.patientLine = recipes.NewLine(c, path, e.rule, data), recipes.NewLine(c.Patient(), path, e.rule, data)
+	e.line = recipes.NewLine(c, path, rule, data)
+	e.patientLine = recipes.NewLine(c.Patient(), path, rule, data)
 	return e
 }
 

@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/zkdocent/docent/internal/blocks/again"
+	"github.com/zkdocent/docent/internal/blocks/line"
+	"github.com/zkdocent/docent/internal/blocks/znodes"
 	"github.com/zkdocent/docent/internal/latest"
-	"github.com/zkdocent/docent/recipes"
 )
 
 // A Status is what an observer knows of an election.
@@ -28,38 +30,38 @@ type Status struct {
 // An observer watches only the leader's node, so candidates that come and go wake nobody. It learns
 // of a silent link when the client does, after a third of the session timeout.
 func (e *Election) Observe(ctx context.Context) <-chan Status {
-	o := new(observer)
-	statuses := o.status.Observe(ctx)
-	<-statuses // the zero Status would claim that there is no leader
-	report := func(leader *recipes.Contender, err error) {
-		if err != nil {
-			o.markStale(e.fail("observe", err))
-		} else {
-			o.setLeader(leader)
+	return latest.Stream(ctx, func(status *latest.Value[Status]) {
+		o := &observer{status: status}
+		report := func(leader *znodes.Contender, err error) {
+			if err != nil {
+				o.markStale(e.fail("observe", err))
+			} else {
+				o.setLeader(leader)
+			}
 		}
-	}
-	go func() {
-		defer o.status.Close()
-		if err := recipes.Track(ctx, e.client, e.patientLine.WatchFront, report); ctx.Err() == nil {
+		candidates := line.New(e.client.Patient(), e.path, e.rule)
+		tracker := again.Tracker[*znodes.Contender]{Client: e.client, Read: candidates.WatchFront, Report: report}
+		err := tracker.Run(ctx)
+		if ctx.Err() == nil {
 			report(nil, err)
 		}
-	}()
-	return statuses
+	})
 }
 
 // An observer turns what one call of Observe reads into statuses.
 type observer struct {
-	status    latest.Value[Status]
+	status    *latest.Value[Status]
 	published bool
 }
 
-func (o *observer) setLeader(leader *recipes.Contender) {
-	switch last := o.status.Get(); {
+func (o *observer) setLeader(leader *znodes.Contender) {
+	last := o.status.Get()
+	switch {
 	case leader == nil:
 		o.publish(Status{})
 	case !leader.Overwritten:
 		o.publish(Status{HasLeader: true, Leader: string(leader.Data), Token: leader.Token})
-	case leader.Token == last.Token: // its id has been overwritten since it was seen
+	case leader.Token == last.Token: // The id has been overwritten since it was seen.
 		o.publish(Status{HasLeader: true, Leader: last.Leader, Token: leader.Token})
 	default:
 		o.publish(Status{HasLeader: true, Token: leader.Token})

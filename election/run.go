@@ -26,13 +26,14 @@ func (e *Election) Run(ctx context.Context, lead func(context.Context) error) er
 		if err != nil {
 			return err
 		}
-		deposed := true // also if the term ends before lead can start
+		deposed := true // This stays true if the term ends before lead can start.
 		err = term.Run(ctx, func(ctx context.Context) error {
 			err := lead(ctx)
 			deposed = errors.Is(term.Err(), ErrLost)
 			return err
 		})
-		switch ended := errs.FromContext(ctx); {
+		ended := errs.FromContext(ctx)
+		switch {
 		case ended != nil && errors.Is(err, ctx.Err()):
 			return err
 		case ended != nil:

@@ -1,58 +1,43 @@
 package lock
 
 import (
-	"cmp"
 	"context"
 	"path"
+	"slices"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/recipes"
+	"github.com/zkdocent/docent/internal/blocks/line"
+	"github.com/zkdocent/docent/internal/blocks/znodes"
 )
-
-// anyLockRule reads the line of a mutex or of a read-write lock.
-var anyLockRule = recipes.Rule{
-	Takes:       recipes.KindLock,
-	Exclusive:   []recipes.Kind{recipes.KindWrite, recipes.KindKazooLock},
-	Shared:      []recipes.Kind{recipes.KindSharedLock, recipes.KindRead, recipes.KindKazooRead},
-	Replaceable: []recipes.Kind{recipes.KindWrite},
-}
 
 // Contenders returns who holds and who waits at dir, be it a mutex, a read-write
 // lock or a semaphore. Curator's semaphore states no limit, so while someone
 // waits there, its newest permit is taken to be that waiter's.
 func Contenders(ctx context.Context, c *client.Client, dir string) ([]Contender, error) {
-	contenders, err := recipes.NewLine(c, dir, anyLockRule).Contenders(ctx)
-	if err != nil || len(contenders) > 0 {
-		return contenders, err
+	found, err := line.New(c, dir, znodes.AnyLock).Contenders(ctx)
+	if err != nil || len(found) > 0 {
+		return znodes.ContendersAs[Contender](found), err
 	}
-	permits, err := permitsOf(c, dir).Contenders(ctx)
+	p := pool{client: c, path: dir}
+	permits, err := p.permits(ctx)
 	if err != nil || len(permits) == 0 {
 		return nil, err
 	}
-	p := pool{client: c, path: dir}
-	if contenders, err = p.contenders(ctx, permits); err != nil {
+	contenders, err := p.contenders(ctx, permits)
+	if err != nil {
 		return nil, p.fail("list contenders of", err)
 	}
 	return contenders, nil
 }
 
-// ContendersAmong returns who holds and who waits at a mutex or a read-write lock, given
-// its children. It does no I/O, so it suits a program that reads many locks in one go.
-func ContendersAmong(children []client.Entry) []Contender { return anyLockRule.Contenders(children) }
-
-// SemaphoreContendersAmong is [ContendersAmong] for a semaphore, given the children of its
-// "locks" and of its "leases". List the leases first and read them last, or a waiter that
-// comes or gives up meanwhile can show as a holder.
-func SemaphoreContendersAmong(locks, leases []client.Entry) []Contender {
-	permits := permitRule.Contenders(leases)
-	waiters := markPermits(permits, unnamedMutexRule.Contenders(locks), 0)
-	return append(permits, waiters...)
+func (p pool) permits(ctx context.Context) ([]znodes.Contender, error) {
+	return line.New(p.client, p.permitsDir(), znodes.Permits).Contenders(ctx)
 }
 
 // contenders adds the callers at the gate to the permits. It never reads a counter, so it
 // works while that is broken, and for a pool whose limit is not known.
-func (p pool) contenders(ctx context.Context, permits []Contender) ([]Contender, error) {
-	waiters, err := p.gate().Contenders(ctx)
+func (p pool) contenders(ctx context.Context, permits []znodes.Contender) ([]Contender, error) {
+	atGate, err := line.New(p.client, p.gateDir(), znodes.Mutex).Contenders(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -60,50 +45,26 @@ func (p pool) contenders(ctx context.Context, permits []Contender) ([]Contender,
 	for i, permit := range permits {
 		names[i] = path.Base(permit.Path)
 	}
-	if _, _, err := countPermits(names, p.limit); err != nil {
+	if _, _, err := p.limit.countPermits(names); err != nil {
 		return nil, err
 	}
 	if err := p.checkAlone(ctx); err != nil {
 		return nil, err
 	}
-	waiters = markPermits(permits, waiters, p.limit.fixed)
-	if newest := len(permits) - 1; newest >= 0 && permits[newest].Holds && statedLimit(names[newest]) == 0 {
-		// Its owner has left the gate, either with a grant or because it gave up. One that
-		// gives up deletes its permit first.
-		exists, _, err := p.client.Exists(ctx, permits[newest].Path)
-		if err != nil {
-			return nil, err
-		}
-		if !exists {
-			permits = permits[:newest]
-		}
-	}
-	return append(permits, waiters...), nil
-}
+	all := znodes.ContendersAs[Contender](znodes.SemaphoreContenders(permits, atGate, p.limit.fixed))
 
-// markPermits sets which permits hold, and returns the callers at the gate that have no
-// permit yet. A limit of 0 is not known.
-func markPermits(permits, waiters []Contender, fixed int) []Contender {
-	for i := range waiters {
-		waiters[i].Kind, waiters[i].Holds = recipes.KindLease, false
-	}
-	for _, permit := range permits {
-		fixed = cmp.Or(fixed, statedLimit(path.Base(permit.Path)))
-	}
+	// If the newest permit states no limit, it is taken to hold because its owner has left the gate.
+	// But that owner may have given up. It then deletes its permit first, so one more read tells.
 	newest := len(permits) - 1
-	for i, permit := range permits {
-		name := path.Base(permit.Path)
-		switch gate := statedGate(name); {
-		case statedLimit(name) != 0:
-			permits[i].Holds = i < fixed
-		case gate != 0:
-			permits[i].Holds = len(waiters) == 0 || waiters[0].Token != gate
-		default: // Curator's, of which only the newest can be waiting
-			permits[i].Holds = i < fixed || i < newest || len(waiters) == 0
-		}
+	if newest < 0 || !all[newest].Holds || znodes.StatedLimit(names[newest]) != 0 {
+		return all, nil
 	}
-	if newest >= 0 && !permits[newest].Holds && len(waiters) > 0 { // it is the first waiter's
-		return waiters[1:]
+	exists, _, err := p.client.Exists(ctx, all[newest].Path)
+	if err != nil {
+		return nil, err
 	}
-	return waiters
+	if !exists {
+		all = slices.Delete(all, newest, newest+1)
+	}
+	return all, nil
 }

@@ -34,7 +34,7 @@
 // Curator, zk.Lock and kazoo do. Any other ephemeral sequential child makes a call fail with
 // [ErrIncompatible], because neither would exclude the other. The remaining children are passed
 // over. A waiter always sees an incompatible child if it came earlier, although in a long line only
-// when its turn is near. It may miss one that came later, but if that is one of Docent's recipes,
+// when it is near the front. It may miss one that came later, but if that is one of Docent's recipes,
 // that recipe fails instead.
 //
 // A path that is never empty runs out of numbers after 2³¹ tickets. Calls then fail with

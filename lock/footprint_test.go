@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/zkdocent/docent/internal/testkit"
+	"github.com/zkdocent/docent/internal/test/testkit"
 	"github.com/zkdocent/docent/lock"
 	"github.com/zkdocent/docent/zktest"
 )

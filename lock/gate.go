@@ -9,8 +9,10 @@ import (
 	"time"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/combine"
+	"github.com/zkdocent/docent/internal/blocks/calls"
+	"github.com/zkdocent/docent/internal/blocks/znodes"
 	"github.com/zkdocent/docent/internal/errs"
+	"github.com/zkdocent/docent/internal/share"
 	"github.com/zkdocent/docent/recipes"
 )
 
@@ -24,17 +26,6 @@ const (
 	gatePoll = 100 * time.Millisecond
 )
 
-// The callers that queue at one gate share their reads of the permits.
-var (
-	permitCounts combine.Reads[pool, int]
-	permitStats  combine.Reads[pool, client.Stat]
-)
-
-// gate returns the inner mutex, of which hooks hear nothing.
-func (p pool) gate(opts ...Option) *recipes.Line {
-	return recipes.NewLine(p.client, p.gateDir(), unnamedMutexRule, opts...)
-}
-
 // enterGate queues at the gate, and looks out meanwhile for a reason to leave:
 // the caller that is inside may stay for as long as all permits are taken.
 func (p pool) enterGate(ctx context.Context, bid recipes.Bid) (*Hold, error) {
@@ -46,11 +37,12 @@ func (p pool) enterGate(ctx context.Context, bid recipes.Bid) (*Hold, error) {
 			lookOut = p.awaitFull
 		}
 		err := lookOut(queuing)
-		if reason <- err; err != nil {
+		reason <- err
+		if err != nil {
 			leave()
 		}
 	}()
-	gate, err := p.gate(recipes.WithData(bid.Data)).Acquire(queuing)
+	gate, err := recipes.NewLine(p.client, p.gateDir(), recipes.Rule(znodes.Mutex), recipes.WithData(bid.Data)).Acquire(queuing)
 	leave()
 	if why := <-reason; why != nil && errors.Is(err, context.Canceled) && ctx.Err() == nil {
 		return nil, why
@@ -62,7 +54,7 @@ func (p pool) enterGate(ctx context.Context, bid recipes.Bid) (*Hold, error) {
 // a release wakes no herd of waiters.
 func (p pool) checkLimit(ctx context.Context) error {
 	p.client = p.client.Patient()
-	if _, err := p.count(ctx); err == nil { // only a reason to leave needs to be current
+	if _, err := p.count(ctx); err == nil { // The count may be old, but only a reason to leave needs to be current.
 		return nil
 	}
 	if err := p.client.CatchUp(ctx, p.path); err != nil {
@@ -77,10 +69,12 @@ func (p pool) awaitFull(ctx context.Context) error {
 	if err := p.client.CatchUp(ctx, p.path); err != nil {
 		return err
 	}
-	if _, err := p.count(ctx); err != nil { // they may not be of this semaphore
+	if _, err := p.count(ctx); err != nil { // The permits may belong to another recipe or limit.
 		return err
 	}
-	for last, moved := int64(0), time.Now(); ; {
+	var last int64
+	moved := time.Now()
+	for {
 		change, err := p.checkRoom(ctx)
 		switch {
 		case err != nil:
@@ -106,8 +100,8 @@ func (p pool) checkRoom(ctx context.Context) (change int64, _ error) {
 		n        int
 		limitErr error
 	)
-	reading.Go(func() { n, limitErr = p.readLimit(ctx) }) // in the same round trip
-	stat, err := permitStats.Do(ctx, p, func() (client.Stat, error) {
+	reading.Go(func() { n, limitErr = p.readLimit(ctx) }) // The two reads share a round trip.
+	stat, err := share.Read(ctx, calls.Shared(p.client), p.key(), func() (client.Stat, error) {
 		_, stat, err := p.client.Exists(ctx, p.permitsDir())
 		return stat, err
 	})
@@ -122,13 +116,14 @@ func (p pool) checkRoom(ctx context.Context) (change int64, _ error) {
 	return stat.Pzxid, err
 }
 
+// count returns how many permits there are. Callers that ask at the same time share a listing.
 func (p pool) count(ctx context.Context) (int, error) {
-	return permitCounts.Do(ctx, p, func() (int, error) {
+	return share.Read(ctx, calls.Shared(p.client), p.key(), func() (int, error) {
 		names, _, err := p.client.Children(ctx, p.permitsDir())
 		if err != nil {
 			return 0, errs.Ignore(err, client.ErrNoNode)
 		}
-		count, _, err := countPermits(names, p.limit)
+		count, _, err := p.limit.countPermits(names)
 		return count, err
 	})
 }

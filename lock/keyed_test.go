@@ -14,7 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/testkit"
+	"github.com/zkdocent/docent/internal/blocks/znodes"
+	"github.com/zkdocent/docent/internal/test/testkit"
 	"github.com/zkdocent/docent/lock"
 	"github.com/zkdocent/docent/zktest"
 )
@@ -79,7 +80,7 @@ func TestKeysThatAFullSessionRefusesLeaveNoNode(t *testing.T) {
 func TestKeyOf(t *testing.T) {
 	t.Parallel()
 	for _, key := range []string{"", "plain", "a/b c", "..", "100%", "\xff", "x-lock-0000000001", strings.Repeat("k", 128)} {
-		got, whole := lock.KeyOf(lock.KeyPath("/d", key))
+		got, whole := znodes.KeyOf(lock.KeyPath("/d", key))
 		assert.Equal(t, []any{key, true}, []any{got, whole})
 	}
 	for path, start := range map[string]string{
@@ -89,7 +90,7 @@ func TestKeyOf(t *testing.T) {
 		lock.KeyPath("/d", "kk"+strings.Repeat("/", 99)): "kk" + strings.Repeat("/", 20),
 		"/d/a b": "", "/d/%41": "", "/d/%zz": "", "/": "",
 	} {
-		got, whole := lock.KeyOf(path)
+		got, whole := znodes.KeyOf(path)
 		assert.Equal(t, []any{start, false}, []any{got, whole}, path)
 	}
 }

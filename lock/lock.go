@@ -5,12 +5,30 @@ import (
 	"errors"
 	"time"
 
+	"github.com/zkdocent/docent/internal/blocks/line"
 	"github.com/zkdocent/docent/recipes"
 )
 
+// A Hold is a lock that has been granted. Its methods are:
+//
+//	Release() error             lets it go; call this on every Hold, also on one that was lost
+//	Abandon() error             is Release with no wait for the server
+//	Context() context.Context   ends when it is released or lost, so do the work under this
+//	Err() error                 is nil while it lasts, and is right straight after a pause
+//	Token() int64               is its fencing token
+//	Tokens() map[string]int64   has the token of each path of a multi-lock
+//	Guard() client.Op           lets a transaction commit only while it lasts
+//	Revoked() <-chan struct{}   is closed when someone asks the holder to let go
+//	Run(ctx, fn) error          calls fn under it, and then releases it
+//
+// All recipes share the type, so you need not import the package that describes it in full:
+//
+//	go doc github.com/zkdocent/docent/recipes.Hold
+//
+// See [recipes.Hold].
+type Hold = recipes.Hold
+
 type (
-	// A Hold is a lock that has been granted. See [recipes.Hold].
-	Hold = recipes.Hold
 	// A Contender is a ticket that holds or waits. See [recipes.Contender].
 	Contender = recipes.Contender
 	// A LostError says that Do's function ran, but the lock did not last.
@@ -30,7 +48,7 @@ var (
 	ErrIncompatible = recipes.ErrIncompatible
 	// ErrOutOfOrder means that a [Multi] would have had to wait for a path while
 	// its caller holds a later one. The error also matches ErrHeld.
-	ErrOutOfOrder = recipes.ErrOutOfOrder
+	ErrOutOfOrder = line.ErrOutOfOrder
 	// ErrLimitMismatch means that a [Semaphore] is in use with another fixed limit.
 	// To change the limit while it is in use, see [NewLiveSemaphore].
 	ErrLimitMismatch = errors.New("the semaphore is in use with another limit")

@@ -4,21 +4,11 @@ import (
 	"context"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/blocks/znodes"
 	"github.com/zkdocent/docent/recipes"
 )
 
-var unnamedMutexRule = recipes.Rule{
-	Takes:     recipes.KindLock,
-	Exclusive: []recipes.Kind{recipes.KindKazooLock}, // since kazoo can be told to count ours
-	Shared:    []recipes.Kind{recipes.KindSharedLock},
-	Rivals:    []recipes.Rival{recipes.RivalSemaphore},
-}
-
-func mutexRule(recipe client.Recipe) recipes.Rule {
-	rule := unnamedMutexRule
-	rule.Recipe = recipe
-	return rule
-}
+var mutexRule = znodes.Mutex.For(client.RecipeMutex)
 
 // A Mutex is a fair, reentrant lock. It is safe for concurrent use.
 type Mutex struct{ line *recipes.Line }
@@ -26,7 +16,7 @@ type Mutex struct{ line *recipes.Line }
 // New returns the mutex at path. It is cheap and does no I/O; the path and its
 // parents are created as needed, and go again when they are not.
 func New(c *client.Client, path string, opts ...Option) *Mutex {
-	return &Mutex{recipes.NewLine(c, path, mutexRule(client.RecipeMutex), opts...)}
+	return &Mutex{recipes.NewLine(c, path, recipes.Rule(mutexRule), opts...)}
 }
 
 // Path returns the mutex's path.
@@ -44,7 +34,7 @@ func (m *Mutex) TryAcquire(ctx context.Context) (*Hold, error) { return m.line.T
 // function's context ends with ctx, or when the lock is lost; in that case the
 // error is a [*LostError], which matches [ErrLost] and carries fn's result.
 //
-// Calls of Do that re-enter the same hold from several goroutines take turns.
+// Calls of Do that re-enter the same hold from several goroutines run one at a time.
 func (m *Mutex) Do(ctx context.Context, fn func(context.Context) error, opts ...Option) error {
 	return m.line.Do(ctx, fn, opts...)
 }

@@ -49,7 +49,7 @@ func NewSemaphore(c *client.Client, path string, n int, opts ...Option) *Semapho
 // no permit away, and admits no one until there is room, so zero pauses the semaphore.
 //
 // The semaphore never writes the counter, so set it first. While it is missing, negative or
-// malformed, a caller whose turn has come fails with [ErrBadLimit].
+// malformed, the next caller in line fails with [ErrBadLimit].
 //
 // It can share path with [NewSemaphore], whatever the n. Each caller heeds its own limit.
 //
@@ -129,10 +129,11 @@ func (s *Semaphore) Contenders(ctx context.Context) ([]Contender, error) {
 	if s.invalid != nil {
 		return nil, s.fail("list contenders of", s.invalid)
 	}
-	contenders, err := permitsOf(s.client, s.path).Contenders(ctx)
-	if err == nil {
-		contenders, err = s.contenders(ctx, contenders)
+	permits, err := s.permits(ctx)
+	if err != nil {
+		return nil, s.fail("list contenders of", err)
 	}
+	contenders, err := s.contenders(ctx, permits)
 	if err != nil {
 		return nil, s.fail("list contenders of", err)
 	}

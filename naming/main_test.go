@@ -3,7 +3,7 @@ package naming_test
 import (
 	"testing"
 
-	"github.com/zkdocent/docent/internal/testkit"
+	"github.com/zkdocent/docent/internal/test/testkit"
 )
 
 func TestMain(m *testing.M) { testkit.Main(m) }

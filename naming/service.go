@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/blocks/calls"
 	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/internal/latest"
-	"github.com/zkdocent/docent/internal/session"
 	"github.com/zkdocent/docent/recipes"
 )
 
@@ -77,7 +77,7 @@ func (r *Registry) Watch(ctx context.Context, name string, opts ...Option) (*Ser
 	s := &Service{
 		options: r.options.with(opts), logger: r.client.Logger(),
 		noInstance:  &client.Error{Op: "pick from", Path: dir, Err: ErrNoInstance},
-		outageGrace: session.CallerOf(r.client).Config().Timeout,
+		outageGrace: calls.SessionTimeout(r.client),
 	}
 	if s.options.picker == nil {
 		return nil, &client.Error{Op: "watch", Path: dir, Err: fmt.Errorf("%w: the picker is nil", client.ErrBadArguments)}

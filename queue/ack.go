@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/blocks/calls"
 )
 
 // Ack removes all the items, or none. It fails with [ErrLost] if the claim on
@@ -37,7 +38,7 @@ func (q store) ack(ctx context.Context, items ...*Item) error {
 func (q store) remove(items []*Item, commit func([]client.Op) error) error {
 	given := make(map[*Item]bool, len(items))
 	for i, it := range items {
-		if !it.taken() || !q.sameClient(it.queue.store) || it.queue.dir != q.dir || given[it] {
+		if !it.taken() || !calls.SameClient(q.client, it.queue.client) || it.queue.dir != q.dir || given[it] {
 			return fmt.Errorf("%w: item %d is repeated, or not from this queue", client.ErrBadArguments, i)
 		}
 		given[it] = true
@@ -62,7 +63,7 @@ func (q store) tryRemove(items []*Item, commit func([]client.Op) error) error {
 		if err := it.hold.Err(); errors.Is(err, ErrLost) { // perhaps with an enclosing hold
 			return err
 		}
-		ops = append(ops, client.ReleaseOp(it.claim), client.DeleteOp(q.itemPath(it.entry.name), client.AnyVersion))
+		ops = append(ops, calls.ReleaseOp(it.claim), client.DeleteOp(q.itemPath(it.entry.name), client.AnyVersion))
 	}
 	if err := commit(ops); err != nil {
 		return err

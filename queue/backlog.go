@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/blocks/calls"
 	"github.com/zkdocent/docent/internal/errs"
-	"github.com/zkdocent/docent/recipes"
 )
 
 // A backlog is what a Queue knows of the items and their claims, so that a take need not list.
@@ -68,7 +68,7 @@ func (b *backlog) listClaims(ctx context.Context) error {
 		b.claims[name] = true
 	}
 	if stat.Czxid == 0 && q.framed {
-		return q.createPersistent(ctx, q.claims)
+		return calls.Ensure(ctx, q.client, q.claims, nil)
 	}
 	return nil
 }
@@ -76,7 +76,7 @@ func (b *backlog) listClaims(ctx context.Context) error {
 // children returns nothing for a missing directory.
 func (b *backlog) children(ctx context.Context, dir string) ([]string, client.Stat, error) {
 	if b.follower != nil && !b.follower.hasEvents() {
-		names, stat, watch, err := recipes.WatchChildren(ctx, b.queue.client, dir)
+		names, stat, watch, err := calls.WatchChildren(ctx, b.queue.client, dir)
 		b.follower.endWith(watch)
 		return names, stat, err
 	}
@@ -173,7 +173,7 @@ var errReplaced = errors.New("the queue was deleted since it was listed")
 // verify makes sure that r is under the queue that was listed. A queue that has
 // been reaped and created again uses the same names for other items.
 func (b *backlog) verify(ctx context.Context, r *client.Receipt) error {
-	if r.Generation() == b.verified {
+	if calls.Generation(r) == b.verified {
 		return nil
 	}
 	_, stat, err := b.queue.client.Exists(ctx, b.queue.dir)
@@ -185,6 +185,6 @@ func (b *backlog) verify(ctx context.Context, r *client.Receipt) error {
 		b.stopFollowing()
 		return errReplaced
 	}
-	b.verified = r.Generation()
+	b.verified = calls.Generation(r)
 	return nil
 }

@@ -5,8 +5,8 @@ import (
 	"errors"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/blocks/calls"
 	"github.com/zkdocent/docent/internal/errs"
-	"github.com/zkdocent/docent/internal/owned"
 	"github.com/zkdocent/docent/recipes"
 )
 
@@ -51,22 +51,19 @@ func contested(err error) bool {
 func (t *taker) claim(ctx context.Context, batch []candidate) ([]*Item, error) {
 	q := t.queue
 	var ops []client.Op
-	for _, c := range batch {
+	items := make([]*Item, len(batch))
+	for i, c := range batch {
+		items[i] = &Item{ID: c.name, Data: c.items[0], Attempts: c.attempts + 1, queue: q, entry: c.entry}
 		item := q.itemPath(c.name)
 		ops = append(ops,
 			client.SetOp(item, c.data, c.version),
-			client.CreateNodeOp(q.claimPath(c.name), nil, client.CheckOp(item, c.version+1)))
+			calls.CreateNodeOp(&items[i].claim, q.claimPath(c.name), nil, client.CheckOp(item, c.version+1)))
 	}
-	results, err := t.commit(ctx, ops)
-	if err != nil {
+	if err := t.commit(ctx, ops); err != nil {
 		return nil, err
 	}
-	items := make([]*Item, len(batch))
 	for i, c := range batch {
-		items[i] = &Item{
-			ID: c.name, Data: c.items[0], Attempts: c.attempts + 1, queue: q, entry: c.entry, claim: results[i*opsPerItem+1].Node,
-			tally: tally{stored: c.data, version: c.version + 1, generation: q.choice.generation},
-		}
+		items[i].tally = tally{stored: c.data, version: c.version + 1, generation: q.choice.generation}
 	}
 	return items, nil
 }
@@ -86,7 +83,7 @@ func unwritable(batch []candidate, err error) *candidate {
 
 func (t *taker) split(ctx context.Context, c candidate) error {
 	b := &t.queue.choice
-	_, err := t.commit(ctx, t.queue.splitOps(c))
+	err := t.commit(ctx, t.queue.splitOps(c))
 	switch b.run = nil; {
 	case errors.Is(err, ErrTooLarge):
 		return b.reject(c, err)
@@ -99,17 +96,16 @@ func (t *taker) split(ctx context.Context, c candidate) error {
 // commit applies ops only to the queue that the backlog was read from, and not
 // to a later one with the same names. Once they are sent it waits for the
 // outcome, since a claim that lands late must be refunded.
-func (t *taker) commit(ctx context.Context, ops []client.Op) (results []client.Result, err error) {
+func (t *taker) commit(ctx context.Context, ops []client.Op) error {
 	q := t.queue
-	err = q.useReceipt(ctx, func(r *client.Receipt) error {
+	return q.useReceipt(ctx, func(r *client.Receipt) error {
 		if err := q.choice.verify(ctx, r); err != nil {
 			return err
 		}
-		(*owned.Receipt)(r).AwaitOutcome()
-		results, err = q.client.Multi(ctx, append(ops, r.Op())...)
+		calls.AwaitOutcome(r)
+		_, err := q.client.Multi(ctx, append(ops, r.Op())...)
 		return err
 	})
-	return results, err
 }
 
 func (t *taker) deliver(ctx context.Context, items []*Item) ([]*Item, error) {

@@ -10,9 +10,9 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/blocks/again"
+	"github.com/zkdocent/docent/internal/blocks/calls"
 	"github.com/zkdocent/docent/internal/errs"
-	"github.com/zkdocent/docent/internal/wire"
-	"github.com/zkdocent/docent/recipes"
 	"github.com/zkdocent/docent/retry"
 )
 
@@ -92,7 +92,7 @@ func (p *pool) validate() error {
 		return nil
 	case d.attempts < 1:
 		problem = "an item must get 1 attempt or more"
-	case d.queue == nil || !d.queue.sameClient(p.queue.store) || d.queue.dir == p.queue.dir:
+	case d.queue == nil || !calls.SameClient(d.queue.client, p.queue.client) || d.queue.dir == p.queue.dir:
 		problem = "the dead-letter queue must be another queue on the same client"
 	default:
 		return d.queue.invalid
@@ -133,8 +133,8 @@ func (p *pool) run(ctx context.Context) error {
 // whatever has filled it lets go.
 func (p *pool) take(ctx context.Context, limit int) (items []*Item, err error) {
 	c := p.queue.client.Patient()
-	sessionFull := func(err error) bool { return errors.Is(err, wire.ErrSessionFull) }
-	err = recipes.Repeat(ctx, c, sessionFull, func() error {
+	sessionFull := func(err error) bool { return errors.Is(err, calls.ErrSessionFull) }
+	err = again.Repeat(ctx, c, sessionFull, func() error {
 		items, err = (&taker{queue: p.queue, limit: limit, backoff: &p.backoff}).take(ctx, c)
 		return err
 	})

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/testkit"
+	"github.com/zkdocent/docent/internal/test/testkit"
 	"github.com/zkdocent/docent/lock"
 	"github.com/zkdocent/docent/queue"
 	"github.com/zkdocent/docent/zktest"

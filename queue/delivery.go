@@ -64,7 +64,7 @@ func (p *pool) call(ctx context.Context, it *Item) (err error) {
 func (p *pool) moveToDeadLetters(it *Item, data []byte) {
 	dead := p.deadLetter.queue
 	err := p.queue.remove([]*Item{it}, func(ops []client.Op) error {
-		return dead.put(it.Context(), dead.client.Patient(), dead.defaultMark(), [][]byte{data}, ops...)
+		return dead.put(it.Context(), dead.patientPuts, dead.defaultMark(), [][]byte{data}, ops...)
 	})
 	if err != nil {
 		p.warn("cannot move an item to the dead-letter queue; it is kept", "item", it.ID, "to", dead.dir, "error", err)

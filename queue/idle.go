@@ -9,6 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/blocks/calls"
 )
 
 const (
@@ -39,7 +40,7 @@ func (i *idler) join(ctx context.Context, q *Queue, queueExists bool) {
 	}
 	i.leave()
 	if q.framed && !queueExists { // or the first put would have every idler list it
-		_ = q.createPersistent(ctx, q.dir)
+		_ = calls.Ensure(ctx, q.client, q.dir, nil)
 	}
 	if session, err := q.client.Session(ctx); err == nil {
 		i.joined = true

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/blocks/znodes"
 	"github.com/zkdocent/docent/internal/sequence"
-	"github.com/zkdocent/docent/recipes"
 )
 
 const (
@@ -117,7 +117,7 @@ func (l layout) parse(names []string, stat client.Stat) ([]*entry, error) {
 			entries = append(entries, e)
 		} else if parseName(name, other) != nil {
 			return nil, fmt.Errorf("%w: found %q (see WithLockPath)", ErrIncompatible, name)
-		} else if sequential(name, stat) && !recipes.IsKeep(name) {
+		} else if sequential(name, stat) && !znodes.IsKeep(name) {
 			return nil, fmt.Errorf("%w: found %q, a sequential node of another protocol", ErrIncompatible, name)
 		}
 	}

@@ -5,15 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/combine"
+	"github.com/zkdocent/docent/internal/blocks/calls"
+	"github.com/zkdocent/docent/internal/blocks/combine"
 	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/internal/sequence"
+	"github.com/zkdocent/docent/internal/share"
 )
 
 // A write goes out with no look at the queue's length if the producer has known within the
@@ -30,9 +31,6 @@ const lastSequence = sequence.Last - 1<<20
 // A producer makes all of one client's puts to one queue. It has one write under way at a
 // time, so it cannot take the queue past its bound.
 type producer struct {
-	store   store
-	writers sync.Map // a *combine.Writer for each view of the client, since they wait differently
-
 	writing *semaphore.Weighted // guards count, and is held through a write
 	count   count
 }
@@ -53,20 +51,20 @@ type count struct {
 	at         time.Time // at this time
 }
 
-var producers combine.Shared[store, producer]
-
-func producerFor(q store) *producer {
-	return producers.For(q.patient(), func() *producer { return &producer{store: q, writing: semaphore.NewWeighted(1)} })
+// A producerKey is the same for the Queue values of one client that can share their writes.
+type producerKey struct {
+	layout
+	maxBacklog int
 }
 
-func (p *producer) writerFor(c *client.Client) *combine.Writer[*batch] {
-	w, ok := p.writers.Load(c)
-	if !ok {
-		q := p.store
-		q.client = c
-		w, _ = p.writers.LoadOrStore(c, p.newWriter(q))
-	}
-	return w.(*combine.Writer[*batch])
+// writerFor returns the writer for puts that wait as the store's client does. A client's patient
+// view has a writer of its own, but the same producer.
+func writerFor(q store) *combine.Writer[*batch] {
+	key := producerKey{q.layout, q.maxBacklog}
+	p := share.Keep(calls.Shared(q.client.Patient()), key, func() *producer {
+		return &producer{writing: semaphore.NewWeighted(1)}
+	})
+	return share.Keep(calls.Shared(q.client), key, func() *combine.Writer[*batch] { return p.newWriter(q) })
 }
 
 func (p *producer) newWriter(q store) *combine.Writer[*batch] {
@@ -84,7 +82,7 @@ func (p *producer) newWriter(q store) *combine.Writer[*batch] {
 func (p *producer) write(ctx context.Context, q store, r *client.Receipt, round *combine.Round[*batch]) error {
 	known := p.count
 	p.count = count{} // unless the write tells more
-	if known.generation != r.Generation() || time.Since(known.at) > countLife || known.most+ampleRoom >= q.maxBacklog {
+	if known.generation != calls.Generation(r) || time.Since(known.at) > countLife || known.most+ampleRoom >= q.maxBacklog {
 		known = count{}
 	}
 	for limit, read := maxBatch, false; ; {
@@ -93,7 +91,7 @@ func (p *producer) write(ctx context.Context, q store, r *client.Receipt, round 
 			if err != nil {
 				return err
 			}
-			known, read = count{r.Generation(), max(stat.NumChildren-1, 0), creations(stat), time.Now()}, true // less the work directory
+			known, read = count{calls.Generation(r), max(stat.NumChildren-1, 0), creations(stat), time.Now()}, true // less the work directory
 		}
 		tx := putTx{store: q, count: known, limit: limit}
 		round.Gather(tx.add)

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/blocks/calls"
+	"github.com/zkdocent/docent/internal/blocks/combine"
 )
 
 // Put appends all the items in order, or none. It fails with [ErrFull] if they
@@ -18,7 +20,7 @@ import (
 // Combined calls still succeed or fail each as a whole, through any number of Queue values. If
 // someone deletes the queue while a put is in doubt, it fails with [ErrOutcomeUnknown].
 func (q *Queue) Put(ctx context.Context, items ...[]byte) error {
-	return q.fail("put in", q.put(ctx, q.client, q.defaultMark(), items))
+	return q.fail("put in", q.put(ctx, q.puts, q.defaultMark(), items))
 }
 
 // PutPriority is Put for a queue made [WithPriorities]. The lowest goes first.
@@ -26,7 +28,7 @@ func (q *Queue) PutPriority(ctx context.Context, priority int32, items ...[]byte
 	if !q.prioritized {
 		return q.fail("put in", fmt.Errorf("%w: a priority needs WithPriorities", client.ErrBadArguments))
 	}
-	return q.fail("put in", q.put(ctx, q.client, priorityMark(priority), items))
+	return q.fail("put in", q.put(ctx, q.puts, priorityMark(priority), items))
 }
 
 // PutAt is Put for a queue made [WithDelays]. The items are not delivered before
@@ -35,11 +37,11 @@ func (q *Queue) PutAt(ctx context.Context, due time.Time, items ...[]byte) error
 	if !q.delayed {
 		return q.fail("put in", fmt.Errorf("%w: a delay needs WithDelays", client.ErrBadArguments))
 	}
-	return q.fail("put in", q.put(ctx, q.client, dueMark(due.Add(time.Millisecond-1)), items))
+	return q.fail("put in", q.put(ctx, q.puts, dueMark(due.Add(time.Millisecond-1)), items))
 }
 
-// put waits for a connection as c does, and commits the steps in also with the items.
-func (q *Queue) put(ctx context.Context, c *client.Client, mark string, items [][]byte, also ...client.Op) error {
+// put commits the steps in also with the items.
+func (q *Queue) put(ctx context.Context, writer *combine.Writer[*batch], mark string, items [][]byte, also ...client.Op) error {
 	if q.invalid != nil || len(items) == 0 {
 		return q.invalid
 	}
@@ -48,16 +50,16 @@ func (q *Queue) put(ctx context.Context, c *client.Client, mark string, items []
 		if limit := q.maxItemSize(); len(item) > limit {
 			return fmt.Errorf("item %d of %d bytes is %w: the limit is %d", i, len(item), ErrTooLarge, limit)
 		}
-		if b.size += len(item); b.size > c.MaxRequestSize() {
-			return fmt.Errorf("the batch is %w: the limit is %d bytes", ErrTooLarge, c.MaxRequestSize())
+		if b.size += len(item); b.size > calls.MaxRequestSize(q.client) {
+			return fmt.Errorf("the batch is %w: the limit is %d bytes", ErrTooLarge, calls.MaxRequestSize(q.client))
 		}
 	}
-	return q.producer.writerFor(c).Do(ctx, b)
+	return writer.Do(ctx, b)
 }
 
 // maxItemSize leaves room for the rest of a claim, which rewrites the item, and
 // of a move to a dead-letter queue.
 func (q store) maxItemSize() int {
-	limit := q.client.MaxRequestSize()
+	limit := calls.MaxRequestSize(q.client)
 	return limit - min(limit/2, 16<<10)
 }

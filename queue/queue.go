@@ -9,6 +9,8 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/blocks/combine"
+	"github.com/zkdocent/docent/internal/blocks/hold"
 	"github.com/zkdocent/docent/recipes"
 )
 
@@ -67,8 +69,8 @@ func WithMaxBacklog(n int) Option { return func(q *Queue) { q.maxBacklog = n } }
 // consumers in one process should share it.
 type Queue struct {
 	store
-	producer *producer
-	named    *client.Client // for hooks. The store's has no name, so that queues of any name share a producer.
+	puts        *combine.Writer[*batch] // waits for a connection as the queue's client does
+	patientPuts *combine.Writer[*batch]
 
 	takeLock   *semaphore.Weighted // lets one Take at a time wait for an item, so that one wakes
 	choiceLock *semaphore.Weighted // guards choice, and is never held during a wait for an item
@@ -79,8 +81,7 @@ type Queue struct {
 func New(c *client.Client, path string, opts ...Option) *Queue {
 	const unset = -1 << 31
 	q := &Queue{
-		store:    store{layout: layout{dir: path}, client: c.Named(""), maxBacklog: unset},
-		named:    c,
+		store:    store{layout: layout{dir: path}, client: c, maxBacklog: unset},
 		takeLock: semaphore.NewWeighted(1), choiceLock: semaphore.NewWeighted(1),
 	}
 	for _, opt := range opts {
@@ -93,8 +94,10 @@ func New(c *client.Client, path string, opts ...Option) *Queue {
 		q.maxBacklog = q.listableBacklog()
 	}
 	q.invalid = q.validate()
-	q.producer, q.choice = producerFor(q.store), newChoice(q)
-	c.Report(context.Background(), client.Event{Kind: client.HoldsChanged, Recipe: client.RecipeQueue})
+	q.puts = writerFor(q.store)
+	q.patientPuts = writerFor(q.patient())
+	q.choice = newChoice(q)
+	hold.Announce(c, client.RecipeQueue)
 	return q
 }
 

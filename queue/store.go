@@ -5,8 +5,8 @@ import (
 	"errors"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/blocks/calls"
 	"github.com/zkdocent/docent/internal/errs"
-	"github.com/zkdocent/docent/internal/wire"
 )
 
 // A store reads and writes a queue's znodes. It remembers nothing, so it can be copied.
@@ -22,8 +22,6 @@ func (q store) patient() store {
 	q.client = q.client.Patient()
 	return q
 }
-
-func (q store) sameClient(other store) bool { return q.client.Patient() == other.client.Patient() }
 
 // entries lists the items. A missing queue has none.
 func (q store) entries(ctx context.Context) ([]*entry, error) {
@@ -50,20 +48,11 @@ func (q store) useReceipt(ctx context.Context, write func(*client.Receipt) error
 		return err
 	}
 	if q.framed {
-		if err := q.createPersistent(ctx, q.dir); err != nil {
+		if err := calls.Ensure(ctx, q.client, q.dir, nil); err != nil {
 			return err
 		}
 	}
 	return q.client.UseReceipt(ctx, q.workDir(), write, client.WithContainerParents())
-}
-
-// createPersistent makes a directory that DistributedQueue expects to stay.
-func (q store) createPersistent(ctx context.Context, dir string) error {
-	_, err := wire.Resend(ctx, func() error {
-		_, err := q.client.Create(ctx, dir, nil, client.WithContainerParents())
-		return err
-	})
-	return errs.Ignore(err, client.ErrNodeExists)
 }
 
 func (q store) fail(op string, err error) error {

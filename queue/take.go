@@ -9,9 +9,10 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/blocks/again"
+	"github.com/zkdocent/docent/internal/blocks/calls"
+	"github.com/zkdocent/docent/internal/blocks/hold"
 	"github.com/zkdocent/docent/internal/errs"
-	"github.com/zkdocent/docent/internal/owned"
-	"github.com/zkdocent/docent/internal/wire"
 	"github.com/zkdocent/docent/recipes"
 	"github.com/zkdocent/docent/retry"
 )
@@ -79,11 +80,11 @@ type taker struct {
 // take waits for connections as c does. Its calls use the queue's own client, so that
 // nobody has the choice through an outage for longer than the retry policy allows.
 func (t *taker) take(ctx context.Context, c *client.Client) ([]*Item, error) {
-	stopwatch := recipes.StartWait(t.queue.named, client.RecipeQueue, t.queue.dir)
+	stopwatch := hold.StartWait(t.queue.client, client.RecipeQueue, t.queue.dir)
 	items, err := t.awaitClaims(ctx, c)
 	stopwatch.EndWait(ctx, err)
 	for _, it := range items {
-		stopwatch.Follow(it.hold)
+		stopwatch.Follow((*hold.Hold)(it.hold))
 	}
 	return items, err
 }
@@ -105,7 +106,7 @@ func (t *taker) awaitClaims(ctx context.Context, c *client.Client) (items []*Ite
 	defer t.finish(&items)
 	err = recipes.Rejoin(ctx, c, func(*client.Session) (waited bool, err error) {
 		for err == nil && len(items) == 0 {
-			_, err = wire.Resend(ctx, func() (err error) { // a claim in doubt is given back, or goes with its session
+			_, err = again.Redo(ctx, func() (err error) { // a claim in doubt is given back, or goes with its session
 				items, err = t.try(ctx)
 				return errs.Ignore(err, errReplaced)
 			})
@@ -134,13 +135,13 @@ func (t *taker) try(ctx context.Context) ([]*Item, error) {
 		return nil, errs.FromContext(ctx)
 	}
 	if c.serves(t.limit, t.backoff) {
-		return t.takeApart(ctx, false)
+		return t.claimInBackground(ctx, false)
 	}
 	alarm, err := t.look(ctx)
 	if err != nil {
 		c.run = nil
 	} else if len(c.run) > 0 {
-		return t.takeApart(ctx, true)
+		return t.claimInBackground(ctx, true)
 	}
 	follower, queueExists := c.follower, c.generation != 0
 	var wait func(context.Context)
@@ -211,10 +212,10 @@ func (t *taker) refill(ctx context.Context, list bool) error {
 	return t.queue.choice.fill(ctx, t.limit)
 }
 
-// takeApart runs takeFromRun apart from its caller, who can then leave while a
+// claimInBackground runs takeFromRun apart from its caller, who can then leave while a
 // claim is on its way. That ends with the client at the latest. It needs the
 // choice's lock, and releases it.
-func (t *taker) takeApart(ctx context.Context, fresh bool) ([]*Item, error) {
+func (t *taker) claimInBackground(ctx context.Context, fresh bool) ([]*Item, error) {
 	q := t.queue
 	claimed, failed := make(chan []*Item), make(chan error, 1)
 	go func() {
@@ -254,6 +255,6 @@ func (q *Queue) giveBack(items []*Item) {
 	ctx, cancel := context.WithTimeout(context.Background(), items[0].claim.Session().Timeout())
 	defer cancel()
 	for _, it := range items {
-		(*owned.Node)(it.claim).AwaitRemoval(ctx)
+		calls.AwaitRemoval(ctx, it.claim)
 	}
 }

@@ -62,7 +62,11 @@ func ExampleContest() {
 			if !bid.Wait {
 				return nil, recipes.ErrHeld
 			}
-			return bid.Session.WatchNodes(ctx, seat)
+			_, _, watch, err := bid.Session.GetW(ctx, seat)
+			if errors.Is(err, client.ErrNoNode) {
+				err = nil // The seat has just become free. A nil watch makes Until try again at once.
+			}
+			return []*client.Watch{watch}, err
 		})
 		return node, err
 	}

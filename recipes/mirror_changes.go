@@ -2,9 +2,10 @@ package recipes
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/chans"
+	"github.com/zkdocent/docent/internal/blocks/mirror"
 )
 
 // A ChangeKind says what has happened to a node.
@@ -44,49 +45,24 @@ type Update struct {
 	Partial bool
 }
 
-// A feed is one reader's backlog, under the mirror's mutex. It cannot outgrow
-// the nodes that the reader knows plus those that exist.
-type feed struct {
-	seen map[string]*client.Entry // of each node that has changed since; nil if it is new
-	news chans.Bell
+func updateOf(u mirror.Update) Update {
+	update := Update{Stale: u.Stale, Partial: u.Partial}
+	update.Changes = slices.Grow(update.Changes, len(u.Differences))
+	for _, d := range u.Differences {
+		update.Changes = append(update.Changes, changeOf(d))
+	}
+	return update
 }
 
-func (f *feed) note(path string, old, current *client.Entry) {
-	if seen, noted := f.seen[path]; noted {
-		old = seen
-	}
-	if old == current {
-		delete(f.seen, path)
-	} else {
-		f.seen[path] = old
-	}
-}
-
-func changeOf(path string, old, current *client.Entry) Change {
+func changeOf(d mirror.Difference) Change {
 	switch {
-	case old == nil:
-		return Change{Kind: NodeAdded, Path: path, New: *current}
-	case current == nil:
-		return Change{Kind: NodeRemoved, Path: path, Old: *old}
-	case old.Err == nil && current.Err == nil && !sameNode(old.Stat, current.Stat):
-		return Change{NodeRecreated, path, *old, *current}
+	case d.Old == nil:
+		return Change{Kind: NodeAdded, Path: d.Path, New: *d.New}
+	case d.New == nil:
+		return Change{Kind: NodeRemoved, Path: d.Path, Old: *d.Old}
+	case d.Old.Err == nil && d.New.Err == nil && !mirror.SameNode(d.Old.Stat, d.New.Stat):
+		return Change{NodeRecreated, d.Path, *d.Old, *d.New}
 	default:
-		return Change{NodeUpdated, path, *old, *current}
+		return Change{NodeUpdated, d.Path, *d.Old, *d.New}
 	}
-}
-
-// A rebuilt ensemble uses zxids over again, so they are only ever compared for
-// equality, and together with the time.
-func sameNode(a, b client.Stat) bool { return a.Czxid == b.Czxid && a.Created.Equal(b.Created) }
-
-func sameData(a, b client.Stat) bool {
-	return sameNode(a, b) && a.Mzxid == b.Mzxid && a.Modified.Equal(b.Modified)
-}
-
-// sameEntry takes any two errors for the same, as a reader can do nothing with either.
-func sameEntry(a, b *client.Entry) bool {
-	if a == nil || b == nil {
-		return a == b
-	}
-	return (a.Err == nil) == (b.Err == nil) && sameData(a.Stat, b.Stat)
 }

@@ -7,6 +7,8 @@ import (
 	"sync"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/blocks/again"
+	"github.com/zkdocent/docent/internal/blocks/calls"
 	"github.com/zkdocent/docent/internal/chans"
 	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/internal/latest"
@@ -44,7 +46,7 @@ type Presence struct {
 // not wait; see [Presence.Wait]. It runs until it or the client is closed.
 func NewPresence(c *client.Client, path string, data []byte) (*Presence, error) {
 	p := &Presence{client: c, path: path, data: bytes.Clone(data), wake: chans.NewBell()}
-	if err := c.ValidateCreate(path, data); err != nil {
+	if err := calls.ValidateCreate(c, path, data); err != nil {
 		return nil, err
 	}
 	p.life, p.stop = context.WithCancel(context.Background())
@@ -68,7 +70,7 @@ func (p *Presence) Wait(ctx context.Context) error {
 }
 
 func (p *Presence) wait(ctx context.Context) error {
-	if err := awaitConnection(ctx, p.life, p.client); err != nil {
+	if err := again.AwaitConnection(ctx, p.life, p.client); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancel(ctx)
@@ -88,12 +90,12 @@ func (p *Presence) wait(ctx context.Context) error {
 // Set replaces the data, and waits as Wait does. After an error that matches
 // [client.ErrOutcomeUnknown], the data is written as soon as it can be.
 func (p *Presence) Set(ctx context.Context, data []byte) error {
-	if err := p.client.ValidateCreate(p.path, data); err != nil {
+	if err := calls.ValidateCreate(p.client, p.path, data); err != nil {
 		return err
 	}
 	err := errs.FromContext(ctx)
 	if p.life.Err() != nil {
-		err = whyStopped(p.client)
+		err = again.WhyStopped(p.client)
 	}
 	if err == nil {
 		p.want(bytes.Clone(data))
@@ -124,7 +126,8 @@ func (p *Presence) Close() error {
 func (p *Presence) want(data []byte) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.data = data; p.life.Err() == nil {
+	p.data = data
+	if p.life.Err() == nil {
 		p.epoch++
 		p.status.Set(PresenceStatus{Err: p.status.Get().Err})
 		p.wake.Ring()

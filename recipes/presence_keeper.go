@@ -9,7 +9,10 @@ import (
 	"time"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/blocks/again"
+	"github.com/zkdocent/docent/internal/blocks/mirror"
 	"github.com/zkdocent/docent/internal/errs"
+	"github.com/zkdocent/docent/internal/wire"
 )
 
 // rememberedSessions bounds the former sessions whose leftover node a keeper
@@ -23,8 +26,8 @@ type keeper struct {
 	node     *client.Node
 	sessions []int64 // in which it has tried to create the node
 
-	rival      client.Stat // the other owner's node that it last met,
-	rivalSince time.Time   // and when it first did
+	rival      client.Stat // of the other owner's node that it last met
+	rivalSince time.Time   // when it first met that node
 
 	logged string // the last error that it has logged
 }
@@ -36,17 +39,20 @@ func (k *keeper) run() {
 		watch, err := k.reconcile(ctx, data, epoch)
 		return epoch, watch, err
 	}
-	_ = tracker[uint64]{client: k.client, read: read, report: k.note, wake: k.wake}.run(k.life) // finish says why it ended
+	tracker := again.Tracker[uint64]{Client: k.client, Read: read, Report: k.note, Wake: k.wake}
+	_ = tracker.Run(k.life) // The last status, which finish sets, says why it has ended.
 }
 
 // note turns the outcome of one check into a status.
 func (k *keeper) note(epoch uint64, err error) {
+	if needsAnotherLook(err) {
+		return
+	}
 	switch {
 	case err == nil:
 		k.logged = ""
 		k.report(epoch, PresenceStatus{Current: true})
-	case isSetback(err):
-	case errors.Is(err, client.ErrConnectionLost): // which is so whatever the data is
+	case errors.Is(err, client.ErrConnectionLost): // This status holds for the newest data too.
 		_, epoch = k.goal()
 		k.report(epoch, PresenceStatus{Err: err})
 	default:
@@ -63,9 +69,9 @@ var (
 	errMayExpire = errors.New("waiting for it to expire")
 )
 
-// isSetback reports whether another look is all that err calls for.
-func isSetback(err error) bool {
-	return errs.IsAny(err, errOvertaken, client.ErrNoNode, client.ErrBadVersion, client.ErrOutcomeUnknown, client.ErrSessionExpired)
+// needsAnotherLook reports whether err says only that the node is not as the keeper last saw it.
+func needsAnotherLook(err error) bool {
+	return errs.IsAny(err, errOvertaken, client.ErrNoNode, client.ErrBadVersion) || (wire.InDoubt | wire.Evicted).Covers(err)
 }
 
 func (k *keeper) finish() {
@@ -77,7 +83,7 @@ func (k *keeper) finish() {
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.status.Set(PresenceStatus{Err: whyStopped(k.client), lasting: true})
+	k.status.Set(PresenceStatus{Err: again.WhyStopped(k.client), lasting: true})
 	k.status.Close()
 }
 
@@ -121,11 +127,13 @@ func (k *keeper) create(ctx context.Context, session *client.Session, data []byt
 		k.sessions = append(k.sessions[max(0, len(k.sessions)+1-rememberedSessions):], session.ID())
 	}
 	var err error
-	if k.node, err = session.CreateNode(ctx, k.path, data); !errors.Is(err, client.ErrNodeExists) {
+	k.node, err = session.CreateNode(ctx, k.path, data)
+	if !errors.Is(err, client.ErrNodeExists) {
 		return nil, err
 	}
 	exists, stat, watch, err := session.ExistsW(ctx, k.path)
-	switch owner := stat.EphemeralOwner; {
+	owner := stat.EphemeralOwner
+	switch {
 	case err != nil:
 		return nil, err
 	case !exists:
@@ -138,7 +146,7 @@ func (k *keeper) create(ctx context.Context, session *client.Session, data []byt
 		// A delete goes by path, and could hit a rival's node if this one expired first.
 		return watch, fmt.Errorf("the node of a former session still stands; %w", errMayExpire)
 	}
-	if !sameNode(k.rival, stat) {
+	if !mirror.SameNode(k.rival, stat) {
 		k.rival, k.rivalSince = stat, time.Now()
 	}
 	err = fmt.Errorf("%w: session %#x", ErrTaken, uint64(stat.EphemeralOwner))

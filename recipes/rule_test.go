@@ -8,7 +8,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/testkit"
+	"github.com/zkdocent/docent/internal/blocks/line"
+	"github.com/zkdocent/docent/internal/blocks/znodes"
+	"github.com/zkdocent/docent/internal/test/testkit"
 	"github.com/zkdocent/docent/recipes"
 	"github.com/zkdocent/docent/zktest"
 )
@@ -64,13 +66,6 @@ func TestAnUnlistedKindIsNotTakenForASharedOne(t *testing.T) {
 	}
 }
 
-func TestTheIDOfATicketIsNoPartOfItsKind(t *testing.T) {
-	rule := recipes.Rule{Takes: "job-", Shared: []recipes.Kind{"db-job-"}}
-	contenders := rule.Contenders([]client.Entry{{Path: "/l/_c_01234567-89ab-8def-8123-4567890123db-job-0000000001"}})
-	require.Len(t, contenders, 1)
-	assert.Equal(t, rule.Takes, contenders[0].Kind)
-}
-
 func TestBadRulesAreRefused(t *testing.T) {
 	t.Parallel()
 	ctx, c := testkit.Context(t), zktest.Connect(t, zktest.Chroot(t))
@@ -80,10 +75,10 @@ func TestBadRulesAreRefused(t *testing.T) {
 		`"a/b-" has a slash`:            {Takes: "job-", Exclusive: []recipes.Kind{"a/b-"}},
 		"U+000A":                        {Takes: "job\n"},
 		"both shared and exclusive":     {Takes: "job-", Shared: job, Exclusive: job},
-		`would be read as "fixed-job-"`: {Takes: "job-", Replaceable: job, Shared: []recipes.Kind{"fixed-job-"}},
+		`would be read as "d-__WRIT__"`: {Takes: recipes.KindWrite, Shared: []recipes.Kind{"d-__WRIT__"}},
 	} {
 		_, lineErr := recipes.NewLine(c, "/a", rule).TryAcquire(ctx)
-		_, linesErr := recipes.NewLines(c, []string{"/b", "/c"}, rule).TryAcquire(ctx)
+		_, linesErr := line.NewMulti(c, []string{"/b", "/c"}, znodes.Rule(rule)).Contest().TryAcquire(ctx)
 		for _, err := range []error{lineErr, linesErr} {
 			assert.ErrorIs(t, err, client.ErrBadArguments, cause)
 			assert.ErrorContains(t, err, cause)

@@ -9,9 +9,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/blocks/again"
 	"github.com/zkdocent/docent/internal/latest"
-	"github.com/zkdocent/docent/internal/testkit"
-	"github.com/zkdocent/docent/recipes"
+	"github.com/zkdocent/docent/internal/test/testkit"
 )
 
 func TestTrackReportsStatesOutagesAndErrors(t *testing.T) {
@@ -27,7 +27,8 @@ func TestTrackReportsStatesOutagesAndErrors(t *testing.T) {
 		return data, watch, err
 	}
 	following := testkit.Go(func() (any, error) {
-		return nil, recipes.Track(ctx, rig.Client, read, func(data []byte, err error) { last.Set(fmt.Sprint(string(data), err)) })
+		report := func(data []byte, err error) { last.Set(fmt.Sprint(string(data), err)) }
+		return nil, again.Tracker[[]byte]{Client: rig.Client, Read: read, Report: report}.Run(ctx)
 	})
 	await(client.ErrNoNode.Error())
 	putNode(t, rig.Direct, "/state", "first")

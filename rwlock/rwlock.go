@@ -5,12 +5,29 @@ import (
 	"time"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/blocks/znodes"
 	"github.com/zkdocent/docent/recipes"
 )
 
+// A Hold is a lock that has been granted. Its methods are:
+//
+//	Release() error             lets it go; call this on every Hold, also on one that was lost
+//	Abandon() error             is Release with no wait for the server
+//	Context() context.Context   ends when it is released or lost, so do the work under this
+//	Err() error                 is nil while it lasts, and is right straight after a pause
+//	Token() int64               is its fencing token
+//	Guard() client.Op           lets a transaction commit only while it lasts
+//	Revoked() <-chan struct{}   is closed when someone asks the holder to let go
+//	Run(ctx, fn) error          calls fn under it, and then releases it
+//
+// All recipes share the type, so you need not import the package that describes it in full:
+//
+//	go doc github.com/zkdocent/docent/recipes.Hold
+//
+// See [recipes.Hold].
+type Hold = recipes.Hold
+
 type (
-	// A Hold is a lock that has been granted. See [recipes.Hold].
-	Hold = recipes.Hold
 	// A Contender is a ticket that holds or waits. See [recipes.Contender].
 	Contender = recipes.Contender
 	// A LostError says that Do's function ran, but the lock did not last.
@@ -58,15 +75,11 @@ type Lock struct{ read, write Side }
 // New returns the lock at path. It is cheap and does no I/O; the path and its
 // parents are created as needed, and go again when they are not.
 func New(c *client.Client, path string, opts ...Option) *Lock {
-	side := func(recipe client.Recipe, kind recipes.Kind) Side {
-		rule := recipes.Rule{
-			Recipe: recipe, Takes: kind, Exclusive: []recipes.Kind{KindWrite}, Shared: []recipes.Kind{KindRead},
-			Replaceable: []recipes.Kind{KindWrite}, // Curator's downgrade puts a read ticket in its place
-			Rivals:      []recipes.Rival{recipes.RivalSemaphore},
-		}
-		return Side{recipes.NewLine(c, path, rule, opts...)}
+	side := func(rule znodes.Rule) Side { return Side{recipes.NewLine(c, path, recipes.Rule(rule), opts...)} }
+	return &Lock{
+		read:  side(znodes.ReadLock.For(client.RecipeReadLock)),
+		write: side(znodes.WriteLock.For(client.RecipeWriteLock)),
 	}
-	return &Lock{read: side(client.RecipeReadLock, KindRead), write: side(client.RecipeWriteLock, KindWrite)}
 }
 
 // Path returns the lock's path.
@@ -96,7 +109,7 @@ func (s *Side) TryAcquire(ctx context.Context) (*Hold, error) { return s.line.Tr
 // function's context ends with ctx, or when the lock is lost; in that case the
 // error is a [*LostError], which matches [ErrLost] and carries fn's result.
 //
-// Calls of Do that re-enter the same write hold take turns, on either side.
+// Calls of Do that re-enter the same write hold run one at a time, on either side.
 func (s *Side) Do(ctx context.Context, fn func(context.Context) error, opts ...Option) error {
 	return s.line.Do(ctx, fn, opts...)
 }

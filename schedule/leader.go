@@ -10,6 +10,7 @@ import (
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/errs"
+	"github.com/zkdocent/docent/internal/linger"
 	"github.com/zkdocent/docent/recipes"
 )
 
@@ -185,7 +186,7 @@ func (l *leader) judge(a Attempt, result error) Attempt {
 // as it was lost is not repeated. The record's version is enough then: the next leader must
 // write before it calls the job, and only one of the two writes can succeed.
 func (l *leader) saveOutcome(a Attempt) error {
-	ctx, cancel := outlast(l.running, l.sessionTimeout)
+	ctx, cancel := linger.After(l.running, l.sessionTimeout)
 	defer cancel()
 	err := l.store.saveOutcome(ctx, a, l.hold.Guard())
 	if !errs.IsAny(err, ErrLost, recipes.ErrReleased) {
@@ -196,20 +197,4 @@ func (l *leader) saveOutcome(a Attempt) error {
 		return err
 	}
 	return l.store.saveOutcome(ctx, a)
-}
-
-// outlast returns a context that ends d after ctx does, or d from now if ctx has ended.
-func outlast(ctx context.Context, d time.Duration) (context.Context, context.CancelFunc) {
-	longer, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	stop := context.AfterFunc(ctx, func() {
-		select {
-		case <-time.After(d):
-			cancel()
-		case <-longer.Done():
-		}
-	})
-	return longer, func() {
-		stop()
-		cancel()
-	}
 }

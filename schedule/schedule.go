@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/blocks/znodes"
 	"github.com/zkdocent/docent/recipes"
 	"github.com/zkdocent/docent/retry"
 )
@@ -28,8 +29,6 @@ var (
 	// ErrIncompatible means that another recipe is using the path.
 	ErrIncompatible = recipes.ErrIncompatible
 )
-
-var rule = recipes.Rule{Recipe: client.RecipeSchedule, Takes: "schedule-", Rivals: []recipes.Rival{recipes.RivalSemaphore}}
 
 // A Run is one attempt at one period.
 type Run struct {
@@ -79,7 +78,7 @@ func WithRetry(policy retry.Policy) Option { return func(s *Schedule) { s.retry 
 // oldest waiting period if the job was behind.
 func New(c *client.Client, path string, spec Spec, opts ...Option) *Schedule {
 	s := &Schedule{
-		client: c, path: path, spec: spec, line: recipes.NewLine(c.Patient(), path, rule),
+		client: c, path: path, spec: spec, line: recipes.NewLine(c.Patient(), path, recipes.Rule(znodes.Schedule.For(client.RecipeSchedule))),
 		catchUp: 1, retry: retry.Exponential(100*time.Millisecond, retry.WithMaxDelay(time.Minute)),
 		now: func() time.Time { return time.Now().UTC() },
 	}

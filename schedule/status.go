@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/blocks/znodes"
 	"github.com/zkdocent/docent/recipes"
 )
 
@@ -59,9 +60,7 @@ type Status struct {
 // matches [client.ErrNoNode].
 func ReadStatus(ctx context.Context, c *client.Client, path string) (Status, error) {
 	st := newStore(c, path)
-	onlooker := rule
-	onlooker.Recipe = ""                                         // or hooks would take this process for a replica
-	leader, err := recipes.NewLine(c, path, onlooker).Front(ctx) // which catches up, also for the read below
+	leader, err := recipes.NewLine(c, path, recipes.Rule(znodes.Schedule)).Front(ctx) // This catches up, also for the read below.
 	if err == nil {
 		err = st.load(ctx)
 	}

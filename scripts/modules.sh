@@ -43,7 +43,7 @@ tidy() {
 # build through a pin. Of contrib, that is the one package that the command imports.
 changes_since() {
 	base=$1
-	set -- go.mod '*.go' ':!*_test.go' ':!*/testdata/*' ':!internal/testkit' ':!examples' ':!test' ':!cmd/docent' \
+	set -- go.mod '*.go' ':!*_test.go' ':!*/testdata/*' ':!internal/test/testkit' ':!examples' ':!test' ':!cmd/docent' \
 		':!contrib/grpcresolver' ':!contrib/oteldocent'
 	git diff --name-only "$base" -- "$@"
 	git ls-files --others --exclude-standard -- "$@"

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/testkit"
+	"github.com/zkdocent/docent/internal/test/testkit"
 	"github.com/zkdocent/docent/retry"
 	"github.com/zkdocent/docent/shard"
 	"github.com/zkdocent/docent/zktest"

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/blocks/again"
 	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/recipes"
 )
@@ -34,8 +35,8 @@ func (w *Worker) join(ctx context.Context, session *client.Session) (*client.Nod
 // which the server refuses while it has a child.
 func (w *Worker) agreeOnCount(ctx context.Context, session *client.Session) error {
 	dir, ours := w.layout.workers(), encode(settings{w.count})
-	again := func(err error) bool { return overtaken(err) || errors.Is(err, client.ErrNotEmpty) }
-	return recipes.Repeat(ctx, w.client, again, func() error {
+	passing := func(err error) bool { return overtaken(err) || errors.Is(err, client.ErrNotEmpty) }
+	return again.Repeat(ctx, w.client, passing, func() error {
 		data, stat, err := session.Get(ctx, dir)
 		if errors.Is(err, client.ErrNoNode) {
 			return w.setUp(ctx, session)

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/blocks/znodes"
 	"github.com/zkdocent/docent/internal/syntax"
-	"github.com/zkdocent/docent/recipes"
 )
 
 // A layout is the path of a set of shards, and names the znodes under it.
@@ -35,7 +35,7 @@ func (l layout) workerIn(node client.Entry) (id string, ok bool) {
 
 // shardOf returns the index of the shard in whose line the node is a ticket.
 func (l layout) shardOf(node string) (index int, ok bool) {
-	if _, ok := recipes.ParseTicket(path.Base(node)); !ok {
+	if _, ok := znodes.ParseTicket(path.Base(node)); !ok {
 		return 0, false
 	}
 	line := syntax.Parent(node)

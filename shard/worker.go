@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/blocks/znodes"
 	"github.com/zkdocent/docent/internal/chans"
 	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/recipes"
@@ -177,7 +178,7 @@ func (w *Worker) serve(ctx context.Context, session *client.Session, work workFu
 // keep calls fn whenever the worker is first in the line at path, and lines up again if
 // it loses that place. It returns nil once ctx has ended.
 func (w *Worker) keep(ctx context.Context, path string, recipe client.Recipe, fn func(context.Context, *recipes.Hold) error) error {
-	line := recipes.NewLine(w.client, path, recipes.Rule{Recipe: recipe, Takes: recipes.KindLatch}, recipes.WithData([]byte(w.id)))
+	line := recipes.NewLine(w.client, path, recipes.Rule(znodes.Latch.For(recipe)), recipes.WithData([]byte(w.id)))
 	err := recipes.Rejoin(ctx, w.client, func(*client.Session) (bool, error) {
 		return true, line.Do(ctx, func(ctx context.Context) error { return fn(ctx, line.HoldFrom(ctx)) })
 	})

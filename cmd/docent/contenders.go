@@ -10,26 +10,16 @@ import (
 	"time"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/blocks/znodes"
 	"github.com/zkdocent/docent/lock"
 	"github.com/zkdocent/docent/recipes"
 )
 
 var (
-	sharedRule = recipes.Rule{
-		Takes:     recipes.KindSharedLock,
-		Shared:    []recipes.Kind{recipes.KindSharedLock},
-		Exclusive: []recipes.Kind{recipes.KindLock, recipes.KindKazooLock},
-		Rivals:    []recipes.Rival{recipes.RivalSemaphore},
-	}
-	latchRule    = recipes.Rule{Takes: recipes.KindLatch}
-	scheduleRule = recipes.Rule{Takes: "schedule-"}
-	// A selector's znodes are a mutex's.
-	selectorRule = recipes.Rule{Takes: recipes.KindLock, Exclusive: []recipes.Kind{recipes.KindKazooLock}}
-
-	modes = map[recipes.Kind]string{
-		recipes.KindLock: "exclusive", recipes.KindKazooLock: "exclusive", recipes.KindSharedLock: "shared",
-		recipes.KindRead: "read", recipes.KindKazooRead: "read", recipes.KindWrite: "write", recipes.KindLease: "lease",
-		recipes.KindLatch: "leader", scheduleRule.Takes: "leader",
+	modes = map[znodes.Kind]string{
+		znodes.KindLock: "exclusive", znodes.KindKazooLock: "exclusive", znodes.KindSharedLock: "shared",
+		znodes.KindRead: "read", znodes.KindKazooRead: "read", znodes.KindWrite: "write", znodes.KindLease: "lease",
+		znodes.KindLatch: "leader", znodes.KindSchedule: "leader",
 	}
 )
 
@@ -89,10 +79,10 @@ func adviseOn(ctx context.Context, c *client.Client, path string, err error) err
 	if !errors.Is(err, lock.ErrIncompatible) {
 		return err
 	}
-	if leader, _ := recipes.NewLine(c, path, latchRule).Front(ctx); leader != nil {
+	if leader, _ := recipes.NewLine(c, path, recipes.Rule(znodes.Latch)).Front(ctx); leader != nil {
 		return fmt.Errorf("%w; it is an election, so use \"elect show\" or \"elect break\"", err)
 	}
-	if leader, _ := recipes.NewLine(c, path, scheduleRule).Front(ctx); leader != nil {
+	if leader, _ := recipes.NewLine(c, path, recipes.Rule(znodes.Schedule)).Front(ctx); leader != nil {
 		return fmt.Errorf("%w; it is a schedule, so use \"schedule show\", or \"rm\" on a stuck leader's znode", err)
 	}
 	return err

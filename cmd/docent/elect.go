@@ -12,6 +12,7 @@ import (
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/election"
+	"github.com/zkdocent/docent/internal/blocks/znodes"
 	"github.com/zkdocent/docent/recipes"
 )
 
@@ -72,9 +73,9 @@ func (c candidate) cells() []string {
 
 // candidatesOf reads whichever layout is at the path.
 func candidatesOf(ctx context.Context, c *client.Client, path string) ([]candidate, error) {
-	found, err := recipes.NewLine(c, path, latchRule).Contenders(ctx)
+	found, err := recipes.NewLine(c, path, recipes.Rule(znodes.Latch)).Contenders(ctx)
 	if errors.Is(err, election.ErrIncompatible) {
-		found, err = recipes.NewLine(c, path, selectorRule).Contenders(ctx)
+		found, err = recipes.NewLine(c, path, recipes.Rule(znodes.Selector)).Contenders(ctx)
 	}
 	candidates := make([]candidate, len(found))
 	for i, f := range found {

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/blocks/znodes"
 	"github.com/zkdocent/docent/internal/syntax"
 	"github.com/zkdocent/docent/lock"
 	"github.com/zkdocent/docent/recipes"
@@ -37,7 +38,7 @@ func (a *app) lockRun() *cobra.Command {
 		case readWrite:
 			acquire = rwlock.New(c, path, opts...).Write().Acquire
 		case shared:
-			acquire = recipes.NewLine(c, path, sharedRule, opts...).Acquire
+			acquire = recipes.NewLine(c, path, recipes.Rule(znodes.SharedLock), opts...).Acquire
 		case r.key.set: // the same mutex, but its znode goes with its last user
 			acquire = lock.NewKeyed(c, syntax.Parent(path), r.key.key, opts...).Acquire
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/blocks/znodes"
 	"github.com/zkdocent/docent/internal/syntax"
 	"github.com/zkdocent/docent/lock"
 )
@@ -68,19 +69,19 @@ func (a *app) summarize(ctx context.Context, c *client.Client, sites []site) (lo
 			}
 			continue // that ticket may be the holder's
 		}
-		var found []lock.Contender
+		var found []znodes.Contender
 		switch s.kind {
 		case kindSemaphore:
-			found = lock.SemaphoreContendersAmong(own[:len(s.gate)], own[len(s.gate):])
+			found = znodes.SemaphoreContenders(znodes.Permits.Contenders(own[len(s.gate):]), znodes.Mutex.Contenders(own[:len(s.gate)]), 0)
 		case kindElection:
-			found = latchRule.Contenders(own)
+			found = znodes.Latch.Contenders(own)
 		case kindSchedule:
-			found = scheduleRule.Contenders(own)
+			found = znodes.Schedule.Contenders(own)
 		default:
-			found = lock.ContendersAmong(own)
+			found = znodes.AnyLock.Contenders(own)
 		}
 		if len(found) > 0 {
-			locks = append(locks, summaryOf(s, found))
+			locks = append(locks, summaryOf(s, znodes.ContendersAs[lock.Contender](found)))
 		}
 	}
 	return locks, gaps, nil

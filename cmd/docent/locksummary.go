@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/zkdocent/docent/internal/blocks/znodes"
 	"github.com/zkdocent/docent/lock"
 )
 
@@ -30,7 +31,7 @@ func summaryOf(s site, found []lock.Contender) lockSummary {
 		}
 	}
 	if s.kind == kindMutex { // nothing marks one as keyed, but any is the lock of its key under its parent
-		if key, whole := lock.KeyOf(s.path); whole {
+		if key, whole := znodes.KeyOf(s.path); whole {
 			p := payloadOf([]byte(key))
 			summary.Key, summary.KeyBinary = p.Text, p.Binary
 		} else {

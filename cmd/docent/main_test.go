@@ -17,7 +17,7 @@ import (
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/cmd/docent/internal/procgroup"
-	"github.com/zkdocent/docent/internal/testkit"
+	"github.com/zkdocent/docent/internal/test/testkit"
 	"github.com/zkdocent/docent/zktest"
 )
 

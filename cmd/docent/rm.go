@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/blocks/calls"
 	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/internal/syntax"
 )
@@ -200,7 +201,7 @@ func (a *app) deleteStep(ctx context.Context, c *client.Client, paths []string) 
 	ctx, cancel := a.limit(ctx)
 	defer cancel()
 	var ops []client.Op
-	for size := 0; n < min(stepSize, len(paths)) && size < c.MaxRequestSize()/4; n++ {
+	for size := 0; n < min(stepSize, len(paths)) && size < calls.MaxRequestSize(c)/4; n++ {
 		ops, size = append(ops, client.DeleteOp(paths[n], client.AnyVersion)), size+len(paths[n])
 	}
 	_, err := c.Multi(ctx, ops...)

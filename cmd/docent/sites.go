@@ -5,8 +5,8 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/zkdocent/docent/internal/blocks/znodes"
 	"github.com/zkdocent/docent/internal/syntax"
-	"github.com/zkdocent/docent/recipes"
 )
 
 type lockKind string
@@ -36,13 +36,13 @@ func sitesIn(tree *znode) (sites []site) {
 		schedule := site{path: n.path, kind: kindSchedule}
 		for _, child := range n.children {
 			switch kind := ticketKind(child.path); kind {
-			case "", recipes.KindLease:
-			case recipes.KindLatch:
+			case "", znodes.KindLease:
+			case znodes.KindLatch:
 				election.tickets = append(election.tickets, child)
-			case scheduleRule.Takes:
+			case znodes.KindSchedule:
 				schedule.tickets = append(schedule.tickets, child)
 			default:
-				if locks.tickets = append(locks.tickets, child); kind != recipes.KindLock && kind != recipes.KindKazooLock {
+				if locks.tickets = append(locks.tickets, child); kind != znodes.KindLock && kind != znodes.KindKazooLock {
 					locks.kind = kindRWLock
 				}
 			}
@@ -57,7 +57,7 @@ func sitesIn(tree *znode) (sites []site) {
 			sites = append(sites, schedule)
 		}
 		if i := slices.IndexFunc(n.children, hasPermits); i >= 0 {
-			gate := &znode{path: syntax.Child(n.path, "locks")}
+			gate := &znode{path: syntax.Child(n.path, znodes.GateDir)}
 			if j := slices.IndexFunc(n.children, func(c *znode) bool { return c.path == gate.path }); j >= 0 {
 				gate = n.children[j] // it sorts after the permits, so it was listed after them
 			}
@@ -74,18 +74,18 @@ func ticketsOf(n *znode) []*znode {
 }
 
 // ParseTicket knows only the kinds that other clients share.
-var scheduleTicket = regexp.MustCompile(`^_c_.+-` + string(scheduleRule.Takes) + `\d{10}$`)
+var scheduleTicket = regexp.MustCompile(`^_c_.+-` + string(znodes.KindSchedule) + `\d{10}$`)
 
 // ticketKind is empty for a node that is no ticket.
-func ticketKind(node string) recipes.Kind {
+func ticketKind(node string) znodes.Kind {
 	if scheduleTicket.MatchString(path.Base(node)) {
-		return scheduleRule.Takes
+		return znodes.KindSchedule
 	}
-	ticket, _ := recipes.ParseTicket(path.Base(node))
+	ticket, _ := znodes.ParseTicket(path.Base(node))
 	return ticket.Kind
 }
 
 func hasPermits(n *znode) bool {
-	return path.Base(n.path) == recipes.RivalSemaphore.Dir &&
-		slices.ContainsFunc(n.children, func(child *znode) bool { return ticketKind(child.path) == recipes.KindLease })
+	return path.Base(n.path) == znodes.PermitsDir &&
+		slices.ContainsFunc(n.children, func(child *znode) bool { return ticketKind(child.path) == znodes.KindLease })
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/recipes"
+	"github.com/zkdocent/docent/internal/blocks/znodes"
 )
 
 func (a *app) statCommand() *cobra.Command {
@@ -45,7 +45,7 @@ func ownerOf(ctx context.Context, c *client.Client, node string) *owner {
 		return nil
 	}
 	data, stat, err := c.Get(ctx, node)
-	found := recipes.Rule{Takes: kind}.Contenders([]client.Entry{{Path: node, Data: data, Stat: stat, Err: err}})
+	found := znodes.Rule{Takes: kind}.Contenders([]client.Entry{{Path: node, Data: data, Stat: stat, Err: err}})
 	if len(found) == 0 {
 		return nil
 	}

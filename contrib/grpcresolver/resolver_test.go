@@ -24,7 +24,7 @@ import (
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/contrib/grpcresolver"
-	"github.com/zkdocent/docent/internal/testkit"
+	"github.com/zkdocent/docent/internal/test/testkit"
 	"github.com/zkdocent/docent/naming"
 	"github.com/zkdocent/docent/zktest"
 )

@@ -8,7 +8,7 @@ import (
 
 	"github.com/zkdocent/docent/examples/internal/stage"
 
-	"github.com/zkdocent/docent/internal/testkit"
+	"github.com/zkdocent/docent/internal/test/testkit"
 )
 
 func TestMain(m *testing.M) { testkit.Main(m) }

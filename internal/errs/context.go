@@ -11,6 +11,9 @@ var (
 	ErrClosed   = errors.New("client is closed")
 	ErrReleased = errors.New("the hold was released")
 	ErrLost     = errors.New("the hold was lost")
+
+	ErrLeaseLapsed = errors.New("no quorum has confirmed the session in time")
+	ErrNodeDeleted = errors.New("the node was deleted")
 )
 
 // Shutdown returns the cause with which to end the context of background work. A

@@ -95,3 +95,17 @@ func (v *Value[T]) Close() {
 		close(ch)
 	}
 }
+
+// Stream is Observe for a state that is not known yet. It calls produce on a goroutine of its own,
+// which must return when ctx ends. The channel starts with the first state that produce sets, and
+// closes when ctx ends or produce has returned.
+func Stream[T any](ctx context.Context, produce func(*Value[T])) <-chan T {
+	v := new(Value[T])
+	states := v.Observe(ctx)
+	<-states // The zero state would be taken for a real one.
+	go func() {
+		defer v.Close()
+		produce(v)
+	}()
+	return states
+}

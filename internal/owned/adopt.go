@@ -3,9 +3,9 @@ package owned
 import (
 	"path"
 
-	"github.com/zkdocent/docent/internal/chans"
 	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/internal/session"
+	"github.com/zkdocent/docent/internal/share"
 	"github.com/zkdocent/docent/internal/syntax"
 	"github.com/zkdocent/docent/internal/wire"
 )
@@ -38,7 +38,7 @@ type ticketSearch struct {
 // findTicket returns the path that the server has given a ticket, or "" if there is none.
 func (r *Registry) findTicket(conn *wire.Conn, unnumbered string) (string, error) {
 	ctx, dir := r.session.Context(), syntax.Parent(unnumbered)
-	namesByID, err := r.ticketSearches.Do(ctx, ticketSearch{conn, dir}, func() (map[string]string, error) {
+	namesByID, err := share.Read(ctx, r.background.Shared(), ticketSearch{conn, dir}, func() (map[string]string, error) {
 		listing, err := conn.Send(wire.Request{Op: wire.Children, Path: dir}).Wait(ctx)
 		namesByID := make(map[string]string, len(listing.Children))
 		for _, name := range listing.Children {
@@ -77,7 +77,7 @@ func (n *Node) adoptPatiently() (found bool) {
 			found, err = n.adopt(l.Conn)
 			return err
 		})
-		if err == nil || !chans.Sleep(ctx, r.session.Config().Retry.Delay(refusals)) {
+		if err == nil || r.background.Pause(ctx, refusals) != nil {
 			return found
 		}
 	}

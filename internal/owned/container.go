@@ -8,14 +8,14 @@ import (
 	"github.com/zkdocent/docent/internal/sequence"
 	"github.com/zkdocent/docent/internal/session"
 	"github.com/zkdocent/docent/internal/wire"
+	"github.com/zkdocent/docent/retry"
 )
 
-// A container is first tried a second after its ticket's release, and then at intervals that
-// double. One that is still in use after a minute is left to the server.
-const (
-	firstRemovalDelay = time.Second
-	lastRemovalDelay  = 32 * time.Second
-)
+// removalPolicy first tries a container a second after its ticket's release. One that is still in use
+// after a minute is left to the server.
+var removalPolicy = retry.Exponential(time.Second, retry.WithMaxDelay(time.Minute), retry.WithoutJitter())
+
+const removalTries = 6
 
 // A container is a parent that the session has made for a ticket, and removes once it is
 // empty. The server would do the same, but by default to only 167 containers a second.
@@ -25,15 +25,19 @@ type container struct {
 	czxid    int64
 }
 
-// removeAfter needs no goroutine until then, and does nothing if the session has ended by then.
-func (c *container) removeAfter(delay time.Duration) {
-	time.AfterFunc(delay, func() {
-		c.registry.session.Go(func() {
-			if err := c.remove(); err != nil && !errors.Is(err, wire.ErrNoAuth) && delay < lastRemovalDelay {
-				c.removeAfter(2 * delay)
-			}
-		})
-	})
+// removeLater schedules the try that follows that many failed ones. It needs no goroutine until
+// then, and does nothing if the session has ended by then.
+func (c *container) removeLater(failures int) {
+	if failures == removalTries {
+		return
+	}
+	try := func() {
+		err := c.remove()
+		if err != nil && !errors.Is(err, wire.ErrNoAuth) {
+			c.removeLater(failures + 1)
+		}
+	}
+	time.AfterFunc(removalPolicy.Delay(failures), func() { c.registry.session.Go(try) })
 }
 
 // remove returns nil if nothing is left to do.

@@ -109,7 +109,7 @@ func (c *creation) run(ctx context.Context) {
 	if c.err != nil {
 		return
 	}
-	c.err = c.caller.Do(ctx, func(l *session.Link) error { return c.attempt(ctx, l) })
+	c.err = c.caller.Resending().Do(ctx, func(l *session.Link) error { return c.attempt(ctx, l) })
 	if c.err == nil {
 		return
 	}
@@ -133,7 +133,7 @@ func (c *creation) attempt(ctx context.Context, l *session.Link) error {
 	reply, companions, err := l.Conn.Create(ctx, c.request, c.reads...)
 	c.inDoubt = errors.Is(err, wire.ErrOutcomeUnknown)
 	if err != nil {
-		return wire.Repeatable(err) // The next attempt looks before it creates.
+		return err // The next attempt looks before it creates.
 	}
 	c.node.registry.confirm(c.node, reply.Path, reply.Zxid)
 	c.read = make(map[string]wire.Reply)

@@ -91,7 +91,7 @@ func (n *Node) loseIfLapsed() []loss {
 	if n.term == 0 || !n.state.stands() || n.Session().Lease().Lasts(n.term) {
 		return nil
 	}
-	return n.step(invalidated, session.ErrLeaseLapsed)
+	return n.step(invalidated, errs.ErrLeaseLapsed)
 }
 
 // OnLoss calls f when the node is lost, or at once if it has been. f must not block.

@@ -14,6 +14,7 @@ type Op struct {
 	invalid error        // what is wrong with its arguments
 
 	fences  []wire.Request // of a createNodeOp
+	deliver func(*Node)    // of a createNodeOp
 	nodes   []*Node        // of a guardOp or a releaseOp
 	ended   func() error   // says why their user has let them go
 	receipt *Receipt       // of a receiptOp
@@ -34,9 +35,11 @@ func PlainOp(req wire.Request, invalid error) Op {
 	return Op{kind: plainOp, request: req, invalid: invalid}
 }
 
-// CreateNodeOp creates a named Node. Each fence must be a check.
-func CreateNodeOp(path string, data []byte, fences []Op) Op {
-	op := Op{kind: createNodeOp, request: wire.Request{Op: wire.Create, Path: path, Data: data, Mode: wire.Ephemeral}}
+// CreateNodeOp creates a named Node, which Multi passes to deliver before it succeeds. Each fence
+// must be a check.
+func CreateNodeOp(path string, data []byte, fences []Op, deliver func(*Node)) Op {
+	create := wire.Request{Op: wire.Create, Path: path, Data: data, Mode: wire.Ephemeral}
+	op := Op{kind: createNodeOp, request: create, deliver: deliver}
 	for _, fence := range fences {
 		if fence.request.Op != wire.Check {
 			op.invalid = fmt.Errorf("%w: a fence must be a CheckOp", wire.ErrBadArguments)
@@ -67,8 +70,7 @@ func (op Op) Request() wire.Request { return op.request }
 // A Result is what one Op returned.
 type Result struct {
 	wire.Reply
-	Node      *Node // of a CreateNodeOp
-	Recovered bool  // the reply was lost, and a receipt showed that the transaction was applied
+	Recovered bool // the reply was lost, and a receipt showed that the transaction was applied
 }
 
 // An OpError says which Op made a transaction fail.

@@ -146,13 +146,13 @@ func (r *Receipt) send(ctx context.Context, req wire.Request) (wire.Reply, error
 // connection without a badge too.
 func (r *Receipt) inquire(ctx context.Context) (zxid int64, err error) {
 	var found wire.Reply
-	err = r.node.registry.background.Do(ctx, func(l *session.Link) error {
+	err = r.node.registry.background.Resending().Do(ctx, func(l *session.Link) error {
 		calls := l.Conn.SendTogether(r.raise(voided), wire.Request{Op: wire.Get, Path: r.node.path})
 		_, err := calls[0].Wait(ctx)
 		if errs.Ignore(err, wire.ErrBadVersion) == nil {
 			found, err = calls[1].Wait(ctx)
 		}
-		return wire.Repeatable(err)
+		return err
 	})
 	if err != nil {
 		r.unusable = ctx.Err() == nil || r.node.Session().Err() != nil // else a later inquiry can still tell

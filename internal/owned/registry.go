@@ -5,7 +5,6 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/zkdocent/docent/internal/combine"
 	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/internal/session"
 	"github.com/zkdocent/docent/internal/wire"
@@ -17,8 +16,6 @@ type Registry struct {
 	session    *session.Session
 	background session.Caller // for work that outlasts any outage, until the session ends
 	receipts   receiptPool
-
-	ticketSearches combine.Reads[ticketSearch, map[string]string]
 
 	// mu guards the maps, and the state of every Node in them.
 	mu      sync.Mutex

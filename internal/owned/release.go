@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/zkdocent/docent/internal/chans"
 	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/internal/session"
 	"github.com/zkdocent/docent/internal/syntax"
@@ -34,7 +33,7 @@ func (n *Node) Release() error {
 	case lost != nil:
 		return lost
 	case errors.Is(err, wire.ErrNoNode):
-		return n.lostError(ErrNodeDeleted)
+		return n.lostError(errs.ErrNodeDeleted)
 	}
 	return err
 }
@@ -68,7 +67,7 @@ func (n *Node) startRemoval() <-chan error {
 	default:
 	}
 	if n.parent != nil {
-		n.parent.removeAfter(firstRemovalDelay)
+		n.parent.removeLater(0)
 	}
 	// The first request goes out before this returns, so that the caller's next call
 	// finds a ticket gone.
@@ -95,7 +94,7 @@ func (n *Node) remove(finishFirst func() error, answer chan<- error) {
 	if done { // before the answer, so that the caller can take the path again at once
 		n.apply(removed, nil)
 	}
-	if wire.Transient(err) || ending() {
+	if wire.Unserved.Covers(err) || ending() {
 		err = nil
 	}
 	if answer <- err; done {
@@ -104,14 +103,14 @@ func (n *Node) remove(finishFirst func() error, answer chan<- error) {
 
 	defer n.apply(removed, nil)
 	for refusals := 0; ; refusals++ {
-		err := r.background.Do(ctx, func(l *session.Link) error { return wire.Repeatable(n.sendDelete(l.Conn)()) })
+		err := r.background.Resending().Do(ctx, func(l *session.Link) error { return n.sendDelete(l.Conn)() })
 		if over(err) {
 			return
 		}
 		if refusals == 0 {
 			r.session.Config().Logger.Warn("cannot delete a released ZooKeeper node; still trying", "path", n.path, "error", err)
 		}
-		chans.Sleep(ctx, r.session.Config().Retry.Delay(refusals))
+		_ = r.background.Pause(ctx, refusals) // If the session has ended, the next try says so.
 	}
 }
 

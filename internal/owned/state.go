@@ -1,14 +1,10 @@
 package owned
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/zkdocent/docent/internal/errs"
 )
-
-// ErrNodeDeleted is documented in package client.
-var ErrNodeDeleted = errors.New("the node was deleted")
 
 // A state is where a Node is in its life.
 type state uint8
@@ -92,7 +88,7 @@ func (n *Node) step(e event, reason error) (news []loss) {
 		case lost:
 			n.err = n.lostError(reason)
 		case deleted:
-			n.err = n.lostError(ErrNodeDeleted)
+			n.err = n.lostError(errs.ErrNodeDeleted)
 		default:
 			n.err = errs.ErrReleased
 		}

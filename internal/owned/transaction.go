@@ -74,6 +74,9 @@ func (tx *transaction) run(ctx context.Context) ([]Result, error) {
 	if err != nil {
 		return nil, tx.explain(err)
 	}
+	for _, c := range tx.changes.creates {
+		tx.ops[c.op].deliver(c.node)
+	}
 	return tx.results(reply), nil
 }
 
@@ -152,7 +155,7 @@ func (tx *transaction) addGuards(i int, op Op) error {
 // pin keeps the transaction from being sent on any other session than s.
 func (tx *transaction) pin(s *session.Session) error {
 	switch pinned := tx.caller.Session(); {
-	case s.Config() != tx.caller.Config():
+	case !tx.caller.SameClient(s.Caller()):
 		return fmt.Errorf("%w: it belongs to another client", wire.ErrBadArguments)
 	case pinned != nil && pinned != s: // so one of them has ended
 		return fmt.Errorf("%w: %w", errs.ErrLost, wire.ErrSessionExpired)
@@ -233,7 +236,7 @@ func (s *step) explain(refusal error) error {
 		s.node.apply(invalidated, fmt.Errorf("%q has changed or gone", s.request.Path))
 	}
 	// The node has no error yet if another transaction, which may have released it, is in doubt.
-	return &OpError{s.op, cmp.Or(s.node.guardErr(), s.node.lostError(ErrNodeDeleted))}
+	return &OpError{s.op, cmp.Or(s.node.guardErr(), s.node.lostError(errs.ErrNodeDeleted))}
 }
 
 // A doubtError does not match ErrLost, which would say that the guard stopped
@@ -257,9 +260,6 @@ func (tx *transaction) results(reply wire.Reply) []Result {
 	}
 	for i := range results {
 		results[i].Recovered = reply.Results == nil
-	}
-	for _, c := range tx.changes.creates {
-		results[c.op].Node = c.node
 	}
 	return results
 }

@@ -1,12 +1,14 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/zkdocent/docent/internal/errs"
+	"github.com/zkdocent/docent/internal/share"
 	"github.com/zkdocent/docent/internal/wire"
 )
 
@@ -16,6 +18,7 @@ type Caller struct {
 	supervisor *Supervisor
 	session    *Session // nil if any session will do
 	patient    bool     // the limits of the retry policy do not apply
+	resends    bool     // its writes are safe to repeat
 }
 
 // On returns a Caller whose calls run on s alone, and fail once that has ended.
@@ -30,13 +33,27 @@ func (c Caller) Patient() Caller {
 	return c
 }
 
+// Resending returns a Caller for writes that are safe to repeat. It sends one again if its reply is
+// lost, so its errors do not say whether the write was applied.
+func (c Caller) Resending() Caller {
+	c.resends = true
+	return c
+}
+
+// SameClient reports whether c and other make their calls through one client.
+func (c Caller) SameClient(other Caller) bool { return c.supervisor == other.supervisor }
+
+// Shared returns the part of the client's table that belongs to the Callers which equal c. So calls
+// share work only if they run on the same sessions and wait in the same way.
+func (c Caller) Shared() share.Scope { return c.supervisor.shared.Scope(c) }
+
 // IsPatient reports whether c came from Patient.
 func (c Caller) IsPatient() bool { return c.patient }
 
 // Session returns the session that c is pinned to, or nil.
 func (c Caller) Session() *Session { return c.session }
 
-// Config returns the client's options. No two clients have the same pointer.
+// Config returns the client's options.
 func (c Caller) Config() *Config { return c.supervisor.config }
 
 // Send sends one request with Do, and returns its reply.
@@ -52,7 +69,7 @@ func (c Caller) Send(ctx context.Context, req wire.Request) (reply wire.Reply, e
 }
 
 // Do waits for a connection and runs attempt on it. It does so again whenever the
-// error is [wire.Transient], as long as ctx and the retry policy allow. This is the
+// error is [wire.Unserved], as long as ctx and the retry policy allow. This is the
 // only place where a call waits for a connection. Unless c is patient, it also gives up
 // on a request that ends one connection after another.
 func (c Caller) Do(ctx context.Context, attempt func(*Link) error) error {
@@ -68,7 +85,7 @@ func (c Caller) Do(ctx context.Context, attempt func(*Link) error) error {
 		err := l.err
 		if l.Conn != nil {
 			err = c.try(ctx, l, attempt)
-			if !wire.Transient(err) {
+			if !wire.Unserved.Covers(err) {
 				return err
 			}
 			if err := hangUps.Survive(ctx, c.lifetime().Done(), err); err != nil {
@@ -91,7 +108,7 @@ func (c Caller) Do(ctx context.Context, attempt func(*Link) error) error {
 			ready = time.After(delay)
 			c.Config().OnRetry(ctx, delay, err)
 		}
-		c.pause(ctx, l, ready)
+		c.awaitLink(ctx, l, ready)
 	}
 }
 
@@ -100,6 +117,9 @@ func (c Caller) try(ctx context.Context, l *Link, attempt func(*Link) error) err
 	if errors.Is(err, wire.ErrSessionFull) {
 		l.Conn.RecountEphemerals(ctx)
 		err = attempt(l)
+	}
+	if c.resends {
+		err = wire.Repeatable(err)
 	}
 	if errors.Is(err, wire.ErrOutcomeUnknown) && errors.Is(err, wire.ErrConnectionLost) {
 		if ended := c.ended(); ended != nil { // which says more than the lost connection
@@ -119,9 +139,20 @@ func (c Caller) nextDelay(retries int, elapsed time.Duration) (time.Duration, bo
 	return c.Config().Retry.Next(retries, elapsed)
 }
 
-// pause waits until ready, or until a link that differs from since in a way that
+// Pause waits the retry policy's delay after that many retries, whatever the policy's limits. It
+// returns an error if ctx ends first, or if no further call can succeed.
+func (c Caller) Pause(ctx context.Context, retries int) error {
+	select {
+	case <-time.After(c.Config().Retry.Delay(retries)):
+	case <-ctx.Done():
+	case <-c.lifetime().Done():
+	}
+	return cmp.Or(errs.FromContext(ctx), c.ended())
+}
+
+// awaitLink waits until ready, or until a link that differs from since in a way that
 // matters to a call.
-func (c Caller) pause(ctx context.Context, since *Link, ready <-chan time.Time) {
+func (c Caller) awaitLink(ctx context.Context, since *Link, ready <-chan time.Time) {
 	for l := since; c.ended() == nil; {
 		select {
 		case <-l.replaced:

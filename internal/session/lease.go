@@ -1,16 +1,12 @@
 package session
 
 import (
-	"errors"
 	"sync"
 	"time"
 
 	"github.com/zkdocent/docent/internal/chans"
 	"github.com/zkdocent/docent/internal/wire"
 )
-
-// ErrLeaseLapsed is documented in package client.
-var ErrLeaseLapsed = errors.New("no quorum has confirmed the session in time")
 
 // A Term is an unbroken stretch of a lease. A lease that has run out can be
 // extended again, but only in a new term, so what lapsed with the old one never

@@ -10,6 +10,7 @@ import (
 
 	"github.com/zkdocent/docent/internal/chans"
 	"github.com/zkdocent/docent/internal/errs"
+	"github.com/zkdocent/docent/internal/share"
 	"github.com/zkdocent/docent/internal/wire"
 	"github.com/zkdocent/docent/retry"
 )
@@ -47,6 +48,7 @@ type Supervisor struct {
 	link    atomic.Pointer[Link] // never nil; only the goroutine stores it
 
 	dialer *dialer
+	shared share.Table // the state that the recipes of this client have in common
 
 	// These belong to the goroutine.
 	state     State

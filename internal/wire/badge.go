@@ -58,7 +58,7 @@ func (c *Conn) TakeOver(former int64) (wait func(context.Context) error) {
 	return func(ctx context.Context) error {
 		for _, call := range calls {
 			_, err := call.Wait(ctx)
-			if Transient(err) || err != nil && ctx.Err() != nil { // Any other error is a refusal.
+			if Unserved.Covers(err) || err != nil && ctx.Err() != nil { // Any other error is a refusal.
 				return err
 			}
 		}

@@ -3,8 +3,6 @@ package wire
 import (
 	"errors"
 	"fmt"
-
-	"github.com/zkdocent/docent/internal/errs"
 )
 
 // Package client documents these errors.
@@ -105,30 +103,6 @@ func unanswered(write bool, cause error) error {
 		return fmt.Errorf("%w: %w", ErrOutcomeUnknown, cause)
 	}
 	return cause
-}
-
-// Transient reports whether a call has failed in a way that has surely changed
-// nothing, and that another attempt may not meet.
-func Transient(err error) bool {
-	return errs.IsAny(err, ErrConnectionLost, ErrThrottled) && !errors.Is(err, ErrOutcomeUnknown)
-}
-
-// Outage reports whether a call has given up on an outage that a patient one would have
-// waited out. It has surely changed nothing.
-func Outage(err error) bool {
-	return Transient(err) || errors.Is(err, ErrServerHungUp) && !errors.Is(err, ErrOutcomeUnknown)
-}
-
-// Repeatable makes a lost reply Transient, for a write that is safe to repeat. The lost write
-// cannot land after the next attempt has begun; see badge.go.
-func Repeatable(err error) error {
-	switch {
-	case !errors.Is(err, ErrOutcomeUnknown):
-		return err
-	case errors.Is(err, errInFlight):
-		return fmt.Errorf("%w: a reply was lost, as %w", ErrConnectionLost, errInFlight)
-	}
-	return fmt.Errorf("%w: a reply was lost", ErrConnectionLost)
 }
 
 // A MultiError says which operation made a transaction fail.

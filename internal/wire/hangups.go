@@ -1,13 +1,11 @@
 package wire
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"time"
 
-	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/retry"
 )
 
@@ -64,22 +62,6 @@ func (h *HangUps) Survive(ctx context.Context, done <-chan struct{}, err error) 
 	case <-done:
 	}
 	return nil
-}
-
-// Resend calls write again for as long as its reply is lost, and reports whether it did. Its error
-// never matches ErrOutcomeUnknown, so it suits a write whose effect does not concern the caller's caller.
-func Resend(ctx context.Context, write func() error) (resent bool, err error) {
-	var hangUps HangUps
-	for ; ; resent = true {
-		err := write()
-		if !errors.Is(err, ErrOutcomeUnknown) {
-			return resent, err
-		}
-		err = cmp.Or(hangUps.Survive(ctx, nil, err), errs.FromContext(ctx))
-		if err != nil {
-			return true, err
-		}
-	}
 }
 
 // SendSingly sends one call at a time for a while. It is for the connection after one that

@@ -22,7 +22,7 @@ const (
 // to answer in that order. Neighbours that are unwatched Gets, or unwatched Children, share
 // a multi-read if the server has that. A listing may therefore come without its stat.
 //
-// It returns an error if ctx ends or a read fails in a way that is [Transient]. Then the reads
+// It returns an error if ctx ends or a read fails as [Unserved]. Then the reads
 // that have had no answer leave no watch.
 func (c *Conn) ReadAll(ctx context.Context, n int, request func(i int) Request, answer func(i int, reply Reply, err error)) error {
 	var calls []*Call // unanswered, oldest first
@@ -45,7 +45,7 @@ func (c *Conn) ReadAll(ctx context.Context, n int, request func(i int) Request, 
 
 		call := calls[0]
 		reply, err := call.Wait(ctx)
-		if Transient(err) || ctx.Err() != nil && errors.Is(err, ctx.Err()) { // anything else is the nodes' answer
+		if Unserved.Covers(err) || ctx.Err() != nil && errors.Is(err, ctx.Err()) { // anything else is the nodes' answer
 			return err
 		}
 		for i := range call.reads() {

@@ -49,6 +49,13 @@ type Watch struct {
 	stopped bool        // guarded by table.mu
 }
 
+// DeletedWatch returns a Watch that has already seen its node deleted.
+func DeletedWatch() *Watch {
+	w := new(watchTable).newWatch(watchKey{}, nil)
+	w.cancel(errDeleted)
+	return w
+}
+
 // fire needs table.mu.
 func (w *Watch) fire(cause error) {
 	if w.cancel(cause); w.onFire != nil {

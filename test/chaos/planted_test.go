@@ -40,12 +40,12 @@ var plantedBugs = []plantedBug{
 		"no progress after healing|znodes are left",
 	},
 	{
-		"a reader does not wait for a writer", "recipes/view.go",
-		"func(t Ticket) bool { return r.shared(t.Kind) }", "func(Ticket) bool { return true }",
+		"a reader does not wait for a writer", "internal/blocks/znodes/rule.go",
+		"func(t Ticket) bool { return r.IsShared(t.Kind) }", "func(Ticket) bool { return true }",
 		"history illegal",
 	},
 	{
-		"a mirror does not remove its watch", "recipes/mirror_copier.go",
+		"a mirror does not remove its watch", "internal/blocks/mirror/copier.go",
 		"w.Stop()", "_ = w",
 		"watches are left",
 	},

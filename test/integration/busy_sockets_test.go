@@ -5,7 +5,7 @@ package integration
 import (
 	"testing"
 
-	"github.com/zkdocent/docent/internal/testkit"
+	"github.com/zkdocent/docent/internal/test/testkit"
 )
 
 // Real sockets hide the progress of a message in their buffers, which those in memory do not.

@@ -13,7 +13,7 @@ import (
 	"github.com/zkdocent/docent/barrier"
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/configwatch"
-	"github.com/zkdocent/docent/internal/testkit"
+	"github.com/zkdocent/docent/internal/test/testkit"
 	"github.com/zkdocent/docent/lock"
 	"github.com/zkdocent/docent/recipes"
 	"github.com/zkdocent/docent/zktest"

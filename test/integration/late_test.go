@@ -17,7 +17,7 @@ import (
 	"github.com/zkdocent/docent/configwatch"
 	"github.com/zkdocent/docent/election"
 	"github.com/zkdocent/docent/internal/errs"
-	"github.com/zkdocent/docent/internal/testkit"
+	"github.com/zkdocent/docent/internal/test/testkit"
 	"github.com/zkdocent/docent/lock"
 	"github.com/zkdocent/docent/recipes"
 	"github.com/zkdocent/docent/zktest"

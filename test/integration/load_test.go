@@ -15,7 +15,7 @@ import (
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/counter"
-	"github.com/zkdocent/docent/internal/testkit"
+	"github.com/zkdocent/docent/internal/test/testkit"
 	"github.com/zkdocent/docent/lock"
 	"github.com/zkdocent/docent/queue"
 	"github.com/zkdocent/docent/zktest"

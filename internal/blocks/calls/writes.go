@@ -1,0 +1,45 @@
+package calls
+
+import (
+	"context"
+
+	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/errs"
+	"github.com/zkdocent/docent/internal/session"
+	"github.com/zkdocent/docent/internal/wire"
+)
+
+// ValidateCreate returns the error that creating the node would return for a bad path or too much
+// data. It does no I/O.
+func ValidateCreate(c *client.Client, path string, data []byte) error {
+	return fail("create", path, validate(c, wire.Request{Op: wire.Create, Path: path, Data: data}))
+}
+
+func validate(c *client.Client, req wire.Request) error {
+	if err := req.CheckPath(); err != nil {
+		return err
+	}
+	return session.CallerOf(c).Config().CheckSize(req)
+}
+
+// Ensure creates a persistent node under container parents, unless the node exists. That is safe to
+// repeat, so a lost reply is no error.
+func Ensure(ctx context.Context, c *client.Client, path string, data []byte) error {
+	req := wire.Request{Op: wire.Create, Path: path, Data: data, Parents: wire.ContainerParents}
+	if err := validate(c, req); err != nil {
+		return fail("create", path, err)
+	}
+	err := session.CallerOf(c).Resending().Do(ctx, func(l *session.Link) error {
+		_, _, err := l.Conn.Create(ctx, req)
+		return err
+	})
+	return fail("create", path, errs.Ignore(err, client.ErrNodeExists))
+}
+
+// Remove deletes a node at a valid path, unless it is gone. It repeats a delete whose reply is lost,
+// so it must do no harm to delete a later node of the same name and version.
+func Remove(ctx context.Context, c *client.Client, path string, version int32) error {
+	req := wire.Request{Op: wire.Delete, Path: path, Version: version}
+	_, err := session.CallerOf(c).Resending().Send(ctx, req)
+	return fail("delete", path, errs.Ignore(err, client.ErrNoNode))
+}
