@@ -7,6 +7,7 @@ linters:
   enable:
     - bodyclose
     - copyloopvar
+    - depguard
     - errname
     - errorlint
     - gosec
@@ -19,6 +20,23 @@ linters:
     - unparam
     - usetesting
   settings:
+    depguard:
+      # Imports point down the floors of internal/README.md.
+      rules:
+        recipes:
+          files:
+            - "**/{barrier,configwatch,counter,election,lock,naming,queue,rwlock,schedule,shard}/**"
+            - "!$test"
+            - "!**/queue/follower.go" # It needs events and replies in the order of the wire.
+          deny:
+            - { pkg: github.com/zkdocent/docent/internal/owned, desc: ask internal/blocks/calls }
+            - { pkg: github.com/zkdocent/docent/internal/session, desc: ask internal/blocks/calls }
+            - { pkg: github.com/zkdocent/docent/internal/wire, desc: ask internal/blocks/calls }
+        below-client:
+          files: ["**/internal/{owned,session,share,wire}/*.go", "!$test"]
+          deny:
+            - { pkg: github.com/zkdocent/docent/client, desc: it stands on a higher floor }
+            - { pkg: github.com/zkdocent/docent/internal/blocks, desc: it stands on a higher floor }
     errcheck:
       exclude-functions:
         # Made to be deferred: they always take effect.

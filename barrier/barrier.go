@@ -56,7 +56,7 @@ func (b *Barrier) Remove(ctx context.Context) error {
 func (b *Barrier) Wait(ctx context.Context) (err error) {
 	stopwatch := hold.StartWait(b.client, client.RecipeBarrier, b.path)
 	defer func() { stopwatch.EndWait(ctx, err) }()
-	closed, closing, err := look(ctx, b.client, b.path) // its czxid tells one closing from the next
+	closed, closing, err := look(ctx, b.client, b.path) // The czxid tells one closing from the next.
 	if !closed {
 		return fail("wait at barrier", b.path, err)
 	}
@@ -86,18 +86,19 @@ func (b *Barrier) change(ctx context.Context, steps plan) error {
 		// The barrier's own state cannot show whether ops were applied, since someone
 		// may have changed it back. A receipt can.
 		err = b.client.UseReceipt(ctx, path.Dir(b.path), func(r *client.Receipt) error {
-			calls.Discard(r) // the parent may be a barrier too, which a child would keep closed
+			calls.Discard(r) // The parent may be a barrier too, which a child would keep closed.
 			_, err := b.client.Multi(ctx, append(ops, r.Op())...)
 			return err
 		}, client.WithContainerParents())
 
 		switch {
-		case errors.Is(err, client.ErrOutcomeUnknown): // which does not matter if nothing is left to do
+		case errors.Is(err, client.ErrOutcomeUnknown): // The doubt does not matter if nothing is left to do.
 			if left, lookErr := steps(ctx, b.client.Patient(), b.path); lookErr == nil && len(left) == 0 {
 				return nil
 			}
 			return err
-		case !errs.IsAny(err, client.ErrNodeExists, client.ErrNoNode, client.ErrNotEmpty): // else the znode has changed since it was read
+		case !errs.IsAny(err, client.ErrNodeExists, client.ErrNoNode, client.ErrNotEmpty):
+			// Those three mean that the znode has changed since it was read.
 			return err
 		}
 	}

@@ -36,7 +36,7 @@ func (m *curatorMember) enter(ctx context.Context, session *client.Session) (wai
 		m.round, err = m.list(ctx)
 	}
 	if err != nil {
-		_ = m.node.Release() // so that the next member does not count it
+		_ = m.node.Release() // This waits for the deletion, so that the next member does not count the node.
 	}
 	return true, err
 }
@@ -44,7 +44,7 @@ func (m *curatorMember) enter(ctx context.Context, session *client.Session) (wai
 // join keeps one name through all sessions, so that nobody counts it twice.
 func (m *curatorMember) join(ctx context.Context, session *client.Session) (err error) {
 	m.node, err = session.CreateNode(ctx, m.child(m.name), nil)
-	if errors.Is(err, client.ErrNodeExists) { // from a session that the client has given up
+	if errors.Is(err, client.ErrNodeExists) { // The node is from a session that the client has given up.
 		if err = m.remove(ctx, m.name, client.AnyVersion); err == nil {
 			m.node, err = session.CreateNode(ctx, m.child(m.name), nil)
 		}
@@ -61,13 +61,15 @@ func (m *curatorMember) check(ctx context.Context) (watches []*client.Watch, err
 	open, stat, ready, err := session.ExistsW(ctx, m.child(readyName))
 	if err != nil || open {
 		ready.Stop()
-		if m.opening = stat.Czxid; open && m.opening < m.arrival {
+		m.opening = stat.Czxid
+		if open && m.opening < m.arrival {
 			err = fmt.Errorf("%w: %q is from a round that opened without this member", ErrIncompatible, readyName)
 		}
 		return nil, err
 	}
 	own, err := calls.WatchNodes(ctx, session, m.node.Path())
-	if watches = append(own, ready); err != nil {
+	watches = append(own, ready)
+	if err != nil {
 		return watches, err
 	}
 	r, err := m.list(ctx)
@@ -90,7 +92,8 @@ func (m *curatorMember) check(ctx context.Context) (watches []*client.Watch, err
 	}
 	// If one of them goes first and so foils the opening, count again.
 	members, err := calls.WatchNodes(ctx, session, m.paths(r.names)...)
-	if watches = append(watches, members...); err != nil {
+	watches = append(watches, members...)
+	if err != nil {
 		return watches, err
 	}
 	return watches, m.commit(ctx, append(present, client.CreateOp(m.child(readyName), nil)))

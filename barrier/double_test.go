@@ -211,7 +211,8 @@ func TestEachLostFrame(t *testing.T) {
 		ctx, rig := testkit.Context(t), testkit.NewRig(t)
 		// The client opens the round, and loses its first frame, its second, and so on.
 		for _, drop := range []func(zktest.Match) <-chan struct{}{rig.Proxy.DropReply, rig.Proxy.DropRequest} {
-			for nth, hit := int64(1), true; hit; nth++ {
+			hit := true
+			for nth := int64(1); hit; nth++ {
 				var seen atomic.Int64
 				var over atomic.Bool
 				drop(func(r zktest.Request) bool { return !over.Load() && r.Op != zktest.OpSync && seen.Add(1) == nth })

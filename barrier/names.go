@@ -37,7 +37,7 @@ func parseTicket(name string) (_ ticket, ok bool) {
 	if parts == nil {
 		return ticket{}, false
 	}
-	count, _ := strconv.Atoi(parts[2]) // the pattern bounds both numbers
+	count, _ := strconv.Atoi(parts[2]) // The pattern bounds both numbers.
 	number, _ := strconv.ParseInt(parts[3], 10, 64)
 	return ticket{name, parts[1], count, number}, true
 }

@@ -30,7 +30,7 @@ func stepsToClose(ctx context.Context, c *client.Client, node string) ([]client.
 		return nil, err
 	case !exists:
 		return create, nil
-	case stat.DataLength > 0 && stat.ChildVersion == 0: // it was not made as a parent, as those are empty
+	case stat.DataLength > 0 && stat.ChildVersion == 0: // The znode was not made as a parent, since those are empty.
 		return nil, nil
 	}
 	data, _, err := c.Get(ctx, node)

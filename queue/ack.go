@@ -60,7 +60,7 @@ func (q store) remove(items []*Item, commit func([]client.Op) error) error {
 func (q store) tryRemove(items []*Item, commit func([]client.Op) error) error {
 	var ops []client.Op
 	for _, it := range items {
-		if err := it.hold.Err(); errors.Is(err, ErrLost) { // perhaps with an enclosing hold
+		if err := it.hold.Err(); errors.Is(err, ErrLost) { // The claim may have been lost with an enclosing hold.
 			return err
 		}
 		ops = append(ops, calls.ReleaseOp(it.claim), client.DeleteOp(q.itemPath(it.entry.name), client.AnyVersion))
@@ -79,13 +79,13 @@ func giveUp(items []*Item, err error) error {
 	unknown, doubted := errors.Is(err, ErrOutcomeUnknown), false
 	for _, it := range items {
 		if unknown && !it.doubted.Swap(true) {
-			go func() { // a claim ends with its client at the latest
+			go func() { // This goroutine ends with the claim, and so with the client at the latest.
 				<-it.claim.Done()
 				it.settle()
 			}()
 		}
 		if errors.Is(it.hold.Err(), ErrLost) {
-			_ = it.hold.Release() // repeats err
+			_ = it.hold.Release() // This can only repeat the loss.
 		}
 		doubted = doubted || it.doubted.Load() && it.claim.Err() != nil
 	}
@@ -108,5 +108,5 @@ func (it *Item) settle() bool {
 
 func (it *Item) markRemoved() {
 	it.removed.Store(true)
-	_ = it.hold.Release() // its node is gone, so a loss no longer matters
+	_ = it.hold.Release() // The claim's node is gone, so a loss no longer matters.
 }

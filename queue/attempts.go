@@ -58,13 +58,14 @@ func (q store) discount(ctx context.Context, items []*Item) error {
 	for _, it := range items {
 		item := q.itemPath(it.entry.name)
 		once := discountOps(item)
-		ops = append(append(append(ops, client.SetOp(item, it.stored, it.version)), once...), once...) // for the claim, and for this write
+		// One refund is for the claim, and one for this write.
+		ops = append(append(append(ops, client.SetOp(item, it.stored, it.version)), once...), once...)
 	}
 	err := q.amend(ctx, items[0].generation, ops...)
 	if half := len(items) / 2; half > 0 && (contested(err) || errs.IsAny(err, ErrTooLarge, client.ErrNoAuth)) {
 		return errors.Join(q.discount(ctx, items[:half]), q.discount(ctx, items[half:]))
 	}
-	return errs.Ignore(err, client.ErrNoNode, errReplaced) // the item is gone
+	return errs.Ignore(err, client.ErrNoNode, errReplaced) // These errors mean that the item is gone.
 }
 
 // amend applies ops only to the queue that a claim was made in, and not to a

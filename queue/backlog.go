@@ -45,7 +45,7 @@ func (b *backlog) list(ctx context.Context) error {
 		b.entries, b.generation, b.verified = nil, stat.Czxid, 0
 	}
 	for i, e := range entries {
-		if at, known := b.search(e); known { // with what has been learned of it
+		if at, known := b.search(e); known { // The known entry is kept, with what has been learned of it.
 			entries[i] = b.entries[at]
 		}
 	}
@@ -127,7 +127,7 @@ func (b *backlog) catchUp() (overtaken bool) {
 		case e != nil:
 			b.setEntry(e, exists)
 			overtaken = overtaken || exists && b.ranked
-		case exists && node != q.workDir(): // a listing tells whether it is another protocol's
+		case exists && node != q.workDir(): // Only a listing tells whether the node is another protocol's.
 			whole = false
 		}
 	}

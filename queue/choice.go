@@ -71,14 +71,15 @@ func (c *choice) fill(ctx context.Context, want int) error {
 		c.retried = c.backoff != nil && slices.ContainsFunc(c.run, func(c candidate) bool { return c.attempts > 0 })
 	}()
 	sharing, length := c.sharing(), want
-	if sharing || c.first { // so the run is likely to serve more than once
+	if sharing || c.first { // A longer run is likely to serve more than one take.
 		length = max(want, runLength)
 	}
-	if sharing || c.retried { // new items take turns with retries, which could keep them out for ever
+	if sharing || c.retried { // New items alternate with retries, which could otherwise keep them out for ever.
 		err := c.fillFrom(ctx, want, length, func(e *entry) bool {
 			return (!sharing || e.hash%shares == c.share) && (!c.retried || e.attempts == 0)
 		})
-		if c.first = false; err != nil || len(c.run) > 0 {
+		c.first = false
+		if err != nil || len(c.run) > 0 {
 			return err
 		}
 		c.sharedAt = time.Time{}
@@ -89,7 +90,8 @@ func (c *choice) fill(ctx context.Context, want int) error {
 func (c *choice) fillFrom(ctx context.Context, want, length int, suits func(*entry) bool) error {
 	s := newScan(c)
 	c.run, c.heavy = nil, false
-	for inVain, size := 0, 0; !c.enough(want); {
+	inVain, size := 0, 0
+	for !c.enough(want) {
 		entries := s.take(min(length-len(c.run), readBudget/c.largest+1), suits)
 		if len(entries) == 0 {
 			break
@@ -98,10 +100,12 @@ func (c *choice) fillFrom(ctx context.Context, want, length int, suits func(*ent
 		if err != nil {
 			return err
 		}
-		if size += bytes; !slices.ContainsFunc(entries, func(e *entry) bool { return !e.gone }) {
+		size += bytes
+		if !slices.ContainsFunc(entries, func(e *entry) bool { return !e.gone }) {
 			inVain++
 		}
-		if c.heavy = size >= readBudget; inVain > 1+len(c.entries)/namesPerRead { // others have taken many
+		c.heavy = size >= readBudget
+		if inVain > 1+len(c.entries)/namesPerRead { // Others have taken so many that a new listing is cheaper.
 			if err := c.list(ctx); err != nil {
 				return err
 			}
@@ -118,7 +122,8 @@ func (c *choice) next(limit int) []candidate {
 	room := c.queue.maxItemSize() - len(c.run[0].data)
 	n := 1
 	for ; n < min(limit, len(c.run)) && len(c.run[n].items) == 1; n++ {
-		if room -= len(c.run[n].data); room < 0 {
+		room -= len(c.run[n].data)
+		if room < 0 {
 			break
 		}
 	}
@@ -128,7 +133,8 @@ func (c *choice) next(limit int) []candidate {
 // beaten notes that another consumer was first. That is a race only if the item
 // was free a moment ago; otherwise the run was merely out of date.
 func (c *choice) beaten(fresh bool) {
-	if c.run = nil; fresh {
+	c.run = nil
+	if fresh {
 		c.share, c.sharedAt = rand.Uint32N(shares), time.Now()
 	}
 }

@@ -84,10 +84,11 @@ func unwritable(batch []candidate, err error) *candidate {
 func (t *taker) split(ctx context.Context, c candidate) error {
 	b := &t.queue.choice
 	err := t.commit(ctx, t.queue.splitOps(c))
-	switch b.run = nil; {
+	b.run = nil
+	switch {
 	case errors.Is(err, ErrTooLarge):
 		return b.reject(c, err)
-	case err == nil, contested(err): // its parts are ahead of the other entries
+	case err == nil, contested(err): // The parts of a split item are ahead of the other entries.
 		return b.list(ctx)
 	}
 	return err
@@ -114,14 +115,15 @@ func (t *taker) deliver(ctx context.Context, items []*Item) ([]*Item, error) {
 		var err error
 		// A cancellation would release the claim before it is refunded.
 		if it.hold, err = recipes.NewHold(context.WithoutCancel(ctx), it.claim); err != nil {
-			if errors.Is(it.claim.Err(), ErrLost) { // rather than a hold of the caller's
+			if errors.Is(it.claim.Err(), ErrLost) {
+				// Only the claim is lost, and no hold of the caller's, so the take goes on.
 				err = nil
 			}
 			q.refund(items...)
 			for _, it := range items {
 				it.claim.Abandon()
 			}
-			_ = q.Nack(items[:i]...) // lets go of their holds
+			_ = q.Nack(items[:i]...) // This lets go of the holds that were made so far.
 			q.choice.run = nil
 			return nil, err
 		}

@@ -17,10 +17,10 @@ import (
 )
 
 // A ConsumeOption configures one call of [Queue.Consume].
-type ConsumeOption func(*pool)
+type ConsumeOption func(*consumer)
 
 // WithConcurrency runs the function on up to n items at once, in place of one.
-func WithConcurrency(n int) ConsumeOption { return func(p *pool) { p.concurrency = n } }
+func WithConcurrency(n int) ConsumeOption { return func(cs *consumer) { cs.concurrency = n } }
 
 // WithBackoff sets the wait before an item's second attempt, which doubles for
 // each further one up to longest. The default is from 100 ms to a minute.
@@ -28,7 +28,7 @@ func WithConcurrency(n int) ConsumeOption { return func(p *pool) { p.concurrency
 // The wait counts from when a consumer sees the item. When such items are due again while new ones
 // wait, Consume takes the two kinds in turn.
 func WithBackoff(first, longest time.Duration) ConsumeOption {
-	return func(p *pool) { p.firstDelay, p.longestDelay = first, longest }
+	return func(cs *consumer) { cs.firstDelay, cs.longestDelay = first, longest }
 }
 
 // WithDeadLetter moves an item to dead, in one transaction, when it has had the
@@ -37,7 +37,7 @@ func WithBackoff(first, longest time.Duration) ConsumeOption {
 // If dead is full, Consume logs that and keeps the item. Each try at moving it counts as an
 // attempt, so that the back-off grows.
 func WithDeadLetter(dead *Queue, attempts int) ConsumeOption {
-	return func(p *pool) { p.deadLetter = &deadLetterPolicy{dead, attempts} }
+	return func(cs *consumer) { cs.deadLetter = &deadLetterPolicy{dead, attempts} }
 }
 
 type deadLetterPolicy struct {
@@ -58,19 +58,19 @@ type deadLetterPolicy struct {
 // succeed, and returns the context's error. It carries on through any outage,
 // and returns sooner only on an error that would last, such as a closed client.
 func (q *Queue) Consume(ctx context.Context, handle func(context.Context, *Item) error, opts ...ConsumeOption) error {
-	p := &pool{queue: q, handle: handle, concurrency: 1, firstDelay: 100 * time.Millisecond, longestDelay: time.Minute}
+	cs := &consumer{queue: q, handle: handle, concurrency: 1, firstDelay: 100 * time.Millisecond, longestDelay: time.Minute}
 	for _, opt := range opts {
-		opt(p)
+		opt(cs)
 	}
-	if err := p.validate(); err != nil {
+	if err := cs.validate(); err != nil {
 		return q.fail("consume", err)
 	}
-	p.backoff = retry.Exponential(p.firstDelay, retry.WithMaxDelay(p.longestDelay), retry.WithoutJitter())
-	return q.fail("consume", p.run(ctx))
+	cs.backoff = retry.Exponential(cs.firstDelay, retry.WithMaxDelay(cs.longestDelay), retry.WithoutJitter())
+	return q.fail("consume", cs.run(ctx))
 }
 
-// A pool is one call of Consume.
-type pool struct {
+// A consumer is one call of Consume.
+type consumer struct {
 	queue                    *Queue
 	handle                   func(context.Context, *Item) error
 	concurrency              int
@@ -79,20 +79,20 @@ type pool struct {
 	backoff                  retry.Policy
 }
 
-func (p *pool) validate() error {
+func (cs *consumer) validate() error {
 	var problem string
-	switch d := p.deadLetter; {
-	case p.handle == nil:
+	switch d := cs.deadLetter; {
+	case cs.handle == nil:
 		problem = "there is no function to call"
-	case p.concurrency < 1:
+	case cs.concurrency < 1:
 		problem = "the concurrency must be 1 or more"
-	case p.firstDelay <= 0 || p.longestDelay < p.firstDelay:
+	case cs.firstDelay <= 0 || cs.longestDelay < cs.firstDelay:
 		problem = "the back-off must be positive, and its longest wait no shorter than its first"
 	case d == nil:
 		return nil
 	case d.attempts < 1:
 		problem = "an item must get 1 attempt or more"
-	case d.queue == nil || !calls.SameClient(d.queue.client, p.queue.client) || d.queue.dir == p.queue.dir:
+	case d.queue == nil || !calls.SameClient(d.queue.client, cs.queue.client) || d.queue.dir == cs.queue.dir:
 		problem = "the dead-letter queue must be another queue on the same client"
 	default:
 		return d.queue.invalid
@@ -100,29 +100,29 @@ func (p *pool) validate() error {
 	return fmt.Errorf("%w: %s", client.ErrBadArguments, problem)
 }
 
-func (p *pool) run(ctx context.Context) error {
+func (cs *consumer) run(ctx context.Context) error {
 	var deliveries sync.WaitGroup
 	defer deliveries.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 
-	workers := semaphore.NewWeighted(int64(p.concurrency))
+	workers := semaphore.NewWeighted(int64(cs.concurrency))
 	for workers.Acquire(ctx, 1) == nil {
 		free := 1
 		for workers.TryAcquire(1) {
 			free++
 		}
-		items, err := p.take(ctx, free)
+		items, err := cs.take(ctx, free)
 		workers.Release(int64(free - len(items)))
 		if errors.Is(err, ErrMalformed) {
-			p.warn("a queue item is kept and passed over", "error", err)
+			cs.warn("a queue item is kept and passed over", "error", err)
 		} else if err != nil {
 			return err
 		}
 		for _, it := range items {
 			deliveries.Go(func() {
 				defer workers.Release(1)
-				p.deliver(ctx, it)
+				cs.deliver(ctx, it)
 			})
 		}
 	}
@@ -131,16 +131,16 @@ func (p *pool) run(ctx context.Context) error {
 
 // take waits while the session has no room for another claim, since that passes when
 // whatever has filled it lets go.
-func (p *pool) take(ctx context.Context, limit int) (items []*Item, err error) {
-	c := p.queue.client.Patient()
+func (cs *consumer) take(ctx context.Context, limit int) (items []*Item, err error) {
+	c := cs.queue.client.Patient()
 	sessionFull := func(err error) bool { return errors.Is(err, calls.ErrSessionFull) }
 	err = again.Repeat(ctx, c, sessionFull, func() error {
-		items, err = (&taker{queue: p.queue, limit: limit, backoff: &p.backoff}).take(ctx, c)
+		items, err = (&taker{queue: cs.queue, limit: limit, backoff: &cs.backoff}).take(ctx, c)
 		return err
 	})
 	return items, err
 }
 
-func (p *pool) warn(message string, attrs ...any) {
-	p.queue.client.Logger().With("queue", p.queue.dir).Warn(message, attrs...)
+func (cs *consumer) warn(message string, attrs ...any) {
+	cs.queue.client.Logger().With("queue", cs.queue.dir).Warn(message, attrs...)
 }

@@ -50,7 +50,8 @@ func TestShutdownAcknowledgesFinishedWorkAndReturnsTheRest(t *testing.T) {
 	dead := queue.New(f.Client, "/dead")
 	stop := f.consume(func(ctx context.Context, item *queue.Item) error {
 		started <- item.ID
-		if <-ctx.Done(); string(item.Data) == "finishes" {
+		<-ctx.Done()
+		if string(item.Data) == "finishes" {
 			return nil
 		}
 		return ctx.Err()
@@ -136,7 +137,8 @@ func TestFailuresPanicsAndCrashesLeadToTheDeadLetterQueue(t *testing.T) {
 		var lost <-chan struct{}
 		stop := f.consume(func(_ context.Context, item *queue.Item) error {
 			attempts <- item.Attempts
-			if item.Data[0] = 'X'; item.Attempts == 2 {
+			item.Data[0] = 'X'
+			if item.Attempts == 2 {
 				panic(errPoison)
 			}
 			lost = f.Proxy.DropReply(zktest.Is(zktest.OpMulti)) // that of the move

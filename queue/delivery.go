@@ -12,43 +12,44 @@ import (
 )
 
 // deliver sees an item through, and releases its claim in any case. What went wrong has been logged.
-func (p *pool) deliver(ctx context.Context, it *Item) {
-	defer p.queue.refund(it) // Run calls nothing if the claim is already lost
+func (cs *consumer) deliver(ctx context.Context, it *Item) {
+	defer cs.queue.refund(it) // Run calls nothing if the claim is already lost.
 	_ = it.hold.Run(ctx, func(ctx context.Context) error {
-		defer p.queue.refund(it)
+		defer cs.queue.refund(it)
 		if ctx.Err() == nil {
-			p.attempt(ctx, it)
+			cs.attempt(ctx, it)
 		}
 		return nil
 	})
 }
 
-func (p *pool) attempt(ctx context.Context, it *Item) {
+func (cs *consumer) attempt(ctx context.Context, it *Item) {
 	data := it.Data
-	if p.deadLetter != nil {
-		if data = bytes.Clone(data); it.Attempts > p.deadLetter.attempts { // handle may change it.Data
-			it.accounted = true // so that the back-off grows while the move fails
-			p.moveToDeadLetters(it, data)
+	if cs.deadLetter != nil {
+		data = bytes.Clone(data)                  // The handler may change it.Data.
+		if it.Attempts > cs.deadLetter.attempts { // The item has used up its attempts.
+			it.accounted = true // The attempt counts, so that the back-off grows while the move fails.
+			cs.moveToDeadLetters(it, data)
 			return
 		}
 	}
-	switch err := p.call(ctx, it); {
-	case errors.Is(it.hold.Err(), ErrReleased): // handle has settled it itself
+	switch err := cs.call(ctx, it); {
+	case errors.Is(it.hold.Err(), ErrReleased): // The handler has settled the item itself.
 	case err == nil:
 		// Its own context outlasts a shutdown, and an outage only as long as the claim.
-		if err := p.queue.patient().ack(it.Context(), it); err != nil {
-			p.warn("a finished queue item may be delivered again", "item", it.ID, "error", err)
+		if err := cs.queue.patient().ack(it.Context(), it); err != nil {
+			cs.warn("a finished queue item may be delivered again", "item", it.ID, "error", err)
 		}
-	case ctx.Err() != nil: // it was interrupted, which is no verdict on the item
+	case ctx.Err() != nil: // The handler was interrupted, which is no verdict on the item.
 	default:
-		p.warn("a queue item failed", "item", it.ID, "attempt", it.Attempts, "error", err)
-		if p.deadLetter != nil && it.Attempts == p.deadLetter.attempts {
-			p.moveToDeadLetters(it, data)
+		cs.warn("a queue item failed", "item", it.ID, "attempt", it.Attempts, "error", err)
+		if cs.deadLetter != nil && it.Attempts == cs.deadLetter.attempts {
+			cs.moveToDeadLetters(it, data)
 		}
 	}
 }
 
-func (p *pool) call(ctx context.Context, it *Item) (err error) {
+func (cs *consumer) call(ctx context.Context, it *Item) (err error) {
 	defer func() {
 		if value := recover(); value != nil {
 			err = fmt.Errorf("panic: %v\n%s", value, debug.Stack())
@@ -58,17 +59,17 @@ func (p *pool) call(ctx context.Context, it *Item) (err error) {
 		return err
 	}
 	it.accounted = true
-	return p.handle(ctx, it)
+	return cs.handle(ctx, it)
 }
 
-func (p *pool) moveToDeadLetters(it *Item, data []byte) {
-	dead := p.deadLetter.queue
-	err := p.queue.remove([]*Item{it}, func(ops []client.Op) error {
+func (cs *consumer) moveToDeadLetters(it *Item, data []byte) {
+	dead := cs.deadLetter.queue
+	err := cs.queue.remove([]*Item{it}, func(ops []client.Op) error {
 		return dead.put(it.Context(), dead.patientPuts, dead.defaultMark(), [][]byte{data}, ops...)
 	})
 	if err != nil {
-		p.warn("cannot move an item to the dead-letter queue; it is kept", "item", it.ID, "to", dead.dir, "error", err)
+		cs.warn("cannot move an item to the dead-letter queue; it is kept", "item", it.ID, "to", dead.dir, "error", err)
 		return
 	}
-	p.warn("moved an item to the dead-letter queue", "item", it.ID, "to", dead.dir)
+	cs.warn("moved an item to the dead-letter queue", "item", it.ID, "to", dead.dir)
 }

@@ -22,7 +22,7 @@
 // It follows the queue through a persistent watch while it waits, and all the time if there are
 // priorities or delays. Before ZooKeeper 3.6 it lists again after each change instead.
 //
-// Waiting consumers take turns, so a new item wakes one of them. If that one has not claimed it
+// Waiting consumers go in rotation, so a new item wakes one of them. If that one has not claimed it
 // after 100 ms, another tries, and then twice as many after each further 100 ms. So a frozen
 // consumer delays an item only briefly.
 //

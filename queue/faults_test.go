@@ -111,7 +111,8 @@ func TestLateWriteLeavesAnothersClaimAlone(t *testing.T) {
 				testkit.Receive(t, stalled)
 				replace(f)
 				resume()
-				if err := late.Err(t); write == "Ack" {
+				err := late.Err(t)
+				if write == "Ack" {
 					require.ErrorIs(t, err, queue.ErrLost)
 				}
 				// This waits until the session is done with the old claim.

@@ -22,7 +22,7 @@ const (
 // An idler is a take that waits for an item. It has a node among the claims, so that the
 // waiting consumers know of each other and do not all go for the same item.
 //
-// Their nodes form a ring, on which each item picks a place to start. As many as there are
+// Their nodes form a ring, on which each item picks a rank to start. As many as there are
 // free items go at once, and twice as many after each idleStep for which the first item stays
 // free. So one that is frozen delays an item by a step. Nothing but the load depends on this.
 type idler struct {
@@ -39,12 +39,13 @@ func (i *idler) join(ctx context.Context, q *Queue, queueExists bool) {
 		return
 	}
 	i.leave()
-	if q.framed && !queueExists { // or the first put would have every idler list it
+	if q.framed && !queueExists { // Without the directory, the first put would make every idler list it.
 		_ = calls.Ensure(ctx, q.client, q.dir, nil)
 	}
 	if session, err := q.client.Session(ctx); err == nil {
 		i.joined = true
-		i.node, _ = session.CreateNode(ctx, q.claimPath(idlePrefix+uuid.NewString()), nil) // without one it goes first
+		// An idler that has no node goes first.
+		i.node, _ = session.CreateNode(ctx, q.claimPath(idlePrefix+uuid.NewString()), nil)
 	}
 }
 
@@ -54,12 +55,13 @@ func (i *idler) leave() {
 	}
 }
 
-// turn returns when the idler may go for an item. If none is free, that is the time when one will
+// readyAt returns when the idler may go for an item. If none is free, that is the time when one will
 // be, or zero if that is not known.
-func (i *idler) turn(c *choice) (at time.Time, anyFree bool) {
+func (i *idler) readyAt(c *choice) (at time.Time, anyFree bool) {
 	s := newScan(c)
 	head := s.next()
-	if c.compact(s.at); head != i.head {
+	c.compact(s.at)
+	if head != i.head {
 		i.head, i.headSince = head, s.now
 	}
 	if head == nil {
@@ -69,16 +71,18 @@ func (i *idler) turn(c *choice) (at time.Time, anyFree bool) {
 		return s.now, true
 	}
 	own := i.node.Path()[strings.LastIndexByte(i.node.Path(), '/')+1:]
-	place, ring := uint32(0), uint32(1)
+	rank, ring := uint32(0), uint32(1)
 	for name := range c.claims {
 		if strings.HasPrefix(name, idlePrefix) && name != own {
-			if ring++; name < own {
-				place++
+			ring++
+			if name < own {
+				rank++
 			}
 		}
 	}
-	ahead, free := (place+head.hash%ring)%ring, uint32(0)
-	for s = newScan(c); free <= ahead && s.next() != nil; {
+	ahead, free := (rank+head.hash%ring)%ring, uint32(0)
+	s = newScan(c)
+	for free <= ahead && s.next() != nil {
 		free++
 	}
 	return i.headSince.Add(time.Duration(bits.Len32(ahead/max(free, 1))) * idleStep), true

@@ -46,7 +46,7 @@ func (q store) peek(ctx context.Context, n int) (previews []Preview, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	for len(entries) > 0 && len(previews) < n { // again if some have gone since the listing
+	for len(entries) > 0 && len(previews) < n { // This goes round again if some have gone since the listing.
 		front := entries[:min(len(entries), n-len(previews))]
 		paths := make([]string, 0, 2*len(front))
 		for _, e := range front {
@@ -70,7 +70,7 @@ func (l layout) previewsOf(e *entry, node, claim client.Entry) (previews []Previ
 	}
 	p := Preview{
 		ID: e.name, Data: node.Data, Attempts: attempts(node.Stat), Created: node.Stat.Created, Priority: e.priority,
-		Claimed: errs.Ignore(claim.Err, client.ErrNoAuth) == nil, // only a node that exists can refuse
+		Claimed: errs.Ignore(claim.Err, client.ErrNoAuth) == nil, // Only a node that exists can refuse.
 	}
 	if e.due != 0 {
 		p.Due = time.UnixMilli(e.due)

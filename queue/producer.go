@@ -81,21 +81,24 @@ func (p *producer) newWriter(q store) *combine.Writer[*batch] {
 
 func (p *producer) write(ctx context.Context, q store, r *client.Receipt, round *combine.Round[*batch]) error {
 	known := p.count
-	p.count = count{} // unless the write tells more
+	p.count = count{} // The count is unknown from here on, unless the write tells more.
 	if known.generation != calls.Generation(r) || time.Since(known.at) > countLife || known.most+ampleRoom >= q.maxBacklog {
 		known = count{}
 	}
-	for limit, read := maxBatch, false; ; {
+	limit := maxBatch
+	read := false
+	for {
 		if known.generation == 0 {
 			_, stat, err := q.client.Exists(ctx, q.dir)
 			if err != nil {
 				return err
 			}
-			known, read = count{calls.Generation(r), max(stat.NumChildren-1, 0), creations(stat), time.Now()}, true // less the work directory
+			// One child is the work directory.
+			known, read = count{calls.Generation(r), max(stat.NumChildren-1, 0), creations(stat), time.Now()}, true
 		}
 		tx := putTx{store: q, count: known, limit: limit}
 		round.Gather(tx.add)
-		if !read && known.most+tx.asked+ampleRoom > q.maxBacklog { // only a fresh count can tell
+		if !read && known.most+tx.asked+ampleRoom > q.maxBacklog { // Only a fresh count can tell whether there is room.
 			round.Failed(combine.ErrNextRound)
 			known = count{}
 			continue
@@ -104,7 +107,8 @@ func (p *producer) write(ctx context.Context, q store, r *client.Receipt, round 
 			return nil
 		}
 		results, err := q.client.Multi(ctx, append(tx.ops, r.Op())...)
-		if round.Failed(err); errors.Is(err, ErrTooLarge) && tx.batches > 1 {
+		round.Failed(err)
+		if errors.Is(err, ErrTooLarge) && tx.batches > 1 {
 			limit = tx.items / 2
 			continue
 		}
@@ -147,7 +151,7 @@ func (tx *putTx) add(b *batch) error {
 	case tx.count.next+int64(tx.items+len(b.items)) > lastSequence:
 		return ErrSequenceExhausted
 	}
-	if b.also != nil { // whose failure is its own, so it goes alone
+	if b.also != nil { // These steps can fail for reasons of their own, so the batch goes alone.
 		tx.ops, tx.limit = append(tx.ops, b.also...), 0
 	}
 	stem := tx.itemPath(tx.stem(b.mark))

@@ -50,7 +50,8 @@ func (q *Queue) put(ctx context.Context, writer *combine.Writer[*batch], mark st
 		if limit := q.maxItemSize(); len(item) > limit {
 			return fmt.Errorf("item %d of %d bytes is %w: the limit is %d", i, len(item), ErrTooLarge, limit)
 		}
-		if b.size += len(item); b.size > calls.MaxRequestSize(q.client) {
+		b.size += len(item)
+		if b.size > calls.MaxRequestSize(q.client) {
 			return fmt.Errorf("the batch is %w: the limit is %d bytes", ErrTooLarge, calls.MaxRequestSize(q.client))
 		}
 	}

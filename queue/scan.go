@@ -29,7 +29,7 @@ func (s *scan) next() *entry {
 		case e.gone, e.undeliverable:
 		case s.claims[e.name]:
 			s.passed = s.passed || e.held == 0
-		case s.queue.delayed && s.mustWait(time.UnixMilli(e.due)): // and so must all behind it
+		case s.queue.delayed && s.mustWait(time.UnixMilli(e.due)): // All the items behind this one must wait too.
 			return nil
 		case !s.backsOff(e):
 			s.at++
@@ -69,7 +69,8 @@ func (s *scan) mustWait(until time.Time) bool {
 	if !s.now.Before(until) {
 		return false
 	}
-	if s.passed = true; s.alarm.IsZero() || until.Before(s.alarm) {
+	s.passed = true
+	if s.alarm.IsZero() || until.Before(s.alarm) {
 		s.alarm = until
 	}
 	return true
@@ -93,7 +94,8 @@ func (s *scan) read(ctx context.Context, entries []*entry) (size int, err error)
 			e.attempts, e.attemptsSeen = n, time.Now()
 		}
 		c := candidate{entry: e, data: node.Data, version: node.Stat.Version, err: node.Err}
-		switch largest = max(largest, len(c.data), 1); {
+		largest = max(largest, len(c.data), 1)
+		switch {
 		case s.backsOff(e):
 			continue
 		case c.err != nil:

@@ -77,8 +77,8 @@ type taker struct {
 	lost   bool // its last claim was refused
 }
 
-// take waits for connections as c does. Its calls use the queue's own client, so that
-// nobody has the choice through an outage for longer than the retry policy allows.
+// take waits for connections as c does. Its calls use the queue's own client, so choiceLock is
+// not held through an outage for longer than the retry policy allows.
 func (t *taker) take(ctx context.Context, c *client.Client) ([]*Item, error) {
 	stopwatch := hold.StartWait(t.queue.client, client.RecipeQueue, t.queue.dir)
 	items, err := t.awaitClaims(ctx, c)
@@ -106,14 +106,15 @@ func (t *taker) awaitClaims(ctx context.Context, c *client.Client) (items []*Ite
 	defer t.finish(&items)
 	err = recipes.Rejoin(ctx, c, func(*client.Session) (waited bool, err error) {
 		for err == nil && len(items) == 0 {
-			_, err = again.Redo(ctx, func() (err error) { // a claim in doubt is given back, or goes with its session
+			_, err = again.Redo(ctx, func() (err error) { // A claim in doubt is given back, or goes with its session.
 				items, err = t.try(ctx)
 				return errs.Ignore(err, errReplaced)
 			})
 		}
 		return t.waited, err
 	})
-	if err != nil && ctx.Err() != nil && !errors.Is(err, ErrMalformed) { // which is said only once
+	if err != nil && ctx.Err() != nil && !errors.Is(err, ErrMalformed) {
+		// A malformed item is reported only once, so that error must not be dropped.
 		return nil, errs.FromContext(ctx)
 	}
 	return items, err
@@ -156,7 +157,8 @@ func (t *taker) try(ctx context.Context) ([]*Item, error) {
 	case t.onlyTries:
 		return nil, ErrEmpty
 	}
-	if t.waited = true; follower != nil { // else the next look starts one
+	t.waited = true
+	if follower != nil { // If there is no follower, the next look starts one.
 		if follower.hasEvents() {
 			t.idler.join(ctx, q, queueExists)
 		}
@@ -173,15 +175,16 @@ func (t *taker) look(ctx context.Context) (alarm time.Time, err error) {
 	switch {
 	case c.follower == nil && (t.waited || c.ranked):
 		err = c.follow(ctx)
-	case c.follower == nil, t.lost: // an ACL can hide a claim from the events
+	case c.follower == nil, t.lost: // An ACL can hide a claim from the events.
 		err = c.listClaims(ctx)
 	}
-	if t.lost = false; err != nil {
+	t.lost = false
+	if err != nil {
 		return alarm, err
 	}
 	if t.waited {
-		if turn, anyFree := t.idler.turn(c); !anyFree || time.Now().Before(turn) {
-			return turn, nil
+		if ready, anyFree := t.idler.readyAt(c); !anyFree || time.Now().Before(ready) {
+			return ready, nil
 		}
 	}
 
@@ -189,22 +192,25 @@ func (t *taker) look(ctx context.Context) (alarm time.Time, err error) {
 	if err = c.fill(ctx, t.limit); err == nil && c.catchUp() {
 		err = t.refill(ctx, c.follower == nil)
 	}
+	if err != nil {
+		return time.Now(), err
+	}
 	switch {
-	case err != nil:
-	case t.onlyTries && len(c.run) == 0: // a server that lags, or a deposed leader, would hide an item
+	case t.onlyTries && len(c.run) == 0: // A server that lags, or a deposed leader, could hide an item.
 		if err = t.queue.client.CatchUp(ctx, t.queue.dir); err == nil {
 			err = t.refill(ctx, true)
 		}
 	case !c.enough(t.limit) && c.follower == nil && !c.sharing():
 		err = t.refill(ctx, true)
-	case len(c.run) >= runLength && !c.ranked: // that will last a while
+	case len(c.run) >= runLength && !c.ranked: // The run will last a while, so events are of no use.
 		c.stopFollowing()
 	}
-	return time.Now(), err // what it has read can have set a back-off
+	return time.Now(), err // What it has read may have set a back-off, so it looks again at once.
 }
 
 func (t *taker) refill(ctx context.Context, list bool) error {
-	if c := &t.queue.choice; list {
+	c := &t.queue.choice
+	if list {
 		if err := c.list(ctx); err != nil {
 			return err
 		}
@@ -229,7 +235,7 @@ func (t *taker) claimInBackground(ctx context.Context, fresh bool) ([]*Item, err
 				q.giveBack(items)
 			}
 		}
-		q.choiceLock.Release(1) // only now, or the next take would pass over what is given back
+		q.choiceLock.Release(1) // Until now, the next take would have passed over what is given back.
 		failed <- err
 	}()
 	select {
@@ -251,7 +257,7 @@ func (t *taker) claimInBackground(ctx context.Context, fresh bool) ([]*Item, err
 // until the session would have expired.
 func (q *Queue) giveBack(items []*Item) {
 	q.refund(items...)
-	_ = q.Nack(items...) // nobody is there to hear of a loss
+	_ = q.Nack(items...) // Nobody is there to hear of a loss.
 	ctx, cancel := context.WithTimeout(context.Background(), items[0].claim.Session().Timeout())
 	defer cancel()
 	for _, it := range items {

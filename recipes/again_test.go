@@ -26,7 +26,8 @@ func TestRepeat(t *testing.T) {
 	limited := zktest.Connect(t, connect, testkit.NoRetries)
 	attempts := 0
 	assert.Equal(t, final, again.Repeat(ctx, limited, passes, func() error {
-		if attempts++; attempts < 3 {
+		attempts++
+		if attempts < 3 {
 			return passing
 		}
 		return final
@@ -69,7 +70,8 @@ func TestRejoinHeedsTheRetryLimitUntilTheStepHasWaited(t *testing.T) {
 		failed := make(chan struct{})
 		rejoin := testkit.Go(func() (any, error) {
 			return nil, recipes.Rejoin(ctx, rig.Client, func(s *client.Session) (bool, error) {
-				if sessions = append(sessions, s); len(sessions) > 1 {
+				sessions = append(sessions, s)
+				if len(sessions) > 1 {
 					return waited, nil
 				}
 				defer close(failed)

@@ -355,7 +355,8 @@ func testChurn(t *testing.T, rig *testkit.Rig) {
 				if _, known := nodes[change.Path]; known == (change.Kind == recipes.NodeAdded) {
 					return nil, fmt.Errorf("%s was %v out of turn", change.Path, change.Kind)
 				}
-				if nodes[change.Path] = string(change.New.Data); change.Kind == recipes.NodeRemoved {
+				nodes[change.Path] = string(change.New.Data)
+				if change.Kind == recipes.NodeRemoved {
 					delete(nodes, change.Path)
 				}
 			}

@@ -42,7 +42,8 @@ func TestUntilChecksAgainAfterAReadThatLeftNoWatch(t *testing.T) {
 	t.Parallel()
 	checks := 0
 	require.NoError(t, recipes.Until(t.Context(), func(context.Context) ([]*client.Watch, error) {
-		if checks++; checks == 1 {
+		checks++
+		if checks == 1 {
 			return []*client.Watch{nil}, nil
 		}
 		return nil, nil

@@ -43,16 +43,18 @@ func (t *watchTable) audit() {
 // It needs t.mu, so that no removal of these watches is sent ahead of them.
 func (t *watchTable) auditNext(rest []*serverWatch) {
 	var requests [][]*serverWatch
-	for room := min(auditSize, t.conn.config.MaxRequestSize/2); len(rest) > 0; rest = rest[1:] {
+	room := min(auditSize, t.conn.config.MaxRequestSize/2)
+	for ; len(rest) > 0; rest = rest[1:] {
 		w, last := rest[0], len(requests)-1
-		if t.active[w.key] != w { // it has fired or been stopped meanwhile
+		if t.active[w.key] != w { // The watch has fired or been stopped meanwhile.
 			continue
 		}
-		if t.treeFor(w.key) != nil { // it must not be set, so its subscribers look for themselves
+		if t.treeFor(w.key) != nil { // Setting it would displace the tree watch, so its subscribers look for themselves.
 			t.fire(w.key, nil)
 			continue
 		}
-		if room -= lengthSize + len(w.key.path); room < 0 && last >= 0 {
+		room -= lengthSize + len(w.key.path)
+		if room < 0 && last >= 0 {
 			break
 		}
 		if last >= 0 && w.changed <= requests[last][0].unchanged {
@@ -93,7 +95,7 @@ func (t *watchTable) setAgain(watches []*serverWatch, then func()) {
 	t.conn.sendOwn(Ordinary, opcodeSetWatches, func(call *Call, _ *decoder) {
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		if call.err == nil { // the events have come first, so whatever has not fired is unchanged
+		if call.err == nil { // The events have come first, so whatever has not fired is unchanged.
 			for _, w := range watches {
 				w.unchanged = call.reply.Zxid
 			}

@@ -81,7 +81,8 @@ func (call *Call) Wait(ctx context.Context) (Reply, error) {
 		return call.reply, call.err
 	case <-ctx.Done():
 	}
-	if call.withdraw(errs.FromContext(ctx)); call.awaited {
+	call.withdraw(errs.FromContext(ctx))
+	if call.awaited {
 		<-call.done
 	}
 	select {

@@ -15,6 +15,14 @@ import (
 // it meets failure, so it is shown none: every write succeeds and every request
 // is answered, if need be by a made-up reply, down to its closing one. That
 // leaves it the encoding, the decoding and the pings.
+//
+// This rests on habits that the driver does not document. Check them before you upgrade it:
+//
+//   - It passes each frame to Write whole, from one goroutine, and the first is its handshake.
+//   - It numbers its requests upwards from 1, and matches replies by number and not by order.
+//   - It reads from one goroutine, and returns from a call without decoding a reply that has an error code.
+//   - It pings at a third of the timeout in the handshake's reply, and times out only by the socket's deadlines.
+//   - It dials again only after the socket has failed.
 type codec struct {
 	net.Conn // for its addresses
 
@@ -47,7 +55,7 @@ func startCodec(c *Conn) (err error) {
 		reader:  bufio.NewReaderSize(&c.watchdog, 64<<10),
 		unread:  encodeFrame(int32(0), milliseconds(told), c.config.Session.ID, []byte{}),
 	}
-	const headroom = 1024 // the encoder can panic near the end of its buffer
+	const headroom = 1024 // The driver's encoder can panic near the end of its buffer.
 	c.codec.driver, c.codec.stopped, err = zk.Connect([]string{"codec"}, told,
 		zk.WithDialer(func(string, string, time.Duration) (net.Conn, error) { return c.codec, nil }),
 		zk.WithHostProvider(oneHost{}),
@@ -65,7 +73,7 @@ func (d *codec) submit(call *Call) {
 	d.encoding.Store(call)
 	d.conn.workers.Go(func() {
 		err := req.invoke(d.driver, &call.reply)
-		if !call.framed { // the driver refused its arguments
+		if !call.framed { // The driver has refused the arguments.
 			call.err = err
 			d.encoded <- struct{}{}
 		}
@@ -86,9 +94,9 @@ func (d *codec) stop() {
 // Write takes one whole frame from the driver.
 func (d *codec) Write(frame []byte) (int, error) {
 	switch call := d.encoding.Load(); {
-	case !d.greeted: // its handshake, which has been made for it
+	case !d.greeted: // This is the driver's handshake. The real one has been made already.
 		d.greeted = true
-	case int32At(frame, 4) == xidPing, call == nil: // or its closing request
+	case int32At(frame, 4) == xidPing, call == nil: // This is a ping, or the driver's closing request.
 		d.conn.enqueue(&Call{priority: immediate}, frame)
 		d.conn.unsent.Ring()
 	default:
@@ -111,7 +119,8 @@ func (d *codec) Read(p []byte) (int, error) {
 		}
 	}
 	n := copy(p, d.unread)
-	if d.unread = d.unread[n:]; len(d.unread) == 0 && cap(d.buf) > idleBuffer && d.conn.idle() {
+	d.unread = d.unread[n:]
+	if len(d.unread) == 0 && cap(d.buf) > idleBuffer && d.conn.idle() {
 		d.buf, d.unread = nil, nil
 	}
 	return n, nil

@@ -88,7 +88,7 @@ type Conn struct {
 // Open makes the handshake and logs in on socket, which it owns from then on. The
 // context bounds those two alone.
 func Open(ctx context.Context, socket net.Conn, config Config) (*Conn, error) {
-	started := time.Now() // the leader hears of the handshake, but not of the login
+	started := time.Now() // The lease counts from the handshake, since the leader does not hear of the login.
 	granted, err := handshake(ctx, socket, config.Session)
 	if err == nil && config.OnHandshake != nil {
 		config.OnHandshake(granted)

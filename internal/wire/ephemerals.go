@@ -31,14 +31,15 @@ func ephemeralSize(path string) int { return lengthSize + len(path) }
 
 // ephemeralsSize returns the size of the nodes that req would create.
 func ephemeralsSize(req *Request) (size int) {
-	var last *Request // the step before, if it creates one
+	var last *Request // This is the step before, if that creates an ephemeral node.
 	for step := range req.steps {
 		// A node that the next step deletes again needs no room. A full session must be
 		// able to send such a probe, or it could not release its holds.
 		if last != nil && step.Op == Delete && strings.HasPrefix(step.Path, last.Path) {
 			size -= ephemeralSize(last.Path) + sequenceSize
 		}
-		if last = nil; step.createsEphemeral() {
+		last = nil
+		if step.createsEphemeral() {
 			size, last = size+ephemeralSize(step.Path)+sequenceSize, step
 		}
 	}

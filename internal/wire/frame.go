@@ -68,7 +68,7 @@ func lastChange(frame []byte, children bool) int64 {
 	const statSize, mzxidOffset, pzxidOffset = 68, 8, 60
 	stat := len(frame) - statSize
 	switch {
-	case stat < replyHeaderEnd: // the node is missing
+	case stat < replyHeaderEnd: // The node is missing.
 		return 0
 	case children:
 		return int64At(frame, stat+pzxidOffset)

@@ -14,7 +14,8 @@ func FuzzReplies(f *testing.F) {
 	f.Add([]byte("HTTP/1.1 400 Bad Request\r\n\r\n"))
 	f.Fuzz(func(t *testing.T, stream []byte) {
 		const limit = 64
-		for rest := bytes.NewReader(stream); ; {
+		rest := bytes.NewReader(stream)
+		for {
 			start := len(stream) - rest.Len()
 			frame, whole, err := readReply(rest, nil, limit)
 			if err != nil {

@@ -37,7 +37,7 @@ var ErrNotServing = errors.New("it hung up on the handshake")
 // and takes none away from another connection.
 func Probe(ctx context.Context, socket net.Conn, lastZxid int64) error {
 	defer socket.Close()
-	const noSession = 1 // a real ID starts with the time at which its server started
+	const noSession = 1 // No session has this ID, since a real one starts with its server's start time.
 	_, err := handshake(ctx, socket, Session{ID: noSession, Password: provocation, Timeout: time.Second, LastZxid: lastZxid})
 	if errors.Is(err, ErrSessionExpired) {
 		return nil
@@ -68,7 +68,7 @@ func exchangeHandshake(socket io.ReadWriter, want Session) (Session, error) {
 		return Session{}, err
 	}
 
-	const shortest, longest = 36, 37 // without and with the read-only flag
+	const shortest, longest = 36, 37 // A reply is one byte longer if it has the read-only flag.
 	reply := make([]byte, 4+longest)
 	if _, err := io.ReadFull(socket, reply[:4]); err != nil {
 		return Session{}, err
@@ -89,7 +89,7 @@ func exchangeHandshake(socket io.ReadWriter, want Session) (Session, error) {
 		ReplySizes: want.ReplySizes,
 	}
 	switch {
-	case want.ID != 0 && got.ID != want.ID: // ClickHouse Keeper may say so with a new ID
+	case want.ID != 0 && got.ID != want.ID: // ClickHouse Keeper may report an expiry by giving a new ID.
 		return Session{}, ErrSessionExpired
 	case got.ID == 0 || got.Timeout <= 0:
 		return Session{}, fmt.Errorf("%w: it granted no session", ErrNotZooKeeper)

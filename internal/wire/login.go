@@ -55,12 +55,13 @@ func exchangeToken(socket net.Conn, token []byte) ([]byte, error) {
 		return nil, errors.New("malformed reply")
 	}
 	switch err := code(int32At(frame, 16)).err(false); {
-	case errors.Is(err, ErrAuthFailed): // by either code, since this client has tried to log in
+	case errors.Is(err, ErrAuthFailed):
+		// Both of the server's codes mean a refusal here, since this client has tried to log in.
 		return nil, errLoginRefused
 	case errors.Is(err, ErrUnsupported):
 		return nil, fmt.Errorf("%w: the server does not support SASL", ErrAuthFailed)
 	case err != nil:
 		return nil, err
 	}
-	return frame[min(replyHeaderEnd+lengthSize, len(frame)):], nil // the token is all that follows its length
+	return frame[min(replyHeaderEnd+lengthSize, len(frame)):], nil // The token is all that follows its length.
 }

@@ -31,13 +31,13 @@ func (c *Conn) enqueue(call *Call, frame []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	call.xid, call.frame = int32At(frame, 4), nil
-	if c.err != nil && call.onReply != nil { // the driver may have stopped
+	if c.err != nil && call.onReply != nil { // The driver may have stopped, and then nothing would answer the call.
 		call.fail(c.err)
 		return
 	}
 	c.pending = append(c.pending, call)
 	if c.err != nil {
-		call.err = c.err // never sent, so its outcome is known
+		call.err = c.err // The call was never sent, so its outcome is known.
 		c.codec.refused.Ring()
 		return
 	}
@@ -69,7 +69,7 @@ func (c *Conn) writeLoop() {
 	for {
 		select {
 		case <-c.unsent:
-			runtime.Gosched() // so that callers who were answered together share a write
+			runtime.Gosched() // This lets the callers who were answered together share a write.
 			c.sendWaiting()
 			c.write(func() bool { return true })
 		case <-c.done:
@@ -83,7 +83,7 @@ func (c *Conn) writeLoop() {
 func (c *Conn) write(allowed func() bool) bool {
 	out := &c.outbox
 	c.mu.Lock()
-	if out.writing || out.frames == 0 { // a writer looks again when it is done
+	if out.writing || out.frames == 0 { // Whoever is writing looks for more frames when it is done.
 		c.mu.Unlock()
 		return true
 	}
@@ -99,7 +99,8 @@ func (c *Conn) write(allowed func() bool) bool {
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if out.spare, out.writing = batch, false; out.frames > 0 {
+	out.spare, out.writing = batch, false
+	if out.frames > 0 {
 		c.unsent.Ring()
 	}
 	c.trimOutbox()
@@ -115,7 +116,8 @@ func (c *Conn) writeBatch(batch []byte) {
 			c.abort(err, true)
 			return
 		}
-		if batch = batch[n:]; n == progressWrite {
+		batch = batch[n:]
+		if n == progressWrite {
 			c.watchdog.noteWrite()
 		}
 	}

@@ -92,10 +92,11 @@ func (c *Conn) DetectFeatures() *Call {
 		added, c.features.unknown = call.err, errors.Is(call.err, ErrUnsupported)
 	}, unusedPath, modeRecursive)
 	return c.sendOwn(Ordinary, opcodeRemoveWatch, func(call *Call, _ *decoder) {
-		switch call.err = nil; {
+		call.err = nil
+		switch {
 		case added == nil:
 			c.features = features{multiRead: true, persistentWatches: true}
-		case errors.Is(added, codeMarshalling.err(false)): // its watch manager is WatchManagerOptimized
+		case errors.Is(added, codeMarshalling.err(false)): // The server's watch manager is WatchManagerOptimized.
 			c.features = features{multiRead: true}
 		case c.features.unknown:
 			call.err = fmt.Errorf("%w: %w", ErrConnectionLost, added)
@@ -114,7 +115,7 @@ type Identity struct{ Scheme, ID string }
 
 // WhoAmI returns the identities of the connection.
 func (c *Conn) WhoAmI(ctx context.Context) ([]Identity, error) {
-	if c.features.old() { // It would hang up on the question.
+	if c.features.old() { // A server without multi-read also lacks whoAmI, and would hang up on it.
 		return nil, ErrUnsupported
 	}
 	var identities []Identity

@@ -25,19 +25,22 @@ const (
 // It returns an error if ctx ends or a read fails as [Unserved]. Then the reads
 // that have had no answer leave no watch.
 func (c *Conn) ReadAll(ctx context.Context, n int, request func(i int) Request, answer func(i int, reply Reply, err error)) error {
-	var calls []*Call // unanswered, oldest first
+	var calls []*Call // These are unanswered, and the oldest is first.
 	defer func() {
 		Withdraw(calls)
 		for _, call := range calls {
 			call.watch.Stop()
 		}
 	}()
-	for sent, answered := 0, 0; answered < n; calls = calls[1:] {
+	sent, answered := 0, 0
+	for answered < n {
 		// A batch is sized when it can be sent, so that it knows of the replies so far.
 		for sent < n && len(calls) < mostBatches && (len(calls) == 0 || !c.isWaiting(calls[len(calls)-1])) {
 			call := c.newBatch(sent, n, request)
 			c.submit([]*Call{call}, Ordinary)
-			if calls, sent = append(calls, call), sent+call.reads(); len(calls)%headStart == 0 {
+			calls = append(calls, call)
+			sent += call.reads()
+			if len(calls)%headStart == 0 {
 				c.flush()
 			}
 		}
@@ -45,7 +48,8 @@ func (c *Conn) ReadAll(ctx context.Context, n int, request func(i int) Request, 
 
 		call := calls[0]
 		reply, err := call.Wait(ctx)
-		if Unserved.Covers(err) || ctx.Err() != nil && errors.Is(err, ctx.Err()) { // anything else is the nodes' answer
+		if Unserved.Covers(err) || ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+			// Any other error is the server's answer about the nodes.
 			return err
 		}
 		for i := range call.reads() {
@@ -57,6 +61,7 @@ func (c *Conn) ReadAll(ctx context.Context, n int, request func(i int) Request, 
 			answered++
 		}
 		calls[0] = nil
+		calls = calls[1:]
 	}
 	return nil
 }
@@ -64,7 +69,7 @@ func (c *Conn) ReadAll(ctx context.Context, n int, request func(i int) Request, 
 func (c *Conn) isWaiting(call *Call) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return call.flight != nil && call.flight.place != nil
+	return call.flight != nil && call.flight.element != nil
 }
 
 // A part is the outcome of one read of a multi-read.
@@ -94,7 +99,8 @@ func (c *Conn) newBatch(from, end int, request func(int) Request) *Call {
 		if req.Op != first.Op || req.Watch || len(body)+len(req.Path) > c.config.MaxRequestSize/2 {
 			break
 		}
-		body = append(appendBuffer(appendPartHeader(body, partOpcodes[kind], false), req.Path), 0) // with no watch
+		// The zero asks for no watch.
+		body = append(appendBuffer(appendPartHeader(body, partOpcodes[kind], false), req.Path), 0)
 	}
 	if count < 2 {
 		return c.newCall(first)

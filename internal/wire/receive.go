@@ -103,10 +103,11 @@ func (c *Conn) account(call *Call, replySize int) {
 		c.unsent.Ring()
 	}
 	c.trimOutbox()
-	if call.op != 0 || call.tx != nil || call.batch > 0 { // a ping's zxid may run ahead of the events sent so far
+	if call.op != 0 || call.tx != nil || call.batch > 0 {
+		// Pings are left out, as their zxid may run ahead of the events sent so far.
 		c.lastZxid = max(c.lastZxid, call.reply.Zxid)
 	}
-	if call.err == nil && call.op != auth { // a server takes credentials without noting the session
+	if call.err == nil && call.op != auth { // A server takes credentials without noting the session.
 		c.proof.answer(call.evidence, now)
 	}
 	advanced := call.err == nil && call.quorum && c.proof.commit(call.evidence)
@@ -119,7 +120,7 @@ func (c *Conn) account(call *Call, replySize int) {
 
 // end winds the connection up, once the read loop has taken its last frame.
 func (c *Conn) end(cause error) {
-	c.abort(cause, true) // unless the client has ended it, the server has hung up
+	c.abort(cause, true) // Unless the client has ended the connection, the server has hung up.
 	c.failWaiting()
 	c.watches.close()
 	close(c.done)

@@ -10,7 +10,7 @@ import (
 type Priority uint8
 
 const (
-	// Ordinary requests wait their turn, in the order of the calls to Send.
+	// Ordinary requests wait in the order of the calls to Send.
 	Ordinary Priority = iota
 	// Ahead requests, such as releases, wait only for each other.
 	Ahead
@@ -27,7 +27,7 @@ const headStart = 32
 type flight struct {
 	calls    []*Call
 	priority Priority
-	place    *list.Element // in its queue, while it waits; Conn.mu guards it
+	element  *list.Element // in its queue, while it waits; Conn.mu guards it
 }
 
 // Send puts req on the wire as soon as the window has room for it. It does not block.
@@ -113,17 +113,19 @@ func (c *Conn) queue(f *flight) {
 		f.fail(c.err)
 		return
 	}
-	f.place = c.waiting[f.priority].PushBack(f)
+	f.element = c.waiting[f.priority].PushBack(f)
 }
 
 // sendWaiting is the write loop's. It encodes the flights that the window has room for.
 func (c *Conn) sendWaiting() {
-	for more := true; more; {
+	for {
 		c.sendMu.Lock()
 		f := c.nextFlight()
-		if more = f != nil; more {
-			c.encode(f.calls)
+		if f == nil {
+			c.sendMu.Unlock()
+			return
 		}
+		c.encode(f.calls)
 		c.sendMu.Unlock()
 	}
 }
@@ -145,21 +147,21 @@ func (c *Conn) nextFlight() *flight {
 
 // dequeue needs c.mu.
 func (c *Conn) dequeue(f *flight) {
-	c.waiting[f.priority].Remove(f.place)
-	f.place = nil
+	c.waiting[f.priority].Remove(f.element)
+	f.element = nil
 }
 
 // withdraw fails f with err, unless it has left its queue. Either way the connection no
 // longer uses the slices of its requests afterwards.
 func (c *Conn) withdraw(f *flight, err error) {
-	c.sendMu.Lock() // which waits until a flight that has just left has been encoded
+	c.sendMu.Lock() // This waits until a flight that has just left its queue has been encoded.
 	defer c.sendMu.Unlock()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if f.place != nil {
+	if f.element != nil {
 		c.dequeue(f)
 		f.fail(err)
-		c.unsent.Ring() // the next may be smaller
+		c.unsent.Ring() // The next flight may be small enough for the window.
 	}
 }
 

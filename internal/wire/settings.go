@@ -19,7 +19,7 @@ type Settings struct {
 
 // CheckPath refuses a request whose path ZooKeeper does not allow.
 func (r *Request) CheckPath() error {
-	if r.Op == Create && r.Mode.Sequential() { // the server completes the name
+	if r.Op == Create && r.Mode.Sequential() { // The server completes the name.
 		return syntax.ValidatePath(r.Path + "0")
 	}
 	return syntax.ValidatePath(r.Path)
@@ -50,7 +50,7 @@ func (s *Settings) resolve(req Request) Request {
 	if req.Op == Create && req.ACL == nil {
 		req.ACL = s.ACL
 	}
-	if req.Data == nil { // Java's readers throw on null data
+	if req.Data == nil { // Java's readers throw on null data.
 		req.Data = []byte{}
 	}
 	return req

@@ -87,8 +87,9 @@ func (t *watchTable) addTree(root string) *serverTree {
 	tree.adding = t.conn.sendOwn(Ordinary, opcodeAddWatch, func(call *Call, _ *decoder) {
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		if tree.set = call.err == nil; !tree.set && t.trees[root] == tree {
-			delete(t.trees, root) // so that the next subscriber asks again
+		tree.set = call.err == nil
+		if !tree.set && t.trees[root] == tree {
+			delete(t.trees, root) // The next subscriber will ask again.
 		}
 		t.fire(watchKey{root, true}, nil)
 	}, root, modeRecursive)

@@ -58,7 +58,8 @@ func DeletedWatch() *Watch {
 
 // fire needs table.mu.
 func (w *Watch) fire(cause error) {
-	if w.cancel(cause); w.onFire != nil {
+	w.cancel(cause)
+	if w.onFire != nil {
 		w.onFire()
 	}
 }
@@ -121,7 +122,7 @@ func (t *watchTable) route(w *Watch) {
 func (t *watchTable) attach(w *Watch, seen sighting) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if w.tree != nil && !w.tree.set { // the read has gone ahead of it, or behind its removal
+	if w.tree != nil && !w.tree.set { // The read has gone ahead of the tree watch, or behind its removal.
 		if !w.stopped {
 			w.fire(nil)
 		}
@@ -163,7 +164,7 @@ func (t *watchTable) removeIdle() {
 	const batch = 256
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for root := range t.trees { // which take these with them when they are removed
+	for root := range t.trees { // The removal of a tree watch takes the other watches on its root with it.
 		delete(t.idle, watchKey{root, false})
 	}
 	left := min(len(t.idle), batch)
@@ -177,7 +178,8 @@ func (t *watchTable) removeIdle() {
 		left--
 		goOn := left == 0 && more
 		t.conn.sendOwn(Ordinary, opcodeRemoveWatch, func(*Call, *decoder) {
-			if t.removed(key); goOn {
+			t.removed(key)
+			if goOn {
 				t.removeIdle()
 			}
 		}, key.path, kind)
@@ -188,7 +190,7 @@ func (t *watchTable) removeIdle() {
 	if !more {
 		t.remover = nil
 	}
-	if len(t.idle)+len(t.active) == 0 { // a map keeps the memory of its largest size
+	if len(t.idle)+len(t.active) == 0 { // An emptied map would keep the memory of its largest size.
 		t.active, t.idle = nil, nil
 	}
 }

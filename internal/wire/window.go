@@ -135,7 +135,8 @@ func (w *window) learn(call *Call, replySize int) {
 
 // cutShort learns from a reply that did not arrive whole.
 func (w *window) cutShort(call *Call, replySize int) {
-	if w.learn(call, replySize); call.batch > 0 {
+	w.learn(call, replySize)
+	if call.batch > 0 {
 		w.replySizes.undelivered = max(w.replySizes.undelivered, replySize/call.batch)
 	}
 }

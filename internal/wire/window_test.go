@@ -21,12 +21,14 @@ func playLink(timeout, roundTrip time.Duration, bytesPerSecond, replySize int) (
 		for w.admits([]*Call{call}, Ordinary, now) {
 			w.sent(call)
 			busyUntil = latest(busyUntil, now.Add(roundTrip)).Add(crossing)
-			if arrivals = append(arrivals, busyUntil); settled {
+			arrivals = append(arrivals, busyUntil)
+			if settled {
 				longest = max(longest, busyUntil.Sub(now))
 			}
 		}
 		now, arrivals = arrivals[0], arrivals[1:]
-		if w.answered(call, replySize, now); settled {
+		w.answered(call, replySize, now)
+		if settled {
 			used += crossing.Seconds() / seconds
 		}
 	}

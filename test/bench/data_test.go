@@ -66,10 +66,12 @@ func docentHandOff(h heat) float64 {
 	return h.withPair(func(ctx context.Context, writer, reader *client.Client) step {
 		in, out, taken := queue.New(writer, racePath), queue.New(reader, racePath), make(chan error, 1)
 		go func() { // until the heat's end fails a call
-			for err := error(nil); err == nil; {
+			var err error
+			for err == nil {
 				var item *queue.Item
 				item, err = out.Take(ctx)
-				if taken <- err; err == nil {
+				taken <- err
+				if err == nil {
 					err = item.Ack(ctx)
 				}
 			}

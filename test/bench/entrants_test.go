@@ -54,7 +54,8 @@ func consumeRace() race {
 		return h.withDocent(func(c *client.Client) step {
 			return func() (n int, _ error) {
 				err := queue.New(c, racePath, withLockPath).Consume(unfinished, func(context.Context, *queue.Item) error {
-					if n++; handled.Add(1) == int64(h.items) {
+					n++
+					if handled.Add(1) == int64(h.items) {
 						finish()
 					}
 					return nil

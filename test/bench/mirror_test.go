@@ -137,7 +137,8 @@ func benchmarkLargeMirror(b *testing.B) {
 	next()
 	start = time.Now()
 	rig.Proxy.Cut()
-	for update, _ := next(); update.Stale; {
+	update, _ := next()
+	for update.Stale {
 		update, _ = next()
 	}
 	b.ReportMetric(time.Since(start).Seconds(), "s/catch-up")

@@ -73,7 +73,8 @@ func shardRound(b *testing.B, shards, workers int) map[string]float64 {
 		var total, even int
 		for i := range running {
 			n := int(running[i].Load())
-			if total += n; n == shards/among || n == shards/among+1 {
+			total += n
+			if n == shards/among || n == shards/among+1 {
 				even++
 			}
 		}
@@ -85,7 +86,9 @@ func shardRound(b *testing.B, shards, workers int) map[string]float64 {
 		proxy.Reset()
 		starts.Store(0)
 		began := time.Now()
-		for act(); !settled(among); time.Sleep(time.Millisecond) {
+		act()
+		for !settled(among) {
+			time.Sleep(time.Millisecond)
 			require.Less(b, time.Since(began), testkit.Patience, event)
 		}
 		figures[event+"-ms"] = float64(time.Since(began).Milliseconds())

@@ -59,7 +59,8 @@ func checkApart(paths []string) error {
 		if seen[p] {
 			return fmt.Errorf("%w: %q is listed twice", client.ErrBadArguments, p)
 		}
-		for dir := p; dir != "/"; {
+		dir := p
+		for dir != "/" {
 			dir = path.Dir(dir)
 			if seen[dir] {
 				return fmt.Errorf("%w: %q is under %q", client.ErrBadArguments, p, dir)
