@@ -38,7 +38,7 @@ func TestTLS(t *testing.T) {
 	anonymous := server.TLSConfig().Clone()
 	anonymous.Certificates = nil
 	_, err = client.Connect(ctx, address, client.WithTLS(anonymous), quiet)
-	require.ErrorContains(t, err, "certificate")
+	require.ErrorContains(t, err, "remote error: tls:") // Which alert the server sends depends on its version of Java.
 	require.NoError(t, ctx.Err())
 }
 
