@@ -82,6 +82,7 @@ func main() {
 		writeQueue(ctx, name, queue.New(writer, "/queues/"+name, opts...))
 	}
 	writeDocuments(ctx, writer, filepath.Join(dir, cacheFile))
+	writeSchedule(ctx, writer)
 	check(writer.Close())
 
 	owner := connect()
@@ -91,8 +92,10 @@ func main() {
 	for i, key := range keys {
 		must(lock.NewKeyed(owner, "/keyed", key, lock.WithLabel(fmt.Sprint("key ", i))).Acquire(ctx))
 	}
+	stopWorkers := startWorkers(ctx, owner)
 	time.Sleep(reapingTime)
 	nodes := must(dump(ctx, owner, "/"))
+	stopWorkers()
 	check(owner.Close())
 
 	prober := connect()

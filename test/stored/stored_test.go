@@ -46,6 +46,10 @@ func TestStoredDataIsReadBackWhole(t *testing.T) {
 			t.Run("registration", func(t *testing.T) { readRegistration(t, c) })
 			t.Run("group", func(t *testing.T) { readGroup(t, c) })
 			t.Run("keyed locks", func(t *testing.T) { readKeyedLocks(t, c) })
+			if version.Name() != "2d29819" { // That version had neither.
+				t.Run("schedule", func(t *testing.T) { readSchedule(t, c) })
+				t.Run("shards", func(t *testing.T) { readShards(t, c) })
+			}
 		})
 	}
 }
