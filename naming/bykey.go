@@ -44,14 +44,14 @@ func positionsOf(text string) (positions [16]uint64) {
 // divided by its weight. It depends on no other candidate, so no key moves
 // without need.
 type keyTable struct {
-	all   *pool
+	all   *urn
 	rings []ring
 }
 
 // A ring has candidates whose weights are within a factor of two. Among those, a
 // search can stop a few points after the first.
 type ring struct {
-	*pool
+	*urn
 	points   []point // by position
 	heaviest float64
 }
@@ -67,7 +67,7 @@ func newKeyTable(candidates Candidates) *keyTable {
 		class := bits.Len64(c.weight)
 		classes[class] = append(classes[class], c)
 	}
-	t := &keyTable{all: newPool(candidates)}
+	t := &keyTable{all: newUrn(candidates)}
 	for _, class := range slices.Backward(classes[:]) { // a heavy one most likely wins, and shortens the other searches
 		if len(class) > 0 {
 			t.rings = append(t.rings, newRing(class))
@@ -77,7 +77,7 @@ func newKeyTable(candidates Candidates) *keyTable {
 }
 
 func newRing(candidates []Candidate) ring {
-	r := ring{pool: newPool(Candidates{part: candidates}), points: make([]point, 0, len(candidates)*len(positionsOf("")))}
+	r := ring{urn: newUrn(Candidates{part: candidates}), points: make([]point, 0, len(candidates)*len(positionsOf("")))}
 	for i, c := range candidates {
 		r.heaviest = max(r.heaviest, float64(c.weight))
 		for _, position := range positionsOf(c.entry.ID) {

@@ -77,7 +77,8 @@ func (d *directory[T]) follow(f follower[T]) {
 				e.child, err = f.decode(change, old)
 				e.removal = err != nil
 			}
-			if delete(problems, change.Path); err != nil {
+			delete(problems, change.Path)
+			if err != nil {
 				problems[change.Path] = err
 			}
 			if change.Path != d.path {

@@ -1,6 +1,7 @@
 package naming
 
 import (
+	"cmp"
 	"context"
 	"path"
 
@@ -32,20 +33,21 @@ func NewGroup(c *client.Client, path string) *Group { return &Group{c, path} }
 
 // A Membership keeps a member in its group, through new sessions and when others
 // delete it, until it or the client is closed. It is safe for concurrent use.
-type Membership struct{ listing }
+type Membership struct{ announcement }
 
-// Join adds a member, and waits as [Registry.Register] does. Of the options it
-// heeds [WithoutWaiting].
+// Join adds a member, and waits as [Registry.Register] does. The only option that
+// applies is [WithoutWaiting].
 func (g *Group) Join(ctx context.Context, id string, payload []byte, opts ...Option) (*Membership, error) {
-	node, err := childPath(g.path, "ID", id)
-	if err != nil {
+	node, pathErr := childPath(g.path, "ID", id)
+	o, optionErr := options{}.forCall(inGroup, opts)
+	if err := cmp.Or(pathErr, optionErr); err != nil {
 		return nil, &client.Error{Op: "join", Path: g.path, Err: err}
 	}
-	l, err := list(ctx, g.client, node, payload, options{}.with(opts))
+	a, err := announce(ctx, g.client, node, payload, o)
 	if err != nil {
 		return nil, err
 	}
-	return &Membership{l}, nil
+	return &Membership{a}, nil
 }
 
 // Update replaces the payload, and waits as [Registration.Update] does.

@@ -6,6 +6,8 @@ import (
 	"log/slog"
 	"runtime/debug"
 	"slices"
+
+	"github.com/zkdocent/docent/naming/internal/balancer"
 )
 
 // A Picker decides which instance gets a call. Give one to [WithStrategy].
@@ -100,7 +102,7 @@ type Call struct {
 	Key string
 
 	scheme     string // of a Transport's request
-	tried      [maxAttempts - 1]string
+	tried      [balancer.MaxAttempts - 1]string
 	lastResort bool // failure reports no longer count
 }
 

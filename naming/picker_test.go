@@ -195,10 +195,12 @@ func TestKeysFollowTheDocumentedRuleThroughChanges(t *testing.T) {
 				id := fmt.Sprint("node-", step)
 				healthy[id] = 1 + random.IntN(12)
 				regs[id] = register(t, r, placed(id, "", fmt.Sprint(healthy[id])))
-			} else if id := ids[random.IntN(len(ids))]; step%2 == 0 {
+			} else if step%2 == 0 {
+				id := ids[random.IntN(len(ids))]
 				delete(healthy, id)
 				require.NoError(t, regs[id].Close())
 			} else {
+				id := ids[random.IntN(len(ids))]
 				delete(healthy, id)
 				s.ReportFailure(instance(id))
 			}
@@ -221,7 +223,8 @@ func TestKeysAreSharedOutByWeightAndMoveOnlyToANewcomer(t *testing.T) {
 		register(t, r, instance("new"))
 		synctest.Wait()
 		for i, id := range owners(t, s, len(before)) {
-			if counts[before[i]]++; id != before[i] {
+			counts[before[i]]++
+			if id != before[i] {
 				require.Equal(t, "new", id)
 				counts[id]++
 			}

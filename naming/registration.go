@@ -20,7 +20,7 @@ import (
 // A Registration keeps an instance listed, through new sessions and when others
 // delete it, until it or the client is closed. It is safe for concurrent use.
 type Registration struct {
-	listing
+	announcement
 	path     string
 	spring   bool
 	updating *semaphore.Weighted // admits one update at a time
@@ -39,7 +39,10 @@ type Registration struct {
 // address other than 0.0.0.0 or ::, and there must be a port or a TLS port. A Path must start with
 // a slash, and have no doubled one. Anything else fails with [ErrInvalid].
 func (r *Registry) Register(ctx context.Context, in Instance, opts ...Option) (*Registration, error) {
-	o := r.options.with(opts)
+	o, err := r.options.forCall(registering, opts)
+	if err != nil {
+		return nil, &client.Error{Op: "register in", Path: r.base, Err: err}
+	}
 	dir, err := r.servicePath("register in", in.Name)
 	if err != nil {
 		return nil, err
@@ -52,7 +55,7 @@ func (r *Registry) Register(ctx context.Context, in Instance, opts ...Option) (*
 	}
 	reg := &Registration{path: path, spring: o.spring, updating: semaphore.NewWeighted(1)}
 	reg.instance.Store(&in)
-	if reg.listing, err = list(ctx, r.client, path, data, o); err != nil {
+	if reg.announcement, err = announce(ctx, r.client, path, data, o); err != nil {
 		return nil, err
 	}
 	return reg, nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/latest"
 	"github.com/zkdocent/docent/recipes"
 )
@@ -37,11 +38,15 @@ type Roster struct {
 }
 
 // Watch follows the group, which need not exist yet, and waits until its members
-// have been read. Of the options it heeds [WithoutWaiting].
+// have been read. The only option that applies is [WithoutWaiting].
 func (g *Group) Watch(ctx context.Context, opts ...Option) (*Roster, error) {
+	o, err := options{}.forCall(inGroup, opts)
+	if err != nil {
+		return nil, &client.Error{Op: "watch", Path: g.path, Err: err}
+	}
 	r := new(Roster)
 	r.publish(new(sorted[Member]), nil, nil, true)
-	if err := r.directory.start(ctx, g.client, g.path, r, options{}.with(opts)); err != nil {
+	if err := r.directory.start(ctx, g.client, g.path, r, o); err != nil {
 		return nil, err
 	}
 	return r, nil

@@ -74,8 +74,12 @@ func (r *Registry) Watch(ctx context.Context, name string, opts ...Option) (*Ser
 	if err != nil {
 		return nil, err
 	}
+	o, err := r.options.forCall(watchingService, opts)
+	if err != nil {
+		return nil, &client.Error{Op: "watch", Path: dir, Err: err}
+	}
 	s := &Service{
-		options: r.options.with(opts), logger: r.client.Logger(),
+		options: o, logger: r.client.Logger(),
 		noInstance:  &client.Error{Op: "pick from", Path: dir, Err: ErrNoInstance},
 		outageGrace: calls.SessionTimeout(r.client),
 	}

@@ -57,7 +57,8 @@ func (s *Service) reportMiss(picked Candidate, began time.Time, waited time.Dura
 			out++
 		}
 	}
-	if c.misses++; c.misses >= maxMisses && out <= all.len()/2 {
+	c.misses++
+	if c.misses >= maxMisses && out <= all.len()/2 {
 		c.rest(s.options.cooldown)
 	}
 }

@@ -81,7 +81,8 @@ func TestTransportPassesOverAnInstanceThatNeverAnswers(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			c := newFleet(t, "b")
-			for failures, run := 0, 0; run < 12; run++ {
+			failures := 0
+			for run := 0; run < 12; run++ {
 				if call(t, c) != nil {
 					failures, run = failures+1, 0
 					require.Less(t, failures, 10)

@@ -88,7 +88,8 @@ func merged[T child](page []T, edits []edit[T]) (next []T) {
 	}
 	for _, e := range edits {
 		i, found := find(page, e.id)
-		if next, page = append(next, page[:i]...), page[i:]; found {
+		next, page = append(next, page[:i]...), page[i:]
+		if found {
 			page = page[1:]
 		}
 		if !e.removal {

@@ -19,7 +19,8 @@ func TestSortedAgreesWithAMapAndLeavesOldCopiesAlone(t *testing.T) {
 		for range 1 + random.IntN(1<<random.IntN(11)) {
 			m := Member{ID: fmt.Sprint(random.IntN(2000)), Payload: []byte{byte(step)}}
 			edits[m.ID] = edit[Member]{m.ID, m, random.IntN(200) < step} // it grows, and then shrinks
-			if model[m.ID] = m; edits[m.ID].removal {
+			model[m.ID] = m
+			if edits[m.ID].removal {
 				delete(model, m.ID)
 			}
 		}

@@ -35,7 +35,7 @@ func (s Strategy) Prepare(candidates Candidates) PickFunc {
 	case ByKey:
 		return newKeyTable(candidates).pick
 	case Random:
-		return newPool(candidates).pickAtRandom
+		return newUrn(candidates).pickAtRandom
 	default:
 		return newRotation(candidates).pick
 	}

@@ -93,7 +93,8 @@ func WeightedBy(weight func(Instance) int, next Picker) Picker {
 		var serving, spare []Candidate
 		for c := range cs.All() {
 			w := weight(c.Instance())
-			if c.weight = uint64(min(max(w, 1), math.MaxInt32)); w > 0 {
+			c.weight = uint64(min(max(w, 1), math.MaxInt32))
+			if w > 0 {
 				serving = append(serving, c)
 			} else {
 				spare = append(spare, c)

@@ -1,9 +1,11 @@
-package naming
+package balancer
 
 import (
 	"fmt"
+	"net"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 )
 
@@ -23,10 +25,12 @@ func checkURL(req *http.Request) error {
 // urlAt turns a URL of the service into the same URL at one instance.
 func urlAt(in Instance, service *url.URL) (url.URL, error) {
 	u := *service
-	if u.Host = in.HostPort(); u.Scheme == "https" {
-		u.Host = in.TLSHostPort()
+	port := in.Port
+	if u.Scheme == "https" {
+		port = in.TLSPort
 	}
-	if in.Path == "" || u.Path == "*" { // which asks about the whole server
+	u.Host = net.JoinHostPort(in.Address, strconv.Itoa(port))
+	if in.Path == "" || u.Path == "*" { // A star asks about the whole server.
 		return u, nil
 	}
 	if u.Opaque != "" || climbs(u.Path) {
@@ -62,7 +66,7 @@ func relocate(header http.Header, in Instance, sent, service *url.URL) {
 	if err != nil || !pointsAt(to, in) {
 		return
 	}
-	if to.User == sent.User { // it is the caller's own, and does not belong in a header
+	if to.User == sent.User { // These are the caller's own credentials, which do not belong in a header.
 		to.User = nil
 	}
 	if rest, ok := below(in.Path, to.EscapedPath()); ok {
@@ -94,7 +98,7 @@ func below(prefix, path string) (rest string, ok bool) {
 
 func setEscapedPath(u *url.URL, escaped string) { u.Path, u.RawPath = unescaped(escaped), escaped }
 
-// unescaped is for paths from cleanPath and URL.EscapedPath, which are well formed.
+// unescaped is for paths from an Instance and from URL.EscapedPath, which are well formed.
 func unescaped(escaped string) string {
 	path, _ := url.PathUnescape(escaped)
 	return path

@@ -1,4 +1,4 @@
-package naming
+package balancer
 
 import (
 	"cmp"
@@ -7,27 +7,31 @@ import (
 	"maps"
 	"slices"
 	"sync"
+
+	"github.com/zkdocent/docent/recipes"
 )
 
-// A serviceCache has the services that a Transport watches. One that is evicted
+// A Cache has the services that a Balancer watches. One that is evicted
 // lives on until its requests are over.
-type serviceCache struct {
-	registry *Registry
-	limit    int
+type Cache struct {
+	Limit int
+	// Watch starts to follow a service, and must not wait.
+	Watch func(ctx context.Context, name string) (Service, error)
 
 	mu      sync.Mutex
-	entries map[string]*cachedService // nil once it is closed
+	entries map[string]*cachedService
+	closed  bool
 	clock   uint64
 }
 
 type cachedService struct {
-	*Service
+	Service
 	lastUse uint64
 	users   int // requests, and the cache itself
 }
 
 // acquire returns the service once it is loaded.
-func (c *serviceCache) acquire(ctx context.Context, name string) (_ *Service, release func(), _ error) {
+func (c *Cache) acquire(ctx context.Context, name string) (_ Service, release func(), _ error) {
 	entry, evicted, err := c.enter(ctx, name)
 	if err != nil {
 		return nil, nil, err
@@ -35,28 +39,32 @@ func (c *serviceCache) acquire(ctx context.Context, name string) (_ *Service, re
 	if evicted != nil {
 		c.leave(evicted)
 	}
-	if err := entry.directory.awaitLoad(ctx); err != nil {
+	if err := entry.AwaitLoad(ctx); err != nil {
 		c.leave(entry)
 		return nil, nil, err
 	}
 	return entry.Service, func() { c.leave(entry) }, nil
 }
 
-func (c *serviceCache) enter(ctx context.Context, name string) (entry, evicted *cachedService, err error) {
+func (c *Cache) enter(ctx context.Context, name string) (entry, evicted *cachedService, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.entries == nil {
-		return nil, nil, fmt.Errorf("use the transport: %w", ErrStopped)
+	if c.closed {
+		return nil, nil, fmt.Errorf("use the transport: %w", recipes.ErrStopped)
 	}
-	if entry = c.entries[name]; entry == nil {
-		service, err := c.registry.Watch(ctx, name, WithoutWaiting())
+	entry = c.entries[name]
+	if entry == nil {
+		service, err := c.Watch(ctx, name)
 		if err != nil {
 			return nil, nil, err
 		}
-		if len(c.entries) >= c.limit {
+		if len(c.entries) >= c.Limit {
 			evicted = c.evict()
 		}
 		entry = &cachedService{Service: service, users: 1}
+		if c.entries == nil {
+			c.entries = make(map[string]*cachedService)
+		}
 		c.entries[name] = entry
 	}
 	c.clock++
@@ -67,10 +75,10 @@ func (c *serviceCache) enter(ctx context.Context, name string) (entry, evicted *
 
 // evict spares services with instances, so that a run of unknown names does not
 // cost the lists that carry the program through an outage.
-func (c *serviceCache) evict() *cachedService {
+func (c *Cache) evict() *cachedService {
 	worth := func(name string) uint64 {
 		entry := c.entries[name]
-		if entry.available.Load().len() > 0 {
+		if entry.HasInstances() {
 			return entry.lastUse + c.clock
 		}
 		return entry.lastUse
@@ -80,22 +88,24 @@ func (c *serviceCache) evict() *cachedService {
 	return c.entries[name]
 }
 
-func (c *serviceCache) leave(entry *cachedService) {
+func (c *Cache) leave(entry *cachedService) {
 	c.mu.Lock()
 	entry.users--
 	last := entry.users == 0
 	c.mu.Unlock()
 	if last {
-		entry.Close()
+		_ = entry.Close()
 	}
 }
 
-func (c *serviceCache) close() {
+// Close stops watching. Later requests fail.
+func (c *Cache) Close() {
 	c.mu.Lock()
 	entries := c.entries
 	c.entries = nil
+	c.closed = true
 	c.mu.Unlock()
 	for _, entry := range entries {
-		entry.Close() // which wakes requests that wait for it to load
+		_ = entry.Close() // This wakes the requests that wait for it to load.
 	}
 }

@@ -1,4 +1,4 @@
-package naming
+package balancer
 
 import (
 	"context"
@@ -18,6 +18,8 @@ import (
 
 // An attempt follows one request to one instance, to tell whose fault a failure is.
 type attempt struct {
+	target     Target
+	url        url.URL // of the request at the target
 	began      time.Time
 	bodyRead   atomic.Int64 // how long after it began the body last gave something
 	connecting atomic.Bool  // the base transport has found nothing wrong with the request
@@ -25,12 +27,24 @@ type attempt struct {
 	trailers   *trailerRelay // nil if the request has none
 }
 
-// follow returns the request that goes to target in place of req.
-func (a *attempt) follow(req *http.Request, target url.URL, body io.ReadCloser) *http.Request {
+// newAttempt picks an instance, other than those that the request has tried.
+func newAttempt(service Service, req *http.Request, tried []string) (*attempt, error) {
+	target, err := service.Pick(req, tried)
+	if err != nil {
+		return nil, err
+	}
+	at, err := urlAt(target.Instance(), req.URL)
+	return &attempt{target: target, url: at}, err
+}
+
+// follow returns the request that goes to the target in place of req.
+func (a *attempt) follow(req *http.Request, body io.ReadCloser) *http.Request {
 	trace := &httptrace.ClientTrace{GetConn: func(string) { a.connecting.Store(true) }}
 	out := req.Clone(httptrace.WithClientTrace(req.Context(), trace))
-	out.URL, out.Body = &target, body
-	if req.Host == req.URL.Host { // a proxy in the base transport would resolve it
+	target := a.url
+	out.URL = &target
+	out.Body = body
+	if req.Host == req.URL.Host { // A proxy in the base transport would try to resolve the service's name.
 		out.Host = ""
 	}
 	if body == nil || body == http.NoBody {
@@ -75,7 +89,7 @@ type followedBody struct {
 }
 
 func (b *followedBody) Read(p []byte) (int, error) {
-	b.attempt.bodyRead.Store(math.MaxInt64) // until it returns, the wait is the caller's own
+	b.attempt.bodyRead.Store(math.MaxInt64) // Until the read returns, the wait is the caller's own.
 	defer func() { b.attempt.bodyRead.Store(int64(time.Since(b.attempt.began))) }()
 	n, err := b.ReadCloser.Read(p)
 	b.read += int64(n)
