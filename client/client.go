@@ -133,7 +133,8 @@ func (c *Client) Done() <-chan struct{} { return c.supervisor.Done() }
 // of a patient view is patient too.
 func (c *Client) Session(ctx context.Context) (s *Session, err error) {
 	err = c.caller.Do(ctx, func(l *session.Link) error {
-		if s = sessionOf(l.Session); c.caller.IsPatient() {
+		s = sessionOf(l.Session)
+		if c.caller.IsPatient() {
 			s = s.Patient()
 		}
 		return nil

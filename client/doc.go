@@ -3,6 +3,24 @@
 // A [Client] keeps a session alive across servers, and opens a new one when it
 // expires. One is enough for a process; it is safe for concurrent use.
 //
+//	c, err := client.Connect(ctx, "zk1:2181,zk2:2181/myapp")
+//	if err != nil {
+//		return err
+//	}
+//	defer c.Close()
+//
+// Most programs then only pass the client to a recipe, such as lock.New or election.New.
+//
+// # Reading and writing nodes
+//
+//   - [Client.Get], [Client.Exists] and [Client.Children] read one node, and [Client.Walk] a whole tree.
+//   - [Client.Create], [Client.Set], [Client.Put] and [Client.Delete] write one, and [Client.DeleteTree]
+//     removes a tree.
+//   - [Client.Multi] applies several writes or none.
+//   - [Client.GetW] and the other calls that end in W also return a [Watch], which fires on the next change.
+//
+// The sections below say what happens when things fail. You need none of them to get started.
+//
 // # Retries
 //
 // A call waits for a connection as long as its context and the retry policy
@@ -42,7 +60,7 @@
 // # Load
 //
 // The client sends as much as the link carries in a 32nd of the session timeout, and further calls
-// wait their turn, in order. Pings, renewals of the lease and releases go ahead of them. A new
+// wait, in order. Pings, renewals of the lease and releases go ahead of them. A new
 // connection does not know its link yet, and takes a few round trips to fill a fast one. A call
 // whose context ends while it waits is never sent, so its error does not match [ErrOutcomeUnknown].
 //

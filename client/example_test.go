@@ -61,6 +61,33 @@ func ExampleClient_Multi() {
 	// multi: operation 0: delete "/draft": node does not exist
 }
 
+func ExampleClient_Walk() {
+	server := zktest.StartMemory()
+	defer server.Close()
+	ctx := context.Background()
+	c, err := client.Connect(ctx, server.ConnectString()) // or "zk1:2181,zk2:2181"
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer c.Close()
+	for path, text := range map[string]string{"/greetings/fr": "bonjour", "/greetings/en": "hello"} {
+		if err := c.Put(ctx, path, []byte(text), client.WithParents()); err != nil {
+			log.Fatal(err)
+		}
+	}
+
+	for node, err := range c.Walk(ctx, "/greetings") {
+		if err != nil {
+			log.Fatal(err)
+		}
+		fmt.Printf("%s %q\n", node.Path, node.Data)
+	}
+	// Output:
+	// /greetings ""
+	// /greetings/en "hello"
+	// /greetings/fr "bonjour"
+}
+
 // A watch says that something may have changed, so it is used in a loop.
 func ExampleWatch() {
 	server := zktest.StartMemory()

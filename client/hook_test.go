@@ -57,7 +57,8 @@ func TestASlowHookCostsBoundedMemory(t *testing.T) {
 	var log testkit.Log
 	heard := make(map[client.EventKind]int)
 	c := zktest.Connect(t, zktest.Chroot(t), log.Option(slog.LevelWarn), client.WithHook(func(_ context.Context, e client.Event) {
-		if heard[e.Kind]++; e.Kind == client.HoldEnded {
+		heard[e.Kind]++
+		if e.Kind == client.HoldEnded {
 			entered <- struct{}{}
 			<-stuck.Done()
 		}

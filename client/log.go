@@ -33,7 +33,7 @@ type logRecord struct {
 func newSpooledHandler(handler slog.Handler) spooledHandler {
 	return spooledHandler{handler, &spool[logRecord]{limit: maxPendingRecords, deliver: func(batch []logRecord, dropped int) {
 		for _, r := range batch {
-			_ = r.handler.Handle(r.ctx, r.record) // as slog.Logger ignores it
+			_ = r.handler.Handle(r.ctx, r.record) // slog.Logger ignores a handler's error too.
 		}
 		if dropped > 0 {
 			slog.New(handler).Warn("a ZooKeeper client's log is too slow, so messages were dropped", "count", dropped)

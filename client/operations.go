@@ -101,7 +101,7 @@ func readMany[T any](ctx context.Context, o *operations, name string, op wire.Op
 					results = append(results, result(rest[i], reply, opError(name, rest[i], err)))
 				})
 			if err == nil || wire.Unserved.Covers(err) && len(paths)-len(results) < len(rest) {
-				return nil // it is getting on, so the retry policy starts afresh
+				return nil // The call has made progress, so the retry policy starts afresh.
 			}
 			return opError(name, paths[len(results)], err)
 		})
@@ -161,5 +161,5 @@ func (o *operations) CatchUp(ctx context.Context, path string) error {
 	if err == nil {
 		_, err = o.caller.Send(ctx, wire.EmptyWrite(path))
 	}
-	return opError("catch up on", path, errs.Ignore(err, ErrNoNode, ErrNoAuth)) // a refusal is committed too
+	return opError("catch up on", path, errs.Ignore(err, ErrNoNode, ErrNoAuth)) // A quorum commits a refusal too.
 }

@@ -115,7 +115,7 @@ func TestDeleteTree(t *testing.T) {
 		create(t, rig.Direct, fmt.Sprintf("/tree/%d/%d", i%280, i), client.WithParents())
 	}
 	create(t, rig.Direct, "/tree2")
-	dropped := rig.Proxy.DropReply(func(r zktest.Request) bool { return strings.HasSuffix(r.Path, "/100/100") })
+	dropped := rig.Proxy.DropReply(zktest.Is(zktest.OpMulti))
 	require.NoError(t, rig.Client.DeleteTree(ctx, "/tree"))
 	testkit.Receive(t, dropped)
 	assert.Equal(t, []string{"tree2"}, testkit.AwaitChildren(t, rig.Client, "/", 1))
@@ -127,7 +127,7 @@ func TestDeleteTree(t *testing.T) {
 	require.ErrorIs(t, rootless.DeleteTree(ctx, "/"), client.ErrInvalidPath)
 }
 
-func TestDeleteTreeListsALevelAtATime(t *testing.T) {
+func TestDeleteTreeListsAndDeletesInBulk(t *testing.T) {
 	t.Parallel()
 	rig := testkit.NewRig(t)
 	for i := range 100 {
@@ -135,8 +135,9 @@ func TestDeleteTreeListsALevelAtATime(t *testing.T) {
 	}
 	require.NoError(t, rig.Client.DeleteTree(testkit.Context(t), "/tree"))
 	testkit.AwaitChildren(t, rig.Direct, "/", 0)
-	assert.Equal(t, 1+100, testkit.Fetched(rig.Proxy)+testkit.Count(rig.Proxy, zktest.Is(zktest.OpChildren)), "no leaf is listed")
+	assert.Equal(t, 1+100+100, testkit.Fetched(rig.Proxy)+testkit.Count(rig.Proxy, zktest.Is(zktest.OpChildren)), "each node is listed once")
 	assert.Less(t, testkit.Count(rig.Proxy, zktest.Is(zktest.OpChildren, zktest.OpMultiRead)), 20)
+	assert.Equal(t, 2, testkit.Count(rig.Proxy, zktest.Is(zktest.OpDelete, zktest.OpMulti)), "the root alone, and then all")
 }
 
 func TestMulti(t *testing.T) {

@@ -67,7 +67,7 @@ func (cfg *config) openSASL() (err error) {
 	}
 	hosts := make([]string, len(cfg.Servers))
 	for i, server := range cfg.Servers {
-		hosts[i], _, _ = net.SplitHostPort(server) // it has been parsed before
+		hosts[i], _, _ = net.SplitHostPort(server) // It has been parsed before.
 	}
 	if cfg.SASL, err = cfg.mechanisms[0].Open(hosts, cfg.Logger); err != nil {
 		return fmt.Errorf("%w: WithSASL: %w", ErrBadArguments, err)

@@ -32,7 +32,7 @@ func (r *Receipt) Op() Op { return Op((*owned.Receipt)(r).Op()) }
 // as the retry policy allows. It never does once a transaction has been applied:
 // whatever write returns then is the result.
 //
-// A session lends a bounded number of receipts at a time, and further calls wait their turn.
+// A session lends a bounded number of receipts at a time, and further calls wait in order.
 // So write should not wait for another call that needs a receipt, such as a counter's.
 //
 // Receipts are reused, and deleted when they have been idle for a tenth of the

@@ -76,7 +76,8 @@ func TestSASL(t *testing.T) {
 	for user, password := range users {
 		opts = append(opts, zktest.WithSASLUser(user, password))
 	}
-	ctx, server := testkit.Context(t), zktest.NewEnsemble(t, 1, opts...)
+	server := zktest.NewEnsemble(t, 1, opts...)
+	ctx := testkit.Context(t)
 	address := server.ConnectString()
 
 	t.Run("refused attempts share one session", func(t *testing.T) { // first, so that no other session comes or goes

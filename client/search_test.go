@@ -174,8 +174,10 @@ func TestConnectionsThatDieYoungArePaced(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		n := &network{roundTrip: time.Millisecond}
 		c := n.connect(t, "a")
-		for start := time.Now(); time.Since(start) < 3*time.Second; n.cut() {
+		start := time.Now()
+		for time.Since(start) < 3*time.Second {
 			require.NoError(t, c.Sync(t.Context(), "/"))
+			n.cut()
 		}
 		assert.Less(t, n.dials.Load(), int64(15))
 	})

@@ -21,7 +21,8 @@ import (
 
 func TestTLS(t *testing.T) {
 	t.Parallel()
-	ctx, server := testkit.Context(t), zktest.NewEnsemble(t, 1, zktest.WithTLS())
+	server := zktest.NewEnsemble(t, 1, zktest.WithTLS())
+	ctx := testkit.Context(t)
 	address := server.ConnectString()
 	_, port, err := net.SplitHostPort(address)
 	require.NoError(t, err)
@@ -66,7 +67,8 @@ func TestTimeoutIsTheGrantedOne(t *testing.T) {
 
 func TestRebuiltServerGetsANewSession(t *testing.T) {
 	t.Parallel()
-	ctx, ensemble := testkit.Context(t), zktest.NewEnsemble(t, 1)
+	ensemble := zktest.NewEnsemble(t, 1)
+	ctx := testkit.Context(t)
 	c := zktest.Connect(t, ensemble.ConnectString(), client.WithSessionTimeout(3*time.Second))
 	writer := zktest.Connect(t, ensemble.ConnectString()) // a short session's write fails on a slow machine
 	for range 10 {
@@ -85,7 +87,8 @@ func TestRebuiltServerGetsANewSession(t *testing.T) {
 
 func TestStoppedWatchesLeaveTheServer(t *testing.T) {
 	t.Parallel()
-	ctx, ensemble := testkit.Context(t), zktest.NewEnsemble(t, 1)
+	ensemble := zktest.NewEnsemble(t, 1)
+	ctx := testkit.Context(t)
 	c := zktest.Connect(t, ensemble.ConnectString())
 	_, _, kept, err := c.GetW(ctx, "/")
 	require.NoError(t, err)

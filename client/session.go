@@ -67,7 +67,7 @@ func (s *Session) CreateNode(ctx context.Context, path string, data []byte) (*No
 }
 
 // CreateTicket is CreateNode for a sequential node, named as Curator names them:
-// "_c_<UUID>-<marker><number>". The lease is kept up while it waits its turn.
+// "_c_<UUID>-<marker><number>". The lease is kept up while it waits in line.
 //
 // It also returns the children of dir as they were just after the creation, for no
 // extra round trip; or nil, if the connection was lost before they came.

@@ -27,7 +27,8 @@ func (s *spool[T]) add(item T, vital bool) (delivered <-chan struct{}) {
 	if len(s.pending) == 0 {
 		s.delivered = make(chan struct{})
 	}
-	if s.pending = append(s.pending, item); !idle {
+	s.pending = append(s.pending, item)
+	if !idle {
 		return nil
 	}
 	go s.run()
@@ -35,19 +36,22 @@ func (s *spool[T]) add(item T, vital bool) (delivered <-chan struct{}) {
 }
 
 func (s *spool[T]) run() {
-	var done chan struct{} // of the batch before
-	for more := true; more; {
+	var done chan struct{} // This belongs to the batch before.
+	more := true
+	for more {
 		s.mu.Lock()
 		batch, dropped, next := s.pending, s.dropped, s.delivered
 		s.pending, s.dropped = nil, 0
-		if more = len(batch) > 0; !more {
+		more = len(batch) > 0
+		if !more {
 			s.delivered = nil
 		}
 		s.mu.Unlock()
-		if done != nil { // only now, so that whoever waits for it finds the spool idle
+		if done != nil { // It is closed only now, so that whoever waits for it finds the spool idle.
 			close(done)
 		}
-		if done = next; more {
+		done = next
+		if more {
 			s.deliver(batch, dropped)
 		}
 	}

@@ -71,7 +71,8 @@ func followTree(ctx context.Context, caller session.Caller, path string, yield f
 	var watch *wire.TreeWatch
 	backlog := &treeBacklog{root: path, events: []TreeEvent{{TreeMissed, path}}, news: chans.NewBell()}
 	err = caller.Do(ctx, func(l *session.Link) (err error) {
-		if conn = l.Conn; !conn.HasTreeWatches() {
+		conn = l.Conn
+		if !conn.HasTreeWatches() {
 			return fmt.Errorf("%w: it has no persistent watches", ErrUnsupported)
 		}
 		watch = conn.WatchTree(path, backlog.add)
@@ -84,7 +85,8 @@ func followTree(ctx context.Context, caller session.Caller, path string, yield f
 		return true, err
 	}
 	defer watch.Stop()
-	for ended := false; !ended; {
+	ended := false
+	for !ended {
 		ended = chans.Closed(conn.Done())
 		for event, ok := backlog.next(); ok && ctx.Err() == nil; event, ok = backlog.next() {
 			if !yield(event, nil) {
@@ -126,7 +128,7 @@ func (b *treeBacklog) next() (event TreeEvent, ok bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if len(b.events) == 0 {
-		b.events = nil // which lets go of the memory of a burst
+		b.events = nil // This lets go of the memory of a burst.
 		return event, false
 	}
 	event, b.events = b.events[0], b.events[1:]

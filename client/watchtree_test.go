@@ -62,7 +62,8 @@ func TestWatchTreeSaysWhenItMayHaveMissedChanges(t *testing.T) {
 	for _, outage := range []string{"/cut", "/expiry"} {
 		rig.Proxy.Refuse()
 		testkit.AwaitState(t, rig.Client, client.Suspended)
-		if create(t, rig.Direct, outage); outage == "/expiry" {
+		create(t, rig.Direct, outage)
+		if outage == "/expiry" {
 			require.NoError(t, rig.Proxy.ExpireSessions(ctx))
 		}
 		rig.Proxy.Heal()

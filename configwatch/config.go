@@ -169,11 +169,13 @@ func (cfg *Config[T]) follow() {
 	for update := range cfg.mirror.Updates(context.Background()) {
 		for _, change := range update.Changes {
 			entry := change.New
-			if entries[change.Path] = &entry; change.Kind == recipes.NodeRemoved {
+			entries[change.Path] = &entry
+			if change.Kind == recipes.NodeRemoved {
 				delete(entries, change.Path)
 			}
 		}
-		if changed = changed || len(update.Changes) > 0; changed && !update.Partial {
+		changed = changed || len(update.Changes) > 0
+		if changed && !update.Partial {
 			status, changed = cfg.consider(entries, status), false
 		}
 		status.Stale = update.Stale || changed // which are held back

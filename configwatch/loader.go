@@ -87,7 +87,8 @@ func (l loader[T]) decode(docs []Document) (T, error) {
 		last, given := i == len(docs)-1, trees
 		result, err := l.call(text, func(t *tree.Tree, v *T) error {
 			t.Path = doc.Path
-			if given = append(given, t); i == 0 && t.Empty() {
+			given = append(given, t)
+			if i == 0 && t.Empty() {
 				return refuse(doc.Path, ErrEmpty)
 			} else if !last {
 				return nil
@@ -107,7 +108,8 @@ func (l loader[T]) decode(docs []Document) (T, error) {
 		// The format decodes by itself, so it needs the value so far.
 		earlier := bind(&value, trees...)
 		err = tree.LayOver(&value, func(v any) error { return l.format(bytes.Clone(text), v) })
-		if trees = nil; err != nil || earlier != nil {
+		trees = nil
+		if err != nil || earlier != nil {
 			return value, cmp.Or(explain(doc.Path, text, err), earlier)
 		}
 	}

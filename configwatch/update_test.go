@@ -92,7 +92,8 @@ func TestUpdateIsNotFooledByAnEqualWrite(t *testing.T) {
 	publish(t, rig.Direct, common, "x")
 	dropped, calls := rig.Proxy.DropRequest(zktest.Is(zktest.OpMulti)), 0
 	require.NoError(t, configwatch.Update(ctx, rig.Client, common, func(old []byte) ([]byte, error) {
-		if calls++; calls == 1 {
+		calls++
+		if calls == 1 {
 			publish(t, rig.Direct, common, "xx")
 		}
 		return appendX(old)

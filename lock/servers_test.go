@@ -66,7 +66,8 @@ func TestKeyedLockRemovesOnlyTheEmptyNodeThatItMade(t *testing.T) {
 
 // It is not parallel, since it counts the process's goroutines.
 func TestCancelledWaitsAndPerKeyLocksLeaveNothing(t *testing.T) {
-	ctx, ensemble := testkit.Context(t), zktest.NewEnsemble(t, 1)
+	ensemble := zktest.NewEnsemble(t, 1)
+	ctx := testkit.Context(t)
 	c := zktest.Connect(t, ensemble.ConnectString()+"/app")
 	hold := acquire(ctx, t, lock.New(c, lockPath))
 	goroutines := runtime.NumGoroutine()

@@ -17,7 +17,8 @@ import (
 
 func TestTryTakeOnADeposedLeaderDoesNotSayEmpty(t *testing.T) {
 	t.Parallel()
-	ctx, ensemble := testkit.Context(t), zktest.NewEnsemble(t, 3, zktest.WithConfig("syncLimit=1000"))
+	ensemble := zktest.NewEnsemble(t, 3, zktest.WithConfig("syncLimit=1000"))
+	ctx := testkit.Context(t)
 	leader, err := ensemble.Leader(ctx)
 	require.NoError(t, err)
 	followers, err := ensemble.Followers(ctx)

@@ -30,7 +30,8 @@ func TestMirrorOnAServerWithMultiReadAlone(t *testing.T) {
 
 func TestMirrorFollowsARebuiltServerAndLeavesNoWatches(t *testing.T) {
 	t.Parallel()
-	ctx, ensemble := testkit.Context(t), zktest.NewEnsemble(t, 1)
+	ensemble := zktest.NewEnsemble(t, 1)
+	ctx := testkit.Context(t)
 	server := ensemble.Servers()[0]
 	c := zktest.Connect(t, ensemble.ConnectString(), client.WithSessionTimeout(2*time.Second))
 	m := loadMirror(t, c, recipes.ScopeTree, "/d")

@@ -12,12 +12,14 @@ func Example() {
 	policy := retry.Exponential(time.Millisecond, retry.WithMaxRetries(3))
 
 	attempts := 1
-	for start := time.Now(); ; attempts++ {
+	start := time.Now()
+	for {
 		delay, ok := policy.Next(attempts-1, time.Since(start))
 		if !ok {
 			break
 		}
 		time.Sleep(delay)
+		attempts++
 	}
 	fmt.Println(attempts, "attempts")
 	// Output: 4 attempts

@@ -12,7 +12,8 @@ import (
 )
 
 func delays(p retry.Policy, most int) (all []time.Duration) {
-	for elapsed := time.Duration(0); len(all) < most; {
+	elapsed := time.Duration(0)
+	for len(all) < most {
 		delay, ok := p.Next(len(all), elapsed)
 		if !ok {
 			break

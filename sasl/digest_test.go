@@ -21,7 +21,8 @@ func TestDigestMD5RefusesAForgedProofAndShowsNoPassword(t *testing.T) {
 
 	var sent []string
 	err = login.Run(func(token []byte) ([]byte, error) {
-		if sent = append(sent, string(token)); len(sent) == 1 {
+		sent = append(sent, string(token))
+		if len(sent) == 1 {
 			return []byte(`realm="zk-sasl-md5",nonce="a,b=",charset=utf-8,algorithm=md5-sess`), nil
 		}
 		return []byte("rspauth=0123456789abcdef0123456789abcdef"), nil

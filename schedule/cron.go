@@ -66,16 +66,17 @@ func (c crontab) next(t time.Time) time.Time {
 	t = t.In(c.zone)
 	passed := reading(t)
 	if start, _ := t.ZoneBounds(); !c.everyHour && !start.IsZero() {
-		passed = later(passed, reading(start.Add(-1))) // the clocks may have been further already
+		passed = later(passed, reading(start.Add(-1))) // The clocks may have been further already.
 	}
 	for {
 		_, offset := t.Zone()
 		due := c.fields.Next(passed).Add(-time.Duration(offset) * time.Second)
 		end := offsetEnd(t)
 		if end.IsZero() || due.Before(end) {
-			return later(due, t) // a skipped reading lies before the span
+			return later(due, t) // A skipped reading lies before the span.
 		}
-		if t = end; c.everyHour {
+		t = end
+		if c.everyHour {
 			passed = reading(t).Add(-1)
 		}
 	}

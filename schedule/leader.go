@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"sync"
 	"time"
 
@@ -37,7 +36,8 @@ func (l *leader) lead(ctx context.Context) error {
 		return err
 	}
 	l.sessionTimeout = session.Timeout()
-	for err = l.store.load(ctx); err == nil; {
+	err = l.store.load(ctx)
+	for err == nil {
 		err = errs.Ignore(l.step(ctx), errChanged)
 	}
 	return err
@@ -56,10 +56,11 @@ func (l *leader) step(ctx context.Context) error {
 		l.warn("a schedule skips periods after downtime", "first", r.Next, "next", next)
 		r.Next = next
 	}
-	switch start, unseen := r.nextStart(), r.firstUnseen(l.spec); {
+	start, unseen := r.nextStart(), r.firstUnseen(l.spec)
+	switch {
 	case !now.Before(start):
 		return l.attempt(ctx, r.begin(l.spec, l.hold.Token(), now))
-	case r != l.store.record, !now.Before(unseen): // or a period has fallen due during a back-off
+	case r != l.store.record, !now.Before(unseen): // The second case is a period that has fallen due during a back-off.
 		return l.save(ctx, r)
 	default:
 		return l.await(ctx, earlier(start, unseen))
@@ -110,7 +111,7 @@ func (l *leader) attempt(ctx context.Context, r record) error {
 	if err := l.save(ctx, r); err != nil {
 		return err
 	}
-	_ = l.hold.Err() // which ends ctx, if the process has been paused for too long
+	_ = l.hold.Err() // This ends ctx, if the process has been paused for too long.
 	if err := errs.FromContext(ctx); err != nil {
 		return err
 	}
@@ -145,12 +146,12 @@ func (l *leader) call(ctx context.Context, run Run) (err error) {
 	defer func() {
 		stopMarking()
 		marker.Wait()
-		if value := recover(); value != nil {
-			err = fmt.Errorf("panic: %v", value)
-			l.warn("a scheduled run panicked", "due", run.Due, "panic", value, "stack", string(debug.Stack()))
-		}
 	}()
-	return l.job(ctx, run)
+	panicked, err := errs.Catch(func() error { return l.job(ctx, run) })
+	if panicked != nil {
+		l.warn("a scheduled run panicked", "due", run.Due, "panic", panicked.Value, "stack", string(panicked.Stack))
+	}
+	return err
 }
 
 // markPeriods writes the record whenever a period falls due during a long run. Otherwise,
@@ -158,7 +159,7 @@ func (l *leader) call(ctx context.Context, run Run) (err error) {
 func (l *leader) markPeriods(ctx context.Context) {
 	for l.store.exists() && l.sleep(ctx, l.store.record.firstUnseen(l.spec), nil) {
 		if errs.Ignore(l.save(ctx, l.store.record), errChanged) != nil {
-			return // if the cause lasts, the write of the outcome reports it
+			return // If the cause lasts, the write of the outcome reports it.
 		}
 	}
 }
@@ -172,7 +173,7 @@ func (l *leader) judge(a Attempt, result error) Attempt {
 	}
 	a.Error = errorText(result)
 	switch delay, again := l.retry.Next(a.Number-1, a.Ended.Sub(a.Due)); {
-	case l.running.Err() != nil, errors.Is(l.hold.Err(), ErrLost): // not a release, which is the job's own doing
+	case l.running.Err() != nil, errors.Is(l.hold.Err(), ErrLost): // A release does not count, as that is the job's own doing.
 		a.Outcome = Interrupted
 	case again:
 		a.Outcome, a.Retry = Failed, a.Ended.Add(delay)

@@ -50,7 +50,7 @@ func decodeRecord(data []byte) (r record, _ error) {
 // nextStart returns the time from which the next attempt may start.
 func (r record) nextStart() time.Time {
 	if r.Last.unfinished() {
-		return r.Last.Retry // zero, and so at once, unless it failed
+		return r.Last.Retry // This is zero, and so means at once, unless the run failed.
 	}
 	return r.Next
 }
@@ -108,7 +108,7 @@ func (r record) end(a Attempt) record {
 
 // errorText keeps the record small and valid, whatever a job returns.
 func errorText(err error) string {
-	text := fmt.Sprint(err) // which survives an Error method that panics
+	text := fmt.Sprint(err) // Sprint survives an Error method that panics.
 	text = strings.ToValidUTF8(text, "\uFFFD")
-	return strings.ToValidUTF8(text[:min(len(text), maxErrorText)], "") // the cut may have split a rune
+	return strings.ToValidUTF8(text[:min(len(text), maxErrorText)], "") // The cut may have split a rune.
 }

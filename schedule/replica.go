@@ -75,7 +75,7 @@ func (r *replica) markUnseenPeriods(ctx context.Context) {
 	marked, now := st.record, r.now()
 	if unseen := marked.firstUnseen(r.spec); unseen.After(r.startedBy(now)) && !unseen.After(now) {
 		marked.Seen = now
-		_ = st.save(ctx, marked) // at worst, those periods count as downtime
+		_ = st.save(ctx, marked) // At worst, those periods count as downtime.
 	}
 }
 

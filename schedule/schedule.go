@@ -121,7 +121,7 @@ func (s *Schedule) validate(ctx context.Context, job func(context.Context, Run) 
 	switch {
 	case job == nil:
 		return fmt.Errorf("%w: there is no function to call", client.ErrBadArguments)
-	case s.HoldFrom(ctx) != nil: // it would re-enter the hold, and lead beside the first call
+	case s.HoldFrom(ctx) != nil: // This call would re-enter the hold, and lead beside the first.
 		return fmt.Errorf("%w: the context is that of one of this schedule's jobs", client.ErrBadArguments)
 	case s.catchUp < 0:
 		return fmt.Errorf("%w: the number of periods to catch up must be 0 or more, not %d", client.ErrBadArguments, s.catchUp)

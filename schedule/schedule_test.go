@@ -78,7 +78,8 @@ func TestEachRequestAndReplyCanBeLost(t *testing.T) {
 				var runs []schedule.Run
 				s := schedule.New(rig.Client, "/s", schedule.Every(5*period), schedule.WithRetry(retry.Constant(time.Millisecond)))
 				err := s.Run(ctx, func(_ context.Context, r schedule.Run) error {
-					if runs = append(runs, r); r.Attempt == 1 {
+					runs = append(runs, r)
+					if r.Attempt == 1 {
 						return errJob
 					}
 					if len(runs) == 8 {

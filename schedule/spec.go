@@ -61,7 +61,7 @@ type interval time.Duration
 
 func (i interval) next(t time.Time) time.Time {
 	period, epoch := time.Duration(i), time.Unix(0, 0)
-	shift := epoch.Sub(epoch.Truncate(period)) // Truncate counts from the year 1
+	shift := epoch.Sub(epoch.Truncate(period)) // Truncate counts from the year 1.
 	return t.Add(-shift).Truncate(period).Add(shift).Add(period)
 }
 

@@ -255,7 +255,8 @@ func FuzzCron(f *testing.F) {
 	}
 	loc := zone(f, "Australia/Lord_Howe")
 	f.Fuzz(func(t *testing.T, expression string, seconds uint32) {
-		if spec, after := schedule.Cron(expression, loc), time.Unix(int64(seconds), 0); spec.Err() == nil {
+		spec, after := schedule.Cron(expression, loc), time.Unix(int64(seconds), 0)
+		if spec.Err() == nil {
 			require.Greater(t, spec.Next(after), after)
 		}
 	})

@@ -73,7 +73,8 @@ func (s *store) save(ctx context.Context, r record, guards ...client.Op) error {
 		return err
 	}
 	found, stat, err := s.client.Get(ctx, s.path)
-	if err := s.keep(found, stat, err); err != nil || bytes.Equal(found, data) { // the write whose reply was lost
+	// Equal data is from the write whose reply was lost.
+	if err := s.keep(found, stat, err); err != nil || bytes.Equal(found, data) {
 		return err
 	}
 	return errChanged
@@ -86,7 +87,7 @@ func (s *store) saveOutcome(ctx context.Context, a Attempt, guards ...client.Op)
 			return err
 		}
 	}
-	if s.record.Last != a { // else a write whose reply was lost has recorded it
+	if s.record.Last != a { // Otherwise a write whose reply was lost has recorded it.
 		return errChanged
 	}
 	return nil

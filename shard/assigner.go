@@ -79,8 +79,9 @@ func (r revision) awaitChange(ctx context.Context, changed chans.Bell) {
 func (w *Worker) revise(entries []client.Entry) (r revision, _ error) {
 	present, old, nodes := map[string]member{}, map[string]assignment{}, map[string]client.Entry{}
 	for _, entry := range entries {
-		if _, isWorker := idIn(w.layout.workers(), entry.Path); entry.Err != nil {
-			if isWorker { // one with the wrong ACL must not stop the others; the mirror has logged it
+		_, isWorker := idIn(w.layout.workers(), entry.Path)
+		if entry.Err != nil {
+			if isWorker { // A worker with the wrong ACL must not stop the others. The mirror has logged it.
 				continue
 			}
 			return r, entry.Err
@@ -106,7 +107,7 @@ func (w *Worker) revise(entries []client.Entry) (r revision, _ error) {
 		a, stays := next[id]
 		if data := encode(a); stays && !bytes.Equal(data, node.Data) {
 			r.writes = append(r.writes, client.SetOp(node.Path, data, node.Stat.Version))
-		} else if !stays && len(node.Data) > 0 { // commit empties one that it cannot delete
+		} else if !stays && len(node.Data) > 0 { // A commit empties an assignment that it cannot delete.
 			r.writes = append(r.writes, client.DeleteOp(node.Path, node.Stat.Version))
 		}
 		delete(next, id)

@@ -33,7 +33,8 @@ func newCensus(l layout) *census {
 
 func (c *census) apply(changes []recipes.Change) {
 	for _, change := range changes {
-		if c.remove(change.Path); change.Kind != recipes.NodeRemoved {
+		c.remove(change.Path)
+		if change.Kind != recipes.NodeRemoved {
 			c.add(change.New)
 		}
 	}
@@ -77,7 +78,8 @@ func (c *census) status() (Status, error) {
 		s.Shards = append(s.Shards, Placement{Index: index})
 	}
 	for _, ticket := range c.tickets {
-		if i := ticket.Index; i < count && (s.Shards[i].Token == 0 || ticket.Token < s.Shards[i].Token) { // the oldest ticket holds
+		// The oldest ticket holds.
+		if i := ticket.Index; i < count && (s.Shards[i].Token == 0 || ticket.Token < s.Shards[i].Token) {
 			s.Shards[i] = ticket
 		}
 	}

@@ -33,7 +33,8 @@ func TestCensusThatFollowsChangesEqualsAFreshOne(t *testing.T) {
 			node.Err = fmt.Errorf("%s: %w", node.Path, client.ErrNoAuth)
 		}
 		change := recipes.Change{Kind: recipes.NodeUpdated, Path: node.Path, New: node}
-		if nodes[node.Path] = node; random.IntN(3) == 0 {
+		nodes[node.Path] = node
+		if random.IntN(3) == 0 {
 			change = recipes.Change{Kind: recipes.NodeRemoved, Path: node.Path}
 			delete(nodes, node.Path)
 		}

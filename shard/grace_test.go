@@ -101,7 +101,8 @@ func TestFunctionThatIsSlowToStopHoldsUpOnlyItsOwnShard(t *testing.T) {
 
 			slow.cancel()
 			goes.stop(t)
-			if time.Sleep(time.Second); grace > 0 {
+			time.Sleep(time.Second)
+			if grace > 0 {
 				assert.Equal(t, map[string]int{"slow": 1, "stays": 8}, f.shares(), "a worker that is stopping gets no more")
 			}
 			time.Sleep(grace)

@@ -46,7 +46,7 @@ func (w *Worker) agreeOnCount(ctx context.Context, session *client.Session) erro
 		count, err := decodeCount(data)
 		switch {
 		case err != nil, count == w.count:
-		case count == 0: // someone deleted it, and it came back as the parent of a worker's node
+		case count == 0: // Someone has deleted the node, and it has come back as the parent of a worker's.
 			_, err = session.Set(ctx, dir, ours, stat.Version)
 		case stat.NumChildren == 0:
 			_, err = session.Multi(ctx, client.DeleteOp(dir, stat.Version), client.CreateOp(dir, ours))
@@ -82,7 +82,7 @@ func isAsked(stat client.Stat) bool { return stat.Version%2 != 0 }
 // claimID creates the worker's node, once any earlier one with its name has gone.
 func (w *Worker) claimID(ctx context.Context, session *client.Session) (node *client.Node, err error) {
 	path := w.layout.worker(w.id)
-	var first client.Stat // of the node that is in the way, when it was first read
+	var first client.Stat // This is the node that is in the way, as it was first read.
 	err = recipes.Until(ctx, func(ctx context.Context) (_ []*client.Watch, err error) {
 		node, err = session.CreateNode(ctx, path, w.nodeData(false))
 		if !errors.Is(err, client.ErrNodeExists) {
@@ -96,13 +96,13 @@ func (w *Worker) claimID(ctx context.Context, session *client.Session) (node *cl
 		case err != nil:
 		case stat.EphemeralOwner == 0:
 			err = fmt.Errorf("%w: %q is a persistent node", ErrIDInUse, path)
-		case decodeMember(data).Stopping: // so its node will go
+		case decodeMember(data).Stopping: // That worker's node will go.
 		case stat.Version > question:
 			err = fmt.Errorf("%w: %q is running in session %#x", ErrIDInUse, w.id, uint64(stat.EphemeralOwner))
 		case !isAsked(stat):
 			_, err = session.Set(ctx, path, data, stat.Version)
 		}
-		if overtaken(err) { // so the watch has fired
+		if overtaken(err) { // Someone else has written, so the watch has fired.
 			err = nil
 		}
 		return []*client.Watch{watch}, err
@@ -119,7 +119,8 @@ func tend(ctx context.Context, session *client.Session, node *client.Node, want 
 		case errors.Is(err, client.ErrNoNode), err == nil && stat.Czxid != node.Czxid():
 			err = client.ErrNodeDeleted
 		case err == nil && (isAsked(stat) || !bytes.Equal(data, want)):
-			if _, err = session.Set(ctx, node.Path(), want, stat.Version); overtaken(err) { // so the watch has fired
+			// Someone else has written, so the watch has fired.
+			if _, err = session.Set(ctx, node.Path(), want, stat.Version); overtaken(err) {
 				err = nil
 			}
 		}

@@ -118,6 +118,6 @@ func (a assignment) among(count int) assignment {
 }
 
 func encode[T settings | member | assignment](v T) []byte {
-	data, _ := json.Marshal(v) // numbers and a time of our era cannot fail
+	data, _ := json.Marshal(v) // Numbers and a time of our era cannot fail.
 	return data
 }

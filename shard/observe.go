@@ -51,22 +51,19 @@ func (l layout) mirror(c *client.Client) (*recipes.Mirror, error) {
 //
 // It reads only the nodes that change, but each status is a whole copy.
 func Observe(ctx context.Context, c *client.Client, path string) <-chan Status {
-	o := &observer{layout: layout(path)}
-	statuses := o.status.Observe(ctx)
-	<-statuses // the zero Status would claim that no worker has ever run
-	go func() {
-		defer o.status.Close()
-		if err := o.follow(ctx, c); ctx.Err() == nil {
+	return latest.Stream(ctx, func(status *latest.Value[Status]) {
+		o := &observer{layout: layout(path), status: status}
+		err := o.follow(ctx, c)
+		if ctx.Err() == nil {
 			o.publish(Status{}, err)
 		}
-	}()
-	return statuses
+	})
 }
 
 // An observer turns what one call of Observe reads into statuses.
 type observer struct {
 	layout    layout
-	status    latest.Value[Status]
+	status    *latest.Value[Status]
 	last      Status // shares no memory with what a reader has, which may sort it
 	published bool
 }
@@ -79,13 +76,14 @@ func (o *observer) follow(ctx context.Context, c *client.Client) error {
 	defer mirror.Close()
 	census := newCensus(o.layout)
 	for update := range mirror.Updates(ctx) {
-		if census.apply(update.Changes); update.Stale {
+		census.apply(update.Changes)
+		if update.Stale {
 			o.publish(Status{}, client.ErrConnectionLost)
 		} else {
 			o.publish(census.status())
 		}
 	}
-	return client.ErrClosed // nothing else but ctx ends the updates
+	return client.ErrClosed // Nothing else but ctx ends the updates.
 }
 
 // publish passes on next, or else the last status with err. It drops one that says nothing new.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -66,7 +65,8 @@ func (w *Worker) follow(ctx context.Context, tasks *errgroup.Group, work workFun
 		}
 		assigned := make(map[int]bool)
 		for _, index := range decodeAssignment(entry.Data).among(w.count).Shards {
-			if assigned[index] = true; running[index] == nil {
+			assigned[index] = true
+			if running[index] == nil {
 				running[index] = start(index)
 			}
 		}
@@ -77,16 +77,18 @@ func (w *Worker) follow(ctx context.Context, tasks *errgroup.Group, work workFun
 			}
 		}
 	}
-	return unlessEnded(ctx, client.ErrClosed) // nothing else ends the updates
+	return unlessEnded(ctx, client.ErrClosed) // Nothing else ends the updates.
 }
 
 // own calls work until it succeeds, and returns only once ctx has ended.
 func (w *Worker) own(ctx context.Context, s Shard, work workFunc) {
 	backoff := retry.Exponential(w.firstDelay, retry.WithMaxDelay(w.longestDelay))
-	for attempt, failures := 1, 0; s.Err() == nil && ctx.Err() == nil; attempt, failures = attempt+1, failures+1 {
+	failures := 0
+	for attempt := 1; s.Err() == nil && ctx.Err() == nil; attempt++ {
 		started := time.Now()
 		err := call(ctx, s, work)
-		took, interrupted := time.Since(started), ctx.Err() != nil && errs.IsAny(err, ctx.Err(), context.Cause(ctx))
+		took := time.Since(started)
+		interrupted := ctx.Err() != nil && errs.IsAny(err, ctx.Err(), context.Cause(ctx))
 		w.client.Report(ctx, client.Event{
 			Kind: client.RunEnded, Recipe: client.RecipeShard, Path: w.layout.shard(s.Index), Duration: took,
 			Attempt: attempt, Interrupted: interrupted, Err: err,
@@ -99,6 +101,7 @@ func (w *Worker) own(ctx context.Context, s Shard, work workFunc) {
 			failures = 0
 		}
 		chans.Sleep(ctx, backoff.Delay(failures))
+		failures++
 	}
 	<-ctx.Done()
 }
@@ -108,13 +111,12 @@ func call(ctx context.Context, s Shard, work workFunc) error {
 	result := make(chan error)
 	go func() {
 		err := errors.New("it called runtime.Goexit")
-		defer func() {
-			if value := recover(); value != nil {
-				err = fmt.Errorf("panic: %v\n%s", value, debug.Stack())
-			}
-			result <- err
-		}()
-		err = work(ctx, s)
+		defer func() { result <- err }()
+		panicked, workErr := errs.Catch(func() error { return work(ctx, s) })
+		err = workErr
+		if panicked != nil {
+			err = fmt.Errorf("%w\n%s", workErr, panicked.Stack)
+		}
 	}()
 	return <-result
 }

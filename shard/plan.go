@@ -31,7 +31,7 @@ func plan(count int, present map[string]member, old map[string]assignment, now t
 	}
 	for _, id := range slices.Sorted(maps.Keys(old)) {
 		a := old[id]
-		if a.AbsentSince.IsZero() || a.AbsentSince.After(now) { // an earlier assigner's clock may be ahead
+		if a.AbsentSince.IsZero() || a.AbsentSince.After(now) { // An earlier assigner's clock may be ahead.
 			a.AbsentSince = now.UTC()
 		}
 		end := a.AbsentSince.Add(a.grace())
@@ -39,7 +39,8 @@ func plan(count int, present map[string]member, old map[string]assignment, now t
 			continue
 		}
 		if a.Shards = take(a.Shards); len(a.Shards) > 0 {
-			if next[id] = a; graceEnds.IsZero() || end.Before(graceEnds) {
+			next[id] = a
+			if graceEnds.IsZero() || end.Before(graceEnds) {
 				graceEnds = end
 			}
 		}

@@ -58,7 +58,8 @@ func TestPlanIsBalancedAndMovesTheFewest(t *testing.T) {
 			for id := range present {
 				held, sizes = append(held, len(old[id].Shards)), append(sizes, len(next[id].Shards))
 				for _, index := range next[id].Shards {
-					if all = append(all, index); !slices.Contains(old[id].Shards, index) {
+					all = append(all, index)
+					if !slices.Contains(old[id].Shards, index) {
 						moves++
 					}
 				}
@@ -99,7 +100,8 @@ func TestPlanMendsAnyAssignments(t *testing.T) {
 		next, _ := plan(count, present, old, noon)
 		var all, sizes []int
 		for id, a := range next {
-			if all = append(all, a.Shards...); !a.AbsentSince.IsZero() {
+			all = append(all, a.Shards...)
+			if !a.AbsentSince.IsZero() {
 				require.Subset(t, old[id].Shards, a.Shards, where)
 			}
 		}

@@ -38,7 +38,7 @@ type Shard struct {
 // function returns, so the function can save its progress after its context has ended.
 func (s Shard) Guard() client.Op {
 	if s.hold == nil {
-		return client.Op{} // which Multi refuses
+		return client.Op{} // Multi refuses an empty step.
 	}
 	return s.hold.Guard()
 }

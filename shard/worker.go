@@ -74,7 +74,8 @@ func New(c *client.Client, path string, count int, id string, opts ...Option) *W
 	for _, opt := range opts {
 		opt(w)
 	}
-	c.Report(context.Background(), client.Event{Kind: client.HoldsChanged, Recipe: client.RecipeShard}) // it may never get a shard
+	// The hooks hear of the worker now, since it may never get a shard.
+	c.Report(context.Background(), client.Event{Kind: client.HoldsChanged, Recipe: client.RecipeShard})
 	return w
 }
 
@@ -160,8 +161,8 @@ func (w *Worker) serve(ctx context.Context, session *client.Session, work workFu
 	stopping, stopped := context.WithCancel(context.WithoutCancel(ctx))
 	var notice sync.WaitGroup
 	notice.Go(func() {
-		if chans.Sleep(stopping, gatherTime/2) { // most have left by then, and need not write
-			_ = tend(stopping, session, node, w.nodeData(true)) // failing that, the shards move when the node goes
+		if chans.Sleep(stopping, gatherTime/2) { // Most have left by then, and need not write.
+			_ = tend(stopping, session, node, w.nodeData(true)) // If this fails, the shards move when the node goes.
 		}
 	})
 	err = tasks.Wait()

@@ -45,7 +45,8 @@ func (b *bandwidth) reserve(size int, ready time.Time) (part int, crossed time.T
 // it would have to wait once ctx has ended.
 func (b *bandwidth) write(ctx context.Context, dst io.Writer, f jute.Frame, g *gate) bool {
 	const slack = 5 * time.Millisecond // so that late timers do not slow small frames down
-	for ready := time.Now().Add(-slack); len(f) > 0; {
+	ready := time.Now().Add(-slack)
+	for len(f) > 0 {
 		part, crossed := b.reserve(len(f), ready)
 		if wait := time.Until(crossed); wait > 0 {
 			if !sleep(ctx, wait) {

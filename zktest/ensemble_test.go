@@ -74,7 +74,8 @@ func TestIsolatedFollower(t *testing.T) {
 	followers[0].Isolate(Outbound)
 	behind.read()
 	outside.create("/in", 0)
-	for ctx := patient(t); !seen("/in"); {
+	ctx := patient(t)
+	for !seen("/in") {
 		require.True(t, sleep(ctx, pollInterval))
 	}
 
@@ -209,7 +210,8 @@ func TestStartRetriesATakenPort(t *testing.T) {
 
 	attempts := 0
 	NewEnsemble(t, 1, func(s *settings) {
-		if attempts++; attempts == 1 {
+		attempts++
+		if attempts == 1 {
 			WithConfig("clientPort=" + number)(s)
 		}
 	})

@@ -92,7 +92,8 @@ func (s *Server) retire() {
 
 // await waits until each of the servers, just launched, has been ready.
 func await(ctx context.Context, servers []*Server, ready func(*Server) bool) error {
-	for pending := servers; len(pending) > 0; {
+	pending := servers
+	for len(pending) > 0 {
 		if i := slices.IndexFunc(servers, (*Server).exited); i >= 0 {
 			return servers[i].startError(errors.New("it exited"))
 		}

@@ -74,7 +74,8 @@ func (l peerLink) relay(ctx context.Context, caller *net.TCPConn, to port, patie
 		return
 	}
 	callee, err := dial(ctx, to.addr())
-	for giveUp := time.Now().Add(patience); err != nil && time.Now().Before(giveUp) && sleep(ctx, pollInterval); {
+	giveUp := time.Now().Add(patience)
+	for err != nil && time.Now().Before(giveUp) && sleep(ctx, pollInterval) {
 		callee, err = dial(ctx, to.addr())
 	}
 	if err != nil {

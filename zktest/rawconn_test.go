@@ -93,7 +93,8 @@ func (c *rawConn) exists(path string) bool {
 
 func (c *rawConn) awaitExists(path string, want bool) {
 	c.t.Helper()
-	for ctx := patient(c.t); c.exists(path) != want; {
+	ctx := patient(c.t)
+	for c.exists(path) != want {
 		require.True(c.t, sleep(ctx, pollInterval), "whether %s exists never became %v", path, want)
 	}
 }

@@ -150,10 +150,12 @@ func (r Request) isAboutBadge() bool { return strings.HasPrefix(r.Path, wire.Bad
 
 func parseMultiRead(d *jute.Decoder) Request {
 	for r := (Request{Op: OpMultiRead}); ; r.Reads++ {
-		if _, done, _ := d.Int32(), d.Bool(), d.Int32(); done || d.Short() {
+		_, done, _ := d.Int32(), d.Bool(), d.Int32()
+		if done || d.Short() {
 			return r
 		}
-		if path, _ := d.Bytes(), d.Bool(); r.Reads == 0 {
+		path, _ := d.Bytes(), d.Bool()
+		if r.Reads == 0 {
 			r.Path = string(path)
 		}
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/errs"
+	"github.com/zkdocent/docent/internal/session"
 	"github.com/zkdocent/docent/internal/wire"
 )
 
@@ -66,7 +67,8 @@ func (e examiner) examine(ctx context.Context, name, address string) serverHealt
 	if err == nil {
 		err = e.trySession(ctx, &s, address)
 	}
-	if s.err = err; err == nil {
+	s.err = err
+	if err == nil {
 		return s
 	}
 	if ctx.Err() == nil && s.Role != "" { // it may have lost its quorum since it was asked
@@ -116,7 +118,8 @@ func (e examiner) trySession(ctx context.Context, s *serverHealth, address strin
 	if errs.Ignore(err, client.ErrNoAuth) != nil {
 		return err
 	}
-	if s.Latency = time.Since(start).Seconds(); !exists && err == nil {
+	s.Latency = time.Since(start).Seconds()
+	if !exists && err == nil {
 		s.Problem = fmt.Sprintf("the chroot %s does not exist yet", e.chroot)
 	}
 
@@ -155,13 +158,8 @@ func (e examiner) askRole(ctx context.Context, name, address string) string {
 }
 
 func (e examiner) dial(ctx context.Context, name, address string) (net.Conn, error) {
-	if e.tls == nil {
-		return new(net.Dialer).DialContext(ctx, "tcp", address)
-	}
-	host, _, _ := net.SplitHostPort(name) // it has been parsed before
-	config := e.tls.Clone()
-	config.ServerName = cmp.Or(config.ServerName, host)
-	socket, err := (&tls.Dialer{Config: config}).DialContext(ctx, "tcp", address)
+	host, _, _ := net.SplitHostPort(name) // It has been parsed before.
+	socket, err := session.Dial(ctx, nil, e.tls, host, address)
 	if errors.Is(err, io.EOF) {
 		err = fmt.Errorf("it hung up on the TLS handshake, so it may not speak TLS: %w", err)
 	}

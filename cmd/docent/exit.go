@@ -49,7 +49,7 @@ var causes = []struct {
 		configwatch.ErrInvalid, client.ErrTooLarge, counter.ErrMalformed, counter.ErrOverflow, queue.ErrMalformed,
 		schedule.ErrMalformed,
 	}},
-	{exitUsage, []error{client.ErrInvalidPath, client.ErrInvalidConnectString, client.ErrBadArguments, naming.ErrInvalid}},
+	{exitUsage, []error{client.ErrInvalidPath, client.ErrInvalidConnectString, client.ErrBadArguments}},
 	{exitConflict, []error{
 		lock.ErrIncompatible, lock.ErrLimitMismatch, client.ErrBadVersion, client.ErrNodeExists, client.ErrNotEmpty, naming.ErrTaken,
 	}},

@@ -40,7 +40,8 @@ func (a *app) lockList() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				if gaps = append(tree.refusals(), gaps...); len(locks)+len(gaps) == 0 {
+				gaps = append(tree.refusals(), gaps...)
+				if len(locks)+len(gaps) == 0 {
 					defer a.notef("no lock, semaphore or election is in use at or below %q", root)
 				}
 				return cmp.Or(printRows(a, locks), incomplete(gaps))

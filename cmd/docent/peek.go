@@ -37,7 +37,8 @@ func (a *app) queuePeek(layout *queueLayout) *cobra.Command {
 				items := make([]queuedItem, len(found))
 				var gaps []error
 				for i, f := range found {
-					if items[i] = queuedItemOf(f); errors.Is(f.Err, client.ErrNoAuth) {
+					items[i] = queuedItemOf(f)
+					if errors.Is(f.Err, client.ErrNoAuth) {
 						gaps = append(gaps, f.Err)
 					}
 				}

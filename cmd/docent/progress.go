@@ -26,10 +26,12 @@ func (a *app) startProgress(what string, total int) *progress {
 	painter.Go(func() {
 		ticks := time.NewTicker(250 * time.Millisecond)
 		defer ticks.Stop()
-		for line := ""; ; {
+		line := ""
+		for {
 			select {
 			case <-ticks.C:
-				if line = fmt.Sprintf("%s: %d", what, p.done.Load()); total > 0 {
+				line = fmt.Sprintf("%s: %d", what, p.done.Load())
+				if total > 0 {
 					line += fmt.Sprint(" of ", total)
 				}
 				fmt.Fprint(a.stderr, "\r"+line)

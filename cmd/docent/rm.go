@@ -8,11 +8,9 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/blocks/calls"
-	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/internal/syntax"
 )
 
@@ -123,12 +121,14 @@ func (a *app) survey(ctx context.Context, c *client.Client, path string, findLiv
 		return s, err
 	}
 	s.nodes = slices.Collect(tree.all)
-	if s.hidden = slices.DeleteFunc(slices.Clone(s.nodes), func(n *znode) bool { return n.err == nil }); !findLive {
+	s.hidden = slices.DeleteFunc(slices.Clone(s.nodes), func(n *znode) bool { return n.err == nil })
+	if !findLive {
 		return s, nil
 	}
 	leaves := slices.DeleteFunc(slices.Clone(s.nodes), func(n *znode) bool { return len(n.children) > 0 })
 	err = a.read(ctx, c, leaves, func(node client.Entry) {
-		if node.Data = nil; node.Stat.EphemeralOwner != 0 {
+		node.Data = nil
+		if node.Stat.EphemeralOwner != 0 {
 			s.live = append(s.live, node)
 		}
 	})
@@ -174,49 +174,33 @@ func (a *app) questionAbout(ctx context.Context, c *client.Client, s survey) str
 	return text.String()
 }
 
-// deleteAll has the nodes' names, so it can delete a step of them in one transaction, and
-// count. A step in which something has changed is left to DeleteTree.
+// deleteAll deletes the nodes by the names that it has, so that it can count them. One that has got
+// further children meanwhile is left to DeleteTree.
 //
 // The hidden nodes go first. One that has children cannot be deleted, and the rest is then left whole.
 func (a *app) deleteAll(ctx context.Context, c *client.Client, s survey) error {
 	p := a.startProgress("deleting znodes", len(s.nodes))
 	defer p.stop()
+	ctx, advance, cancel := a.limitEachStep(ctx)
+	defer cancel()
+	onStep := func(n int) {
+		p.add(n)
+		advance()
+	}
 	rest := slices.DeleteFunc(slices.Clone(s.nodes), func(n *znode) bool { return n.err != nil })
 	slices.Reverse(rest)
-	for _, paths := range [][]string{pathsOf(s.hidden), pathsOf(rest)} {
-		for len(paths) > 0 {
-			n, err := a.deleteStep(ctx, c, paths)
-			if err != nil {
-				return fmt.Errorf("stopped with at least %d of %d znodes deleted: %w", p.done.Load(), len(s.nodes), err)
+	for _, nodes := range [][]*znode{s.hidden, rest} {
+		notEmpty, err := calls.DeleteAll(ctx, c, pathsOf(nodes), onStep)
+		for err == nil && len(notEmpty) > 0 {
+			advance()
+			if err = c.DeleteTree(ctx, notEmpty[0]); err == nil {
+				notEmpty = notEmpty[1:]
 			}
-			p.add(n)
-			paths = paths[n:]
+		}
+		if err != nil {
+			deleted := int(p.done.Load()) - len(notEmpty)
+			return fmt.Errorf("stopped with at least %d of %d znodes deleted: %w", deleted, len(s.nodes), err)
 		}
 	}
 	return nil
-}
-
-// deleteStep deletes the first n of paths.
-func (a *app) deleteStep(ctx context.Context, c *client.Client, paths []string) (n int, _ error) {
-	ctx, cancel := a.limit(ctx)
-	defer cancel()
-	var ops []client.Op
-	for size := 0; n < min(stepSize, len(paths)) && size < calls.MaxRequestSize(c)/4; n++ {
-		ops, size = append(ops, client.DeleteOp(paths[n], client.AnyVersion)), size+len(paths[n])
-	}
-	_, err := c.Multi(ctx, ops...)
-	if ctx.Err() == nil && errs.IsAny(err, client.ErrNoNode, client.ErrNotEmpty, client.ErrTooLarge, client.ErrOutcomeUnknown) {
-		err = each(ctx, paths[:n], c.DeleteTree)
-	}
-	return n, err
-}
-
-// each overlaps the round trips of its calls, and stops at the first error.
-func each[T any](ctx context.Context, items []T, call func(context.Context, T) error) error {
-	calls, ctx := errgroup.WithContext(ctx)
-	calls.SetLimit(128)
-	for _, item := range items {
-		calls.Go(func() error { return call(ctx, item) })
-	}
-	return calls.Wait()
 }

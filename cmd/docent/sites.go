@@ -42,7 +42,8 @@ func sitesIn(tree *znode) (sites []site) {
 			case znodes.KindSchedule:
 				schedule.tickets = append(schedule.tickets, child)
 			default:
-				if locks.tickets = append(locks.tickets, child); kind != znodes.KindLock && kind != znodes.KindKazooLock {
+				locks.tickets = append(locks.tickets, child)
+				if kind != znodes.KindLock && kind != znodes.KindKazooLock {
 					locks.kind = kindRWLock
 				}
 			}
@@ -61,7 +62,8 @@ func sitesIn(tree *znode) (sites []site) {
 			if j := slices.IndexFunc(n.children, func(c *znode) bool { return c.path == gate.path }); j >= 0 {
 				gate = n.children[j] // it sorts after the permits, so it was listed after them
 			}
-			if gates[gate.path] = true; gate.err == nil { // else a permit may be a waiter's
+			gates[gate.path] = true
+			if gate.err == nil { // else a permit may be a waiter's
 				sites = append(sites, site{n.path, kindSemaphore, ticketsOf(n.children[i]), ticketsOf(gate)})
 			}
 		}

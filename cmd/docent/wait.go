@@ -79,7 +79,8 @@ func (a *app) await(ctx context.Context, w waitLimit, obstacle func(context.Cont
 
 func (a *app) narrate(ctx context.Context, obstacle func(context.Context) string) {
 	const first, again = time.Second, 30 * time.Second
-	for delay, said := first, ""; ; delay = again {
+	said := ""
+	for delay := first; ; delay = again {
 		select {
 		case <-ctx.Done():
 			return

@@ -2,10 +2,11 @@ package main
 
 import (
 	"context"
-	"errors"
 	"slices"
+	"time"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/internal/syntax"
 )
 
@@ -22,7 +23,8 @@ type znode struct {
 
 // all yields the node and those below it, each parent before its children.
 func (n *znode) all(yield func(*znode) bool) {
-	for stack := []*znode{n}; len(stack) > 0; {
+	stack := []*znode{n}
+	for len(stack) > 0 {
 		n, stack = stack[len(stack)-1], stack[:len(stack)-1]
 		if !yield(n) {
 			return
@@ -38,33 +40,38 @@ func (n *znode) all(yield func(*znode) bool) {
 func (a *app) walk(ctx context.Context, c *client.Client, root string, depth int) (*znode, error) {
 	p := a.startProgress("listing znodes", 0)
 	defer p.stop()
-	top := &znode{path: root}
-	for level, down := []*znode{top}, 0; len(level) > 0 && (depth == 0 || down < depth); down++ {
-		var next []*znode
-		for nodes := range slices.Chunk(level, stepSize) {
-			step, cancel := a.limit(ctx)
-			listings, err := c.ChildrenMany(step, pathsOf(nodes)...)
-			cancel()
-			if err != nil {
-				return nil, err
-			}
-			for i, listing := range listings {
-				n := nodes[i]
-				n.err = listing.Err
-				slices.Sort(listing.Names)
-				for _, name := range listing.Names {
-					n.children = append(n.children, &znode{path: syntax.Child(n.path, name)})
-				}
-				next = append(next, n.children...)
-			}
-			p.add(len(nodes))
+	ctx, advance, cancel := a.limitEachStep(ctx)
+	defer cancel()
+	opts := []client.WalkOption{client.WithoutData()}
+	if depth > 0 {
+		opts = append(opts, client.WithMaxDepth(depth))
+	}
+	byPath := make(map[string]*znode)
+	for entry, err := range c.Walk(ctx, root, opts...) {
+		if err != nil {
+			return nil, err
 		}
-		level = next
+		n := &znode{path: entry.Path, err: entry.Err}
+		if parent := byPath[syntax.Parent(n.path)]; parent != nil {
+			parent.children = append(parent.children, n)
+		}
+		byPath[n.path] = n
+		p.add(1)
+		advance()
 	}
-	for n := range top.all {
-		n.children = slices.DeleteFunc(n.children, func(child *znode) bool { return errors.Is(child.err, client.ErrNoNode) })
+	return byPath[root], byPath[root].err
+}
+
+// limitEachStep returns a context that ends if advance is not called within each --timeout.
+func (a *app) limitEachStep(ctx context.Context) (_ context.Context, advance, cancel func()) {
+	ctx, end := context.WithCancelCause(ctx)
+	timer := time.AfterFunc(a.timeout, func() { end(errs.Shutdown(context.DeadlineExceeded)) })
+	advance = func() { timer.Reset(a.timeout) }
+	cancel = func() {
+		timer.Stop()
+		end(nil)
 	}
-	return top, top.err
+	return ctx, advance, cancel
 }
 
 // read passes each node's data and stat to visit, in order.

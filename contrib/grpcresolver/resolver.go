@@ -107,13 +107,15 @@ func (w *watcher) Close() {
 
 func (w *watcher) follow(ctx context.Context) {
 	snapshots, states := w.service.Observe(ctx), w.builder.registry.Client().Observe(ctx)
-	for loaded := false; snapshots != nil || states != nil; {
+	loaded := false
+	for snapshots != nil || states != nil {
 		select {
 		case snapshot, open := <-snapshots:
 			if !open {
 				snapshots = nil
-			} else if loaded = loaded || !snapshot.Stale || len(snapshot.Instances)+len(snapshot.Problems) > 0; loaded {
+			} else if loaded || !snapshot.Stale || len(snapshot.Instances)+len(snapshot.Problems) > 0 {
 				// Until then calls wait, where an empty list would fail them.
+				loaded = true
 				w.builder.lists.Store(w.name, snapshot)
 				w.show(snapshot)
 			}

@@ -33,7 +33,8 @@ func (c config) add(names []string, name, value string) {
 
 // realmOf returns the realm to which a host or its nearest domain is mapped, or "".
 func (c config) realmOf(host string) string {
-	for name := strings.ToLower(host); name != ""; {
+	name := strings.ToLower(host)
+	for name != "" {
 		_, parent, _ := strings.Cut(name, ".")
 		if realm := cmp.Or(c.first("domain_realm", name), c.first("domain_realm", "."+parent)); realm != "" {
 			return realm

@@ -63,7 +63,8 @@ func firstAnswer(ctx context.Context, addresses []string, message []byte) ([]byt
 
 	results := make(chan result, len(addresses))
 	var failures []string
-	for asked := 0; len(failures) < len(addresses); {
+	asked := 0
+	for len(failures) < len(addresses) {
 		var slow <-chan time.Time
 		if asked < len(addresses) {
 			address := addresses[asked]

@@ -136,7 +136,8 @@ func (r *renewer) fetch(ctx context.Context) []outcome {
 	fetched := make([]outcome, len(r.services))
 	var requests sync.WaitGroup
 	for i, service := range r.services {
-		if fetched[i].err = err; err == nil {
+		fetched[i].err = err
+		if err == nil {
 			requests.Go(func() {
 				t, err := serviceTicket(ctx, conf, tgt, service)
 				fetched[i] = outcome{t.login(r.want), t.expires, err}

@@ -28,7 +28,8 @@ func TestScheduledRunsAreReportedByOutcome(t *testing.T) {
 		s := schedule.New(c, "/report", schedule.Every(time.Minute), schedule.WithRetry(retry.Constant(5*time.Second)))
 		err := s.Run(ctx, func(ctx context.Context, _ schedule.Run) error {
 			time.Sleep(time.Second)
-			switch calls++; calls {
+			calls++
+			switch calls {
 			case 1:
 				return context.Canceled // the job's own, which is a failure like any other
 			case 2:
@@ -51,7 +52,8 @@ func TestScheduledRunsAreReportedByOutcome(t *testing.T) {
 			if span.Name() != "docent.run" {
 				continue
 			}
-			if statuses = append(statuses, span.Status().Code); len(statuses) == 2 {
+			statuses = append(statuses, span.Status().Code)
+			if len(statuses) == 2 {
 				assert.Equal(t, "panic: no paper", span.Status().Description)
 				assert.Subset(t, span.Attributes(), []attribute.KeyValue{
 					attribute.String("docent.path", "/report"), attribute.String("docent.due", "2000-01-01T00:01:00Z"), attribute.Int("docent.attempt", 2),
@@ -69,7 +71,8 @@ func TestAShardsFailuresAreReported(t *testing.T) {
 		ctx, stop := context.WithCancel(t.Context())
 		calls := 0
 		err := shard.New(c, "/shards", 1, "ada").Run(ctx, func(ctx context.Context, _ shard.Shard) error {
-			if calls++; calls < 3 {
+			calls++
+			if calls < 3 {
 				return errors.New("no database")
 			}
 			stop()

@@ -111,12 +111,14 @@ func takeTurns(ctx context.Context, actors []*actor) error {
 	results := make(chan error, len(actors))
 	for _, a := range actors {
 		go func() { results <- a.takeTurn(ctx) }()
-		for queued := false; !queued; time.Sleep(time.Millisecond) {
+		queued := false
+		for !queued {
 			line, err := a.mutex.Contenders(ctx)
 			if err != nil {
 				return err
 			}
 			queued = len(line) > a.number
+			time.Sleep(time.Millisecond)
 		}
 	}
 	actors[0].journal.say("%d clients are in line for %s", len(actors), lockPath)

@@ -91,7 +91,8 @@ func run(ctx context.Context, servers string, out io.Writer) (err error) {
 		}
 		shares, started := make(map[string][]int), 0
 		for _, p := range status.Shards {
-			if shares[p.Owner] = append(shares[p.Owner], p.Index); p.Token > tokens[p.Index] {
+			shares[p.Owner] = append(shares[p.Owner], p.Index)
+			if p.Token > tokens[p.Index] {
 				tokens[p.Index] = p.Token
 				started++
 			}

@@ -47,7 +47,8 @@ func (c *container) removeLater(failures int) {
 func (c *container) remove() error {
 	const neverSet = 0
 	caller, ctx := c.registry.background, c.registry.session.Context()
-	return caller.Do(ctx, func(l *session.Link) error { // so that the read is never older than a round trip
+	// Both requests use one connection, so the read is never older than a round trip.
+	return caller.Do(ctx, func(l *session.Link) error {
 		reply, err := l.Conn.Send(wire.Request{Op: wire.Exists, Path: c.path}).Wait(ctx)
 		switch stat := reply.Stat; {
 		case err != nil, stat.Czxid != c.czxid, stat.Version != neverSet:

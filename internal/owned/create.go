@@ -83,7 +83,7 @@ func (c creation) await(ctx context.Context) creation {
 	started := s.Go(func() {
 		c.run(ctx)
 		select {
-		case finished <- c: // unbuffered, so either the caller has the node or it is abandoned
+		case finished <- c: // The channel is unbuffered, so either the caller has the node or it is abandoned.
 			return
 		case <-ctx.Done():
 		case <-s.Context().Done():
@@ -138,7 +138,7 @@ func (c *creation) attempt(ctx context.Context, l *session.Link) error {
 	c.node.registry.confirm(c.node, reply.Path, reply.Zxid)
 	c.read = make(map[string]wire.Reply)
 	for i, call := range companions.Behind {
-		if read, err := call.Wait(ctx); err == nil { // else the caller reads again
+		if read, err := call.Wait(ctx); err == nil { // The caller repeats a read that has failed.
 			c.read[c.reads[i].Path] = read
 		}
 	}

@@ -86,7 +86,7 @@ func (p *identityProof) addTo(ctx context.Context, tx *transaction) error {
 		if s.role != guardStep || s.node.naming != named || len(s.node.fences) > 0 {
 			continue
 		}
-		if p.locked == nil { // so that one holder's own proofs do not fail each other
+		if p.locked == nil { // One holder's proofs run one at a time, or they would fail each other.
 			if s.node.proving.Acquire(ctx, 1) != nil {
 				return p.caller.Interruption(ctx)
 			}
@@ -120,7 +120,8 @@ func (p *identityProof) stepsFor(ctx context.Context, dir string, guards []step)
 	}
 	p.receipts = append(p.receipts, receipt)
 
-	reads := []wire.Request{{Op: wire.Exists, Path: dir}} // first, so that any later change fails the proof
+	// The parent is read first, so that any later change fails the proof.
+	reads := []wire.Request{{Op: wire.Exists, Path: dir}}
 	for _, guard := range guards {
 		reads = append(reads, wire.Request{Op: wire.Exists, Path: guard.node.path})
 	}
@@ -128,7 +129,8 @@ func (p *identityProof) stepsFor(ctx context.Context, dir string, guards []step)
 	err = p.caller.Do(ctx, func(l *session.Link) error {
 		for i, call := range l.Conn.SendTogether(reads...) {
 			reply, err := call.Wait(ctx)
-			if stats[i] = reply.Stat; errs.Ignore(err, wire.ErrNoNode) != nil {
+			stats[i] = reply.Stat
+			if errs.Ignore(err, wire.ErrNoNode) != nil {
 				return err
 			}
 		}

@@ -177,7 +177,7 @@ func (n *Node) startWatching() {
 	}
 	r.session.Go(func() {
 		reply, err := r.background.Send(r.session.Context(), wire.Request{Op: wire.Get, Path: n.path, Watch: true, Priority: wire.Ahead})
-		if err == nil && reply.Stat.Czxid != n.czxid { // a later node has the path
+		if err == nil && reply.Stat.Czxid != n.czxid { // A later node has the path.
 			err = wire.ErrNoNode
 		}
 		if err != nil {
@@ -187,7 +187,8 @@ func (n *Node) startWatching() {
 		}
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		if n.watch = reply.Watch; n.err != nil { // it has ended meanwhile
+		n.watch = reply.Watch
+		if n.err != nil { // The node has ended meanwhile.
 			n.stopWatching()
 			return
 		}

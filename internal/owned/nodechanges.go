@@ -43,7 +43,8 @@ func (c *nodeChanges) begin(ctx context.Context, receipt *Receipt) (err error) {
 	if len(c.creates)+len(c.releases) == 0 {
 		return nil
 	}
-	if c.receipt = receipt; receipt == nil {
+	c.receipt = receipt
+	if receipt == nil {
 		return fmt.Errorf("%w: creating or releasing a Node needs a receipt", wire.ErrBadArguments)
 	}
 	if err := c.checkReleaseSize(); err != nil {
@@ -55,7 +56,8 @@ func (c *nodeChanges) begin(ctx context.Context, receipt *Receipt) (err error) {
 		}
 	}()
 	r := receipt.node.registry
-	for _, path := range slices.Sorted(maps.Keys(c.creates)) { // so that two transactions never wait for each other
+	// The paths are reserved in order, so that two transactions never wait for each other.
+	for _, path := range slices.Sorted(maps.Keys(c.creates)) {
 		create := c.creates[path]
 		if create.node, err = r.reserve(ctx, path, named); err != nil {
 			return &OpError{create.op, goneIfExpired(err)}
@@ -113,7 +115,8 @@ func (c *nodeChanges) conclude(zxid int64, err error, late bool) {
 		case err == nil:
 			n.receipt, n.fences = c.receipt, create.fences
 			c.receipt.nodes.Add(1)
-			if n.czxid = zxid; late {
+			n.czxid = zxid
+			if late {
 				n.Abandon()
 			} else {
 				n.registry.confirm(n, path, zxid)

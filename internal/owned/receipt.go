@@ -66,7 +66,7 @@ func (r *Receipt) AwaitOutcome() { r.awaited = true }
 // The receipt is created as template says, apart from its path and mode.
 func UseReceipt(ctx context.Context, caller session.Caller, dir string, template wire.Request, write func(*Receipt, error) error) error {
 	for {
-		var final error // of a write that must not be repeated
+		var final error // This is the error of a write that must not be repeated.
 		err := caller.Do(ctx, func(l *session.Link) error {
 			pool := &registryOf(l.Session).receipts
 			r, err := pool.borrow(ctx, caller.On(l.Session), dir, template)
@@ -74,7 +74,8 @@ func UseReceipt(ctx context.Context, caller session.Caller, dir string, template
 				return write(nil, err)
 			}
 			defer pool.giveBack(r)
-			if err = write(r, nil); r.spent {
+			err = write(r, nil)
+			if r.spent {
 				final, err = err, nil
 			}
 			return err
@@ -155,8 +156,9 @@ func (r *Receipt) inquire(ctx context.Context) (zxid int64, err error) {
 		return err
 	})
 	if err != nil {
-		r.unusable = ctx.Err() == nil || r.node.Session().Err() != nil // else a later inquiry can still tell
-		if errors.Is(err, wire.ErrNoNode) {                            // which would read as the transaction's refusal
+		// If only ctx has ended, a later inquiry can still tell.
+		r.unusable = ctx.Err() == nil || r.node.Session().Err() != nil
+		if errors.Is(err, wire.ErrNoNode) { // ErrNoNode would be taken for the transaction's own refusal.
 			err = errors.New("its receipt was deleted")
 		}
 		return 0, fmt.Errorf("%w: %w", wire.ErrOutcomeUnknown, err)

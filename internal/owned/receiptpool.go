@@ -83,7 +83,8 @@ func (p *receiptPool) awaitLoan(ctx context.Context, dir string) (end func(), ok
 	leave := func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		if share.borrowers--; share.borrowers == 0 {
+		share.borrowers--
+		if share.borrowers == 0 {
 			delete(p.shares, dir)
 		}
 	}
@@ -150,17 +151,17 @@ func (p *receiptPool) giveBack(r *Receipt) {
 		if s.Go(func() { inquiry(); p.giveBack(r) }) {
 			return
 		}
-		inquiry() // fails at once, and wakes those who wait for its nodes
+		inquiry() // The session has ended, so this fails at once, and wakes those who wait for its nodes.
 	}
 	if r.endLoan != nil {
-		defer r.endLoan() // last, so that the next borrower finds the receipt
+		defer r.endLoan() // The loan ends last, so that the next borrower finds the receipt.
 		r.endLoan = nil
 	}
 	switch {
 	case r.unusable:
 		r.node.Abandon()
 	case r.discard && r.nodes.Load() == 0:
-		_ = r.node.Release() // a failure is logged, and does not concern the transaction
+		_ = r.node.Release() // A failure is logged, and does not concern the transaction.
 	case !p.keep(r):
 		r.node.Abandon()
 	}
@@ -182,7 +183,8 @@ func (p *receiptPool) keep(r *Receipt) bool {
 
 func (p *receiptPool) trim() {
 	s := p.registry.session
-	for more := true; more; {
+	more := true
+	for more {
 		life := s.Lease().Timeout() / 10
 		select {
 		case <-time.After(life / 4):

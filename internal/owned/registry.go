@@ -86,9 +86,9 @@ func (r *Registry) confirm(n *Node, path string, czxid int64) {
 	n.path, n.czxid = path, czxid
 	r.nodes[path] = n
 	n.step(created, nil)
-	if ended := r.session.Err(); ended != nil { // SessionEnded may have come and passed it over
-		n.step(invalidated, ended) // it has no listener yet
-	} else if n.naming == ticket { // so that the lease is ready when its turn comes
+	if ended := r.session.Err(); ended != nil { // SessionEnded may have run while the node was still being created.
+		n.step(invalidated, ended) // The node has no listener yet, so there is nobody to tell.
+	} else if n.naming == ticket { // The lease is kept up from now on, so that it is ready when the ticket reaches the front.
 		r.renewFor(n)
 	}
 }

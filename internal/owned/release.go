@@ -48,7 +48,7 @@ func (n *Node) AwaitRemoval(ctx context.Context) {
 	n.registry.mu.Unlock()
 	if pending {
 		select {
-		case <-changed: // only gone can follow
+		case <-changed: // The only state that can follow is gone.
 		case <-ctx.Done():
 		}
 	}
@@ -75,7 +75,7 @@ func (n *Node) startRemoval() <-chan error {
 	if conn := r.session.Conn(); conn != nil {
 		finish = n.sendDelete(conn)
 	}
-	if !r.session.Go(func() { n.remove(finish, answer) }) { // the server deletes it with the session
+	if !r.session.Go(func() { n.remove(finish, answer) }) { // The session has ended, and the server deletes the node with it.
 		n.apply(removed, nil)
 		answer <- nil
 	}
@@ -86,18 +86,20 @@ func (n *Node) startRemoval() <-chan error {
 // again until the node is gone or the session has ended.
 func (n *Node) remove(finishFirst func() error, answer chan<- error) {
 	r, ctx := n.registry, n.registry.session.Context()
-	ending := func() bool { return r.background.Interruption(ctx) != nil } // the server deletes it with the session
+	// When the session ends, the server deletes the node with it.
+	ending := func() bool { return r.background.Interruption(ctx) != nil }
 	over := func(err error) bool { return errs.Ignore(err, wire.ErrNoNode) == nil || ending() }
 
 	err := wire.Repeatable(finishFirst())
 	done := over(err)
-	if done { // before the answer, so that the caller can take the path again at once
+	if done { // This comes before the answer, so that the caller can take the path again at once.
 		n.apply(removed, nil)
 	}
 	if wire.Unserved.Covers(err) || ending() {
 		err = nil
 	}
-	if answer <- err; done {
+	answer <- err
+	if done {
 		return
 	}
 
@@ -133,7 +135,8 @@ func (n *Node) sendDelete(conn *wire.Conn) (finish func() error) {
 // sends the deletion with checks that fail if the path changes hands after the look.
 // A check that fails although the node is still there is left out of the next try.
 func (n *Node) deleteNamed(ctx context.Context, conn *wire.Conn, look *wire.Call) error {
-	for checks := n.releaseChecks(); ; look = sendAhead(conn, wire.Request{Op: wire.Exists, Path: n.path}) {
+	checks := n.releaseChecks()
+	for {
 		reply, err := look.Wait(ctx)
 		if err != nil {
 			return err
@@ -152,6 +155,7 @@ func (n *Node) deleteNamed(ctx context.Context, conn *wire.Conn, look *wire.Call
 		} else if !errors.Is(err, wire.ErrBadVersion) {
 			return err
 		}
+		look = sendAhead(conn, wire.Request{Op: wire.Exists, Path: n.path})
 	}
 }
 

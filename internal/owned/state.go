@@ -101,7 +101,7 @@ func (n *Node) step(e event, reason error) (news []loss) {
 		delete(r.secured, n)
 		n.stopWatching()
 	}
-	if (to == deleted || to == gone) && r.nodes[n.path] == n { // else the path has a new node
+	if (to == deleted || to == gone) && r.nodes[n.path] == n { // The path may have a new node by now.
 		delete(r.nodes, n.path)
 	}
 	if to == gone && n.receipt != nil {

@@ -20,7 +20,7 @@ func Multi(ctx context.Context, caller session.Caller, ops []Op) ([]Result, erro
 		if results, err := tx.run(ctx); !errors.Is(err, errSiblingCreated) {
 			return results, err
 		}
-		chans.Sleep(ctx, proofRetries.Delay(retries)) // if ctx ends, the next try reports it
+		chans.Sleep(ctx, proofRetries.Delay(retries)) // If ctx ends, the next try reports it.
 	}
 }
 
@@ -157,7 +157,7 @@ func (tx *transaction) pin(s *session.Session) error {
 	switch pinned := tx.caller.Session(); {
 	case !tx.caller.SameClient(s.Caller()):
 		return fmt.Errorf("%w: it belongs to another client", wire.ErrBadArguments)
-	case pinned != nil && pinned != s: // so one of them has ended
+	case pinned != nil && pinned != s: // A client has one session at a time, so one of the two has ended.
 		return fmt.Errorf("%w: %w", errs.ErrLost, wire.ErrSessionExpired)
 	}
 	tx.caller = tx.caller.On(s)
@@ -183,7 +183,7 @@ func (tx *transaction) commit(ctx context.Context) (wire.Reply, error) {
 		return reply, err
 	}
 	for _, create := range chroot {
-		_, _ = tx.caller.Send(ctx, create) // one that exists may refuse too; the second try tells
+		_, _ = tx.caller.Send(ctx, create) // A node that exists may be refused too, so only the second try tells.
 	}
 	return tx.caller.Send(ctx, req)
 }
@@ -232,7 +232,7 @@ func (s *step) explain(refusal error) error {
 		return errSiblingCreated
 	case s.role == guardStep && errors.Is(refusal, wire.ErrNoNode):
 		s.node.apply(foundDeleted, nil)
-	default: // the node may still be there
+	default: // The node may still be there.
 		s.node.apply(invalidated, fmt.Errorf("%q has changed or gone", s.request.Path))
 	}
 	// The node has no error yet if another transaction, which may have released it, is in doubt.

@@ -58,7 +58,7 @@ func (c Caller) Config() *Config { return c.supervisor.config }
 
 // Send sends one request with Do, and returns its reply.
 func (c Caller) Send(ctx context.Context, req wire.Request) (reply wire.Reply, err error) {
-	if err := c.Config().CheckSize(req); err != nil { // with no wait for a connection
+	if err := c.Config().CheckSize(req); err != nil { // A request that is too large fails with no wait for a connection.
 		return reply, err
 	}
 	err = c.Do(ctx, func(l *Link) error {
@@ -75,7 +75,8 @@ func (c Caller) Send(ctx context.Context, req wire.Request) (reply wire.Reply, e
 func (c Caller) Do(ctx context.Context, attempt func(*Link) error) error {
 	var firstFailure time.Time
 	var hangUps wire.HangUps
-	for retries := 0; ; {
+	retries := 0
+	for {
 		// The link is loaded first. If the pinned session still lasts after that, the
 		// link cannot be the next session's.
 		l := c.supervisor.link.Load()
@@ -122,7 +123,7 @@ func (c Caller) try(ctx context.Context, l *Link, attempt func(*Link) error) err
 		err = wire.Repeatable(err)
 	}
 	if errors.Is(err, wire.ErrOutcomeUnknown) && errors.Is(err, wire.ErrConnectionLost) {
-		if ended := c.ended(); ended != nil { // which says more than the lost connection
+		if ended := c.ended(); ended != nil { // The end of the session says more than the lost connection.
 			return fmt.Errorf("%w: %w", wire.ErrOutcomeUnknown, ended)
 		}
 	}
@@ -153,7 +154,8 @@ func (c Caller) Pause(ctx context.Context, retries int) error {
 // awaitLink waits until ready, or until a link that differs from since in a way that
 // matters to a call.
 func (c Caller) awaitLink(ctx context.Context, since *Link, ready <-chan time.Time) {
-	for l := since; c.ended() == nil; {
+	l := since
+	for c.ended() == nil {
 		select {
 		case <-l.replaced:
 		case <-ready:

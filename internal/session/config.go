@@ -20,7 +20,7 @@ type Config struct {
 	Retry       retry.Policy
 	Logger      *slog.Logger
 	TLS         *tls.Config // nil for plain TCP
-	Dial        func(ctx context.Context, network, address string) (net.Conn, error)
+	Dial        DialFunc    // nil for the system's
 	Credentials []Credential
 	SASL        sasl.Credentials // nil without SASL; the Supervisor closes them
 
@@ -32,6 +32,9 @@ type Config struct {
 	OnRetry   func(ctx context.Context, delay time.Duration, err error)
 	OnRenewal func(left, timeout time.Duration) // with what was left of the lease, if there is a hold
 }
+
+// A DialFunc opens a socket.
+type DialFunc = func(ctx context.Context, network, address string) (net.Conn, error)
 
 // A Credential is a user of the digest scheme.
 type Credential struct{ User, Password string }

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -46,8 +47,9 @@ func (d *dialer) open(ctx context.Context, at endpoint, s *Session, resume wire.
 }
 
 // connect asks the server for its features. One before ZooKeeper 3.6 says that it does not know
-// the question, and hangs up. Other implementations may just hang up, which cannot be told from
-// a lost connection. So that counts only twice in a row, and until any server has answered.
+// the question, and hangs up. Other implementations may just hang up, which looks like a lost
+// connection. After two hang-ups in a row, connect stops asking, unless some server has answered the
+// question before.
 func (d *dialer) connect(ctx context.Context, at endpoint, s *Session, resume wire.Session) (*wire.Conn, error) {
 	for hangUps := 0; ; hangUps++ {
 		_, old := d.oldServers.Load(at)
@@ -61,7 +63,8 @@ func (d *dialer) connect(ctx context.Context, at endpoint, s *Session, resume wi
 			s.lease.limit(conn.Session().Timeout)
 			return conn, nil
 		}
-		if conn.Close(); conn.ServerIsOld() {
+		conn.Close()
+		if conn.ServerIsOld() {
 			d.oldServers.Store(at, true)
 		} else if !asks || d.answered.Load() || !errors.Is(err, wire.ErrConnectionLost) {
 			return nil, fmt.Errorf("after the handshake: %w", err)
@@ -72,7 +75,7 @@ func (d *dialer) connect(ctx context.Context, at endpoint, s *Session, resume wi
 
 func (d *dialer) handshake(ctx context.Context, at endpoint, s *Session, resume wire.Session) (*wire.Conn, error) {
 	var login sasl.Login
-	if d.config.SASL != nil { // first, as a handshake without a login would only keep the session alive
+	if d.config.SASL != nil { // This comes first, since a handshake without a login would only keep the session alive.
 		var err error
 		if login, err = d.config.SASL.Prepare(ctx, at.host); err != nil {
 			return nil, err
@@ -92,7 +95,7 @@ func (d *dialer) handshake(ctx context.Context, at endpoint, s *Session, resume 
 		OnHandshake: func(granted wire.Session) {
 			if resume.ID == 0 {
 				s.unused = granted
-			} else { // the server has the new timeout now, even if the rest fails
+			} else { // The server has the new timeout now, even if the rest of the set-up fails.
 				s.lease.limit(granted.Timeout)
 			}
 		},
@@ -128,19 +131,26 @@ func (d *dialer) prepare(ctx context.Context, conn *wire.Conn, s *Session, detec
 }
 
 func (d *dialer) openSocket(ctx context.Context, at endpoint) (net.Conn, error) {
-	dial := d.config.Dial
+	var tlsConfig *tls.Config
+	if d.config.TLS != nil {
+		tlsConfig = d.config.TLS.Clone()
+		d.noteCertificates(tlsConfig)
+	}
+	return Dial(ctx, d.config.Dial, tlsConfig, at.host, at.address)
+}
+
+// Dial opens a socket to one address of a host, as a client does. A nil dial stands for plain TCP.
+// With a tlsConfig it also makes the TLS handshake, and verifies the host unless that names another.
+func Dial(ctx context.Context, dial DialFunc, tlsConfig *tls.Config, host, address string) (net.Conn, error) {
 	if dial == nil {
 		dial = new(net.Dialer).DialContext
 	}
-	socket, err := dial(ctx, "tcp", at.address)
-	if err != nil || d.config.TLS == nil {
+	socket, err := dial(ctx, "tcp", address)
+	if err != nil || tlsConfig == nil {
 		return socket, err
 	}
-	tlsConfig := d.config.TLS.Clone()
-	if tlsConfig.ServerName == "" {
-		tlsConfig.ServerName = at.host
-	}
-	d.noteCertificates(tlsConfig)
+	tlsConfig = tlsConfig.Clone()
+	tlsConfig.ServerName = cmp.Or(tlsConfig.ServerName, host)
 	secure := tlsSocket{tls.Client(socket, tlsConfig)}
 	if err := secure.HandshakeContext(ctx); err != nil {
 		_ = socket.Close()

@@ -26,9 +26,9 @@ func (s *search) describe() failure {
 	var formats []string
 	var args []any
 	var notServing bool
-	note := func(who string, err, setback error) {
+	note := func(who string, err, givenUpErr error) {
 		if err == nil {
-			err, f.complete = cmp.Or(setback, errNoAnswer), false
+			err, f.complete = cmp.Or(givenUpErr, errNoAnswer), false
 		}
 		formats, args = append(formats, "%s: %w"), append(args, who, errs.Untimed(err))
 		notServing = notServing || errors.Is(err, wire.ErrNotServing)
@@ -37,13 +37,13 @@ func (s *search) describe() failure {
 		if len(server.addresses) == 0 {
 			note(server.name, server.lookupErr, nil)
 		}
-		misconfigured := false // on any address, which says more than a refusal on another
+		misconfigured := false // A server counts as misconfigured if any of its addresses gives such an answer.
 		for _, address := range server.addresses {
 			who, t := server.name, s.target(server, address)
 			if address != server.name {
 				who += " at " + address
 			}
-			note(who, t.err, t.setback)
+			note(who, t.err, t.givenUpErr)
 			misconfigured = misconfigured || isMisconfiguration(t.err)
 		}
 		f.misconfigured = f.misconfigured && misconfigured
@@ -60,7 +60,7 @@ func (s *search) describe() failure {
 
 // isMisconfiguration reports whether err is an answer that waiting will not change.
 func isMisconfiguration(err error) bool {
-	var alert *net.OpError // how crypto/tls reports that the server refused us
+	var alert *net.OpError // This is how crypto/tls reports that the server has refused the client.
 	return errors.Is(err, wire.ErrNotZooKeeper) || errors.Is(err, wire.ErrAuthFailed) ||
 		errors.As(err, new(*tls.CertificateVerificationError)) ||
 		errors.As(err, new(tls.RecordHeaderError)) ||

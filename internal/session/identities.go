@@ -49,7 +49,7 @@ func (d *dialer) noteCertificate(certificate *tls.Certificate) {
 	if certificate == nil || len(certificate.Certificate) == 0 {
 		return
 	}
-	encoded := certificate.Certificate[0] // which contains the subject, if that cannot be found
+	encoded := certificate.Certificate[0] // The whole certificate is a bound on the size of its subject.
 	if leaf, err := x509.ParseCertificate(encoded); err == nil {
 		encoded = leaf.RawSubject
 	}

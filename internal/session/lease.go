@@ -89,7 +89,8 @@ func (l *Lease) extend(heard time.Time) {
 	var grown bool
 	var left time.Duration
 	l.update(func() {
-		if grown, left = heard.After(l.heard), l.left(); grown {
+		grown, left = heard.After(l.heard), l.left()
+		if grown {
 			l.heard = heard
 			close(l.extended)
 			l.extended = make(chan struct{})
@@ -119,7 +120,8 @@ func (l *Lease) update(change func()) {
 	lapsed := l.left() <= 0
 	change()
 	left := l.left()
-	if lapsed = lapsed || left <= 0; lapsed {
+	lapsed = lapsed || left <= 0
+	if lapsed {
 		l.term++
 	}
 	if l.timer != nil {

@@ -26,7 +26,7 @@ func keepRenewing(ctx context.Context, s *Session, conn *wire.Conn) {
 			ready = time.After(wait)
 		case s.owner.NodeToRenew() == nil:
 			wanted = s.lease.wanted
-		default: // the server has refused a write
+		default: // The server has refused a write.
 			ready = time.After(s.lease.Timeout() / 32)
 		}
 		select {
@@ -51,7 +51,7 @@ func renew(ctx context.Context, s *Session, conn *wire.Conn) {
 			return
 		}
 		if err := renewal.Write(ctx, node.Path()); errs.IsAny(err, wire.ErrNoNode, wire.ErrNoAuth) {
-			node.CheckFailed(err) // so that the next write checks another
+			node.CheckFailed(err) // The next write will check another node.
 		} else if err != nil {
 			return
 		}
@@ -73,7 +73,7 @@ func dropIfOverdue(ctx context.Context, s *Session, conn *wire.Conn) {
 		case waited < timeout/8:
 			pause = timeout/8 - waited
 		case !s.owner.HasHolds():
-			pause = timeout / 8 // which is sooner than a new hold can be overdue
+			pause = timeout / 8 // A new hold cannot be overdue that soon.
 		case left <= conn.Backlog():
 			conn.DropBacklog()
 			return

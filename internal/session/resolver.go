@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"math/rand/v2"
 	"net"
@@ -12,8 +13,8 @@ import (
 type server struct {
 	name, host, port string
 	addresses        []string // from the last lookup that succeeded
-	lookingUp        bool
-	lookupErr        error // of the last lookup
+	lookingUp        bool     // no further lookup is to be started
+	lookupErr        error    // of the last lookup
 }
 
 // An endpoint is one address of a server.
@@ -25,6 +26,9 @@ type endpoint struct {
 // A resolver keeps the addresses of the servers. Lookups run in the background and are
 // never cut short, so a slow or failing DNS delays no connection to an address that is known.
 // It belongs to the supervisor's goroutine.
+//
+// The order starts random, to spread clients over the servers. When a connection ends, the supervisor
+// moves its address to the back, or to the front if the server was not at fault.
 type resolver struct {
 	servers []*server
 	results chan lookup // has room for one of each server, so nobody need be waiting
@@ -37,14 +41,14 @@ type lookup struct {
 	err    error
 }
 
-// newResolver does no lookups. Start runs a function in the background until the client is closed.
+// newResolver does no lookups. The start function runs work in the background until the client is closed.
 func newResolver(config *Config, start func(func(context.Context))) *resolver {
 	r := &resolver{results: make(chan lookup, len(config.Servers)), start: start}
 	for _, name := range config.Servers {
 		s := &server{name: name}
-		s.host, s.port, _ = net.SplitHostPort(name) // it has been parsed before
+		s.host, s.port, _ = net.SplitHostPort(name) // It has been parsed before.
 		if _, err := netip.ParseAddr(s.host); err == nil || config.Dial != nil {
-			s.addresses, s.lookingUp = []string{name}, true // for ever, as there is nothing to look up
+			s.addresses, s.lookingUp = []string{name}, true // There is nothing to look up, so this stays true for ever.
 		}
 		r.servers = append(r.servers, s)
 	}
@@ -72,14 +76,20 @@ func (r *resolver) refresh() {
 
 func (l lookup) apply() {
 	s := l.server
-	if s.lookingUp, s.lookupErr = false, l.err; l.err != nil {
+	s.lookingUp, s.lookupErr = false, l.err
+	if l.err != nil {
 		return
 	}
-	s.addresses = nil
+	var found []string
 	for _, ip := range l.ips {
-		s.addresses = append(s.addresses, net.JoinHostPort(ip, s.port))
+		found = append(found, net.JoinHostPort(ip, s.port))
 	}
-	shuffle(s.addresses)
+	shuffle(found)
+	// The known addresses keep their order, which says which of them have failed. New ones go before them.
+	slices.SortStableFunc(found, func(a, b string) int {
+		return cmp.Compare(slices.Index(s.addresses, a), slices.Index(s.addresses, b))
+	})
+	s.addresses = found
 }
 
 // An end is the first or the last place in the order in which addresses are tried.

@@ -110,7 +110,7 @@ func (s *Session) Err() error {
 func (s *Session) Go(work func()) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.cause == nil { // so the supervisor still runs, and the wait group is not at zero
+	if s.cause == nil { // The supervisor still runs, so the wait group is not at zero.
 		s.supervisor.workers.Go(work)
 	}
 	return s.cause == nil

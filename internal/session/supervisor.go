@@ -78,8 +78,8 @@ func (v *Supervisor) Start() {
 		for v.life.Err() == nil {
 			v.runSession(newSession(v))
 		}
-		if v.config.SASL != nil { // only now, since closing the session may have needed a login
-			_ = v.config.SASL.Close() // which leaves nothing to do about an error
+		if v.config.SASL != nil { // This comes last, since closing the session may have needed a login.
+			_ = v.config.SASL.Close() // Nothing could be done about an error.
 		}
 		v.publish(Closed, &Link{err: errs.ErrClosed})
 	})
@@ -176,7 +176,7 @@ func (v *Supervisor) serve(s *Session, conn *wire.Conn, at endpoint) {
 	if v.diedYoung > 0 {
 		conn.SendSingly(steadyConnection)
 	}
-	if s.owner.HasHolds() { // before the calls that have been waiting can fill the link
+	if s.owner.HasHolds() { // The lease is renewed before the calls that have been waiting can fill the link.
 		renew(v.life, s, conn)
 	}
 	log := v.config.Logger.Info
@@ -190,7 +190,8 @@ func (v *Supervisor) serve(s *Session, conn *wire.Conn, at endpoint) {
 		v.config.Logger.Warn("cannot create a node under /zookeeper, so an outage during a write can end the session", "error", err)
 	}
 
-	if keepRenewing(v.life, s, conn); v.life.Err() != nil {
+	keepRenewing(v.life, s, conn)
+	if v.life.Err() != nil {
 		return
 	}
 	conn.Close()
@@ -207,7 +208,8 @@ func (v *Supervisor) serve(s *Session, conn *wire.Conn, at endpoint) {
 		return
 	}
 	pace := reconnectPace.Delay(v.diedYoung)
-	if v.diedYoung++; s.lease.atStake() {
+	v.diedYoung++
+	if s.lease.atStake() {
 		pace = min(pace, s.lease.Timeout()/40)
 	}
 	chans.Sleep(v.life, time.Until(connected.Add(pace)))
@@ -218,11 +220,12 @@ func (v *Supervisor) serve(s *Session, conn *wire.Conn, at endpoint) {
 func (v *Supervisor) connect(ctx context.Context, s *Session, resume wire.Session) (*wire.Conn, endpoint, error) {
 	warned := false
 	return v.search(s, resume).run(ctx, func(f failure) bool {
-		if last := v.link.Load(); last.err.Error() != f.err.Error() { // each link wakes every call that waits
+		// Each new link wakes every call that waits, so only news is published.
+		if last := v.link.Load(); last.err.Error() != f.err.Error() {
 			v.publish(v.state, &Link{
 				err:           f.err,
 				starting:      last.starting && !f.complete,
-				misconfigured: f.misconfigured && v.state == Connecting, // after a first session it is a passing fault
+				misconfigured: f.misconfigured && v.state == Connecting, // After a first session it is a passing fault.
 			})
 		}
 		if f.complete && !warned {
@@ -271,9 +274,10 @@ func (v *Supervisor) closeGivenUp(s *Session, resume wire.Session) {
 	if !s.owner.AwaitHolds(v.life) {
 		return
 	}
-	resume.LastZxid = 0                                       // or a rebuilt server would hang up rather than say that the session is gone
-	_ = v.Caller().Patient().Do(v.life, func(l *Link) error { // which fails only when the client is closed
-		ctx, cancel := context.WithTimeout(v.life, max(closeTimeout, resume.Timeout)) // a try that is cut short only renews the session
+	resume.LastZxid = 0                                       // With a zxid, a rebuilt server would hang up rather than say that the session is gone.
+	_ = v.Caller().Patient().Do(v.life, func(l *Link) error { // This fails only when the client is closed.
+		// A try gets long enough to finish, since one that is cut short only renews the session.
+		ctx, cancel := context.WithTimeout(v.life, max(closeTimeout, resume.Timeout))
 		defer cancel()
 		conn, err := v.dialer.open(ctx, l.at, s, resume)
 		if err == nil {

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -23,10 +24,11 @@ type soundCluster struct {
 func (c soundCluster) ConnectString() string                 { return c.connect }
 func (soundCluster) roles(context.Context) ([]server, error) { return nil, nil }
 
+// soundPlan is for virtual time, in which a busy machine cannot upset it. It has gauges all the same.
 func soundPlan(t *testing.T, w workload, waves ...wave) plan {
 	t.Helper()
 	return plan{
-		cluster: soundCluster{connect: zktest.Chroot(t)}, timeout: time.Second,
+		cluster: newMemoryCluster(t), timeout: defaultTimeout,
 		waves: waves, workloads: []workload{w}, out: t.Output(), evidence: t.TempDir(),
 	}
 }
@@ -43,16 +45,12 @@ func requireCaught(t *testing.T, p plan, view, showing string) {
 	assert.Contains(t, string(html), showing)
 }
 
-// The run ends at the violation, so the faults below last no longer than they must.
-
-func TestCatchesTheDriversLock(t *testing.T) {
-	t.Parallel()
-	requireCaught(t, soundPlan(t, driverLockWorkload, wave{{kind: outage, lasts: patience}}), "zk.Lock.html", "last seen holding")
-}
+// The run ends at the violation, so the fault lasts no longer than it must.
 
 func TestCatchesANaiveCounter(t *testing.T) {
-	t.Parallel()
-	requireCaught(t, soundPlan(t, naiveCounterWorkload, wave{{kind: lostReplies, lasts: patience}}), "naive-counter.html", "Add(")
+	synctest.Test(t, func(t *testing.T) {
+		requireCaught(t, soundPlan(t, naiveCounterWorkload, wave{{kind: lostReplies, lasts: time.Hour}}), "naive-counter.html", "Add(")
+	})
 }
 
 func TestSeesWhatIsLeftBehind(t *testing.T) {

@@ -39,7 +39,8 @@ type counterResult struct {
 }
 
 func (op counterOp) apply(ctx context.Context, c integer) (result counterResult, err error) {
-	switch result.value = op.arg; op.verb {
+	result.value = op.arg
+	switch op.verb {
 	case get:
 		result.value, err = c.Get(ctx)
 	case add:

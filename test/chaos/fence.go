@@ -85,9 +85,11 @@ func (f *fence) serve(r *run, m *member, hold *recipes.Hold) (wrote bool, _ erro
 	t := &tenure{member: m, token: hold.Token()}
 	f.current.Store(t)
 	defer t.state.Store(over)
-	for done := false; !done; {
+	done := false
+	for !done {
 		err := guardedWrite(r.life, m.Client, f.path, hold)
-		if wrote = wrote || err == nil; errors.Is(err, recipes.ErrLost) {
+		wrote = wrote || err == nil
+		if errors.Is(err, recipes.ErrLost) {
 			r.note("guarded writes refused")
 		} else if errs.Ignore(err, client.ErrOutcomeUnknown) != nil {
 			return wrote, err

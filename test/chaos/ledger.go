@@ -56,7 +56,8 @@ func (l *ledger) enter(s *stay) (leave func()) {
 }
 
 func (l *ledger) look(s *stay) {
-	if before := l.now(); s.alive != nil && s.alive() {
+	before := l.now()
+	if s.alive != nil && s.alive() {
 		s.until = before
 	}
 }

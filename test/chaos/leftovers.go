@@ -102,7 +102,8 @@ func libraryGoroutines() map[string]int {
 	counts := make(map[string]int)
 	for _, record := range records[:n] {
 		var outermost string
-		for frames, more := runtime.CallersFrames(record.Stack()), true; more; {
+		frames, more := runtime.CallersFrames(record.Stack()), true
+		for more {
 			var frame runtime.Frame
 			if frame, more = frames.Next(); inLibrary(frame.Function) {
 				outermost = frame.Function

@@ -43,7 +43,8 @@ func liveLimitWorkload(ctx context.Context, r *run) error {
 		defer cancel()
 		book.mayBe(next)
 		outcome, err := m.write(ctx, func() error { return counter.New(m.Client, limit, counter.WithInt32()).Set(ctx, next) })
-		if stands = outcome == applied; stands {
+		stands = outcome == applied
+		if stands {
 			book.is(next)
 		}
 		return stands, err

@@ -100,7 +100,8 @@ func (m *member) cling(d time.Duration) {
 
 // work stands for what is done under a hold, whose context it takes.
 func (m *member) work(ctx context.Context) {
-	for d := m.stretch(10*time.Millisecond + rand.N(40*time.Millisecond)); d > 0 && chans.Sleep(ctx, d); {
+	d := m.stretch(10*time.Millisecond + rand.N(40*time.Millisecond))
+	for d > 0 && chans.Sleep(ctx, d) {
 		m.mu.Lock()
 		d = time.Until(m.clings)
 		m.mu.Unlock()
@@ -125,7 +126,8 @@ func (m *member) countHolds(delta int) int {
 // little for one of them to hold something, so that there is something to lose.
 func (t tempo) ambush(ctx context.Context, d time.Duration, members ...*member) {
 	holds := func(m *member) bool { return m.countHolds(0) > 0 }
-	for giveUp := time.Now().Add(d / 3); ; {
+	giveUp := time.Now().Add(d / 3)
+	for {
 		for _, m := range members {
 			m.cling(d)
 		}

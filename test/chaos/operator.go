@@ -39,7 +39,8 @@ func deleteTicket(waiter bool) func(context.Context, *run, fault) error {
 	return func(ctx context.Context, r *run, _ fault) error {
 		ctx, cancel := r.withTimeout(ctx, patience)
 		defer cancel()
-		for giveUp := time.Now().Add(3 * r.timeout); len(r.fences) > 0 && time.Now().Before(giveUp) && ctx.Err() == nil; {
+		giveUp := time.Now().Add(3 * r.timeout)
+		for len(r.fences) > 0 && time.Now().Before(giveUp) && ctx.Err() == nil {
 			fence := anyOf(r.fences)
 			t := fence.pin(ctx, r.timeout/4, func(*member) bool { return true })
 			if t == nil {

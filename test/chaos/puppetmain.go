@@ -38,7 +38,8 @@ func servePuppet(settings string) error {
 		return err
 	}
 	defer c.Close()
-	for orders := bufio.NewScanner(os.Stdin); orders.Scan(); {
+	orders := bufio.NewScanner(os.Stdin)
+	for orders.Scan() {
 		ctx, cancel := context.WithTimeout(context.Background(), 2*timeout)
 		hold, err := lock.New(c, fencedMutexPath).Acquire(ctx)
 		cancel()

@@ -31,7 +31,8 @@ func (l *queueLane) add(name, path string, members []*member) {
 		l.addWorker(name+" put", m, 400*time.Millisecond, func(ctx context.Context) (bool, error) {
 			batch, items := l.books.newBatch(1 + rand.N(3))
 			outcome, err := m.write(ctx, func() error { return q.Put(ctx, items...) })
-			if batch.put = outcome; outcome == inDoubt {
+			batch.put = outcome
+			if outcome == inDoubt {
 				l.note("queue writes in doubt")
 			}
 			return outcome == applied, err
@@ -54,7 +55,8 @@ func (l *queueLane) add(name, path string, members []*member) {
 // deliver records the items of a call that began after so many acknowledgements.
 func (l *queueLane) deliver(acks int, items ...*queue.Item) (err error) {
 	for _, item := range items {
-		if err = errors.Join(err, l.books.deliver(item, acks)); l.claims != nil {
+		err = errors.Join(err, l.books.deliver(item, acks))
+		if l.claims != nil {
 			err = errors.Join(err, l.claims.enter(item))
 		}
 	}
@@ -63,7 +65,8 @@ func (l *queueLane) deliver(acks int, items ...*queue.Item) (err error) {
 
 // work stands for what is done under a claim.
 func (l *queueLane) work(ctx context.Context, m *member, item *queue.Item) {
-	if m.work(ctx); l.claims != nil && errors.Is(item.Err(), queue.ErrLost) {
+	m.work(ctx)
+	if l.claims != nil && errors.Is(item.Err(), queue.ErrLost) {
 		l.note("claims lost to the network or a server")
 	}
 }
@@ -104,7 +107,8 @@ func (l *queueLane) consume(ctx context.Context, m *member, q *queue.Queue) (han
 	acks := l.books.acksSoFar()
 	err := q.Consume(ctx, func(ctx context.Context, item *queue.Item) error {
 		violation = errors.Join(violation, l.deliver(acks, item))
-		if l.work(ctx, m, item); oneIn(8) {
+		l.work(ctx, m, item)
+		if oneIn(8) {
 			return errOnPurpose
 		}
 		handled, violation = true, errors.Join(violation, l.books.acknowledge(inDoubt, item))

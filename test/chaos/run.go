@@ -89,7 +89,8 @@ func (p plan) run(ctx context.Context) error {
 	start, sum := time.Now(), newTally()
 	err := p.play(ctx, sum)
 	fmt.Fprintf(p.out, "\nchaos: ran for %v\n", time.Since(start).Round(time.Second))
-	if sum.print(p.out); err != nil {
+	sum.print(p.out)
+	if err != nil {
 		return err
 	}
 	return sum.checkFaults(p.waves)

@@ -51,7 +51,8 @@ func (r *run) newTimetable(name, path string) *timetable {
 	t := &timetable{run: r, name: name, path: path, period: r.stretch(time.Second)}
 	r.keep(path + "/record")
 	r.addDirector(name, func(ctx context.Context) (bool, error) {
-		for now := time.Now(); !t.hasReached(now) && r.pause(ctx, 50*time.Millisecond); {
+		now := time.Now()
+		for !t.hasReached(now) && r.pause(ctx, 50*time.Millisecond) {
 		}
 		return ctx.Err() == nil, nil
 	})
@@ -96,7 +97,8 @@ func (t *timetable) begin(c *jobCall) error {
 	case c.Due.Equal(last.Due) && (c.Attempt <= last.Attempt || last.succeeded && !lastLost):
 		return fmt.Errorf("a run was repeated: %+v follows %+v", c.Run, last.Run)
 	case c.Due.Equal(last.Due):
-		if c.finished = last.finished; last.succeeded {
+		c.finished = last.finished
+		if last.succeeded {
 			t.note("runs repeated, as their leader was lost before it could record them")
 		}
 	case !c.Due.Equal(last.Due.Add(t.period)) || !last.finished:

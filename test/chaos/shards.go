@@ -98,7 +98,8 @@ func (f *fleet) work(ctx context.Context, m *member, s *shard.Shard) error {
 	delete(f.working, s)
 	f.mu.Unlock()
 
-	if f.pause(f.life, rand.N(100*time.Millisecond)); !lasts() { // it is slow to stop
+	f.pause(f.life, rand.N(100*time.Millisecond))
+	if !lasts() { // it is slow to stop
 		f.note("shards lost to the network or a server")
 	}
 	return nil

@@ -42,7 +42,8 @@ func (r *run) addSubject(ctx context.Context, s subject) error {
 			calling, cancel := r.call(ctx, m)
 			serial++
 			err := unexcused(calling, s.change(calling, m, serial), client.ErrOutcomeUnknown)
-			if cancel(); err != nil {
+			cancel()
+			if err != nil {
 				return false, fmt.Errorf("%v: %w", m, err)
 			}
 		}
@@ -54,7 +55,8 @@ func (r *run) addSubject(ctx context.Context, s subject) error {
 
 // converge has no deadline of its own: the wait for progress after a wave has one.
 func (r *run) converge(ctx context.Context, s subject, views []view) error {
-	for complain := time.Now().Add(r.stretch(patience / 2)); r.pause(ctx, 50*time.Millisecond); {
+	complain := time.Now().Add(r.stretch(patience / 2))
+	for r.pause(ctx, 50*time.Millisecond) {
 		if err := r.operator.Sync(ctx, "/"); err != nil {
 			return err
 		}
@@ -85,7 +87,8 @@ func newest[T any](updates <-chan T, render func(T) string) view {
 	return func() string {
 		select {
 		case value, open := <-updates:
-			if last = "closed"; open {
+			last = "closed"
+			if open {
 				last = render(value)
 			}
 		default:

@@ -42,7 +42,8 @@ func bulkTraffic(ctx context.Context, r *run, f fault) error {
 		callers.Go(func() {
 			for ok := true; ok && violations[i] == nil; ok = r.pause(ctx, rand.N(bulkPause)) {
 				done, err := bulkCall(ctx, m)
-				if violations[i] = err; done {
+				violations[i] = err
+				if done {
 					answered.Store(true)
 				}
 			}

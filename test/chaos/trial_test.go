@@ -2,9 +2,8 @@ package main
 
 import (
 	"context"
-	"slices"
 	"testing"
-	"time"
+	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -16,7 +15,7 @@ func noWorkload(context.Context, *run) error { return nil }
 
 // fatal returns a wave that harms the first keeper for longer than its session in a soundPlan.
 func fatal(inflict func(context.Context, *run, fault) error) wave {
-	return wave{{kind: &faultKind{name: "fatal", aim: aKeeper, inflict: inflict}, lasts: keeperTimeout(time.Second)}}
+	return wave{{kind: &faultKind{name: "fatal", aim: aKeeper, inflict: inflict}, lasts: keeperTimeout(defaultTimeout)}}
 }
 
 // hiddenOutage passes for harmless, as traffic that holds renewals up would.
@@ -27,14 +26,13 @@ func hiddenOutage(ctx context.Context, r *run, f fault) error {
 }
 
 func TestCatchesANeedlessLoss(t *testing.T) {
-	t.Parallel()
-	// The run ends at the first wave in which the machine does not stall.
-	waves := slices.Repeat([]wave{fatal(hiddenOutage)}, 20)
-	require.ErrorIs(t, soundPlan(t, noWorkload, waves...).run(t.Context()), errNeedlessLoss)
+	synctest.Test(t, func(t *testing.T) {
+		require.ErrorIs(t, soundPlan(t, noWorkload, fatal(hiddenOutage)).run(t.Context()), errNeedlessLoss)
+	})
 }
 
+// It is not parallel, since the check for leaks sees the goroutines of the whole process.
 func TestExcusedLossesProveNothing(t *testing.T) {
-	t.Parallel()
 	for name, inflict := range map[string]func(context.Context, *run, fault) error{
 		"a long outage": blackHole(zktest.Both),
 		"a stall": func(ctx context.Context, r *run, f fault) error {
@@ -44,8 +42,9 @@ func TestExcusedLossesProveNothing(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			require.ErrorContains(t, soundPlan(t, noWorkload, fatal(inflict)).run(t.Context()), "0 holds were tested under G2")
+			synctest.Test(t, func(t *testing.T) {
+				require.ErrorContains(t, soundPlan(t, noWorkload, fatal(inflict)).run(t.Context()), "0 holds were tested under G2")
+			})
 		})
 	}
 }

@@ -72,12 +72,14 @@ func (r *run) watchMirror(life context.Context, m *member, scope recipes.Scope, 
 		nodes := make(map[string]string)
 		for update := range mirror.Updates(life) {
 			for _, change := range update.Changes {
-				if nodes[change.Path] = string(change.New.Data); change.Kind == recipes.NodeRemoved || change.Path == dir {
+				nodes[change.Path] = string(change.New.Data)
+				if change.Kind == recipes.NodeRemoved || change.Path == dir {
 					delete(nodes, change.Path)
 				}
 			}
 			mu.Lock()
-			if seen = fmt.Sprint(nodes); update.Stale {
+			seen = fmt.Sprint(nodes)
+			if update.Stale {
 				seen = stale
 			}
 			mu.Unlock()
@@ -242,7 +244,8 @@ func electionObserverWorkload(ctx context.Context, r *run) error {
 	return r.addSubject(ctx, subject{
 		name: "election observer",
 		change: func(ctx context.Context, m *member, serial int) (err error) {
-			if resign(); !oneIn(4) {
+			resign()
+			if !oneIn(4) {
 				term, err = election.New(m.Client, path, strconv.Itoa(serial)).Campaign(ctx)
 			}
 			return err

@@ -111,7 +111,8 @@ func (c climate) schedule(seed uint64, duration time.Duration) (waves []wave) {
 	rng, timeout := rand.New(rand.NewPCG(seed, 0)), c.timeout
 	ofServers := deck{kinds: c.without(func(k *faultKind) bool { return !k.aim.atServers() || k == strandedWrites }).kinds}
 	others := deck{kinds: c.without(func(k *faultKind) bool { return k.aim.atServers() || k.aim == aKeeper }).kinds}
-	for planned := time.Duration(0); planned < duration; {
+	planned := time.Duration(0)
+	for planned < duration {
 		// Every fourth wave spares the servers, since a new leader renews every session,
 		// and so that the shortest run measures G2. Stranded writes need the other servers to be
 		// sound, so they have waves of their own, of which the first comes early.
@@ -161,7 +162,8 @@ func (d *deck) deal(w wave, n int, rng *rand.Rand, timeout time.Duration) wave {
 			rng.Shuffle(len(d.left), func(i, j int) { d.left[i], d.left[j] = d.left[j], d.left[i] })
 		}
 		f := d.left[0].draw(rng, timeout)
-		if d.left = d.left[1:]; slices.ContainsFunc(w, f.clashes) {
+		d.left = d.left[1:]
+		if slices.ContainsFunc(w, f.clashes) {
 			d.left = append(d.left, f.kind)
 		} else {
 			w = append(w, f)

@@ -57,7 +57,8 @@ func (s *side) open(session int) {
 // call returns the events that come before the reply, and the reply.
 func (s *side) call(session int, op int32, fields ...any) (events []string, zxid int64, reply string) {
 	const xid, eventXid = int32(1), -1
-	for s.write(session, xid, op, fields); ; {
+	s.write(session, xid, op, fields)
+	for {
 		d := s.read(session)
 		answered, zxid, code := d.Int32(), d.Int64(), d.Int32()
 		switch {

@@ -29,7 +29,8 @@ func TestNamingBesideCurator(t *testing.T) {
 	registry := naming.New(c, "/services")
 	awaitAnswer := func(t *testing.T, command, want string) {
 		t.Helper()
-		for deadline := time.Now().Add(testkit.Patience); java.Call(t, command) != want && time.Now().Before(deadline); {
+		deadline := time.Now().Add(testkit.Patience)
+		for java.Call(t, command) != want && time.Now().Before(deadline) {
 			time.Sleep(10 * time.Millisecond)
 		}
 		require.Equal(t, want, java.Call(t, command))

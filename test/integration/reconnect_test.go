@@ -76,7 +76,8 @@ func TestErrorSaysWhatEachServerDidWhenThereIsNoQuorum(t *testing.T) {
 // This server has a lower limit than the client was told, and hangs up on what is over it.
 func TestCallThatAServerHangsUpOnFailsWithTheCause(t *testing.T) {
 	t.Parallel()
-	ctx, ensemble := testkit.Context(t), zktest.NewEnsemble(t, 1, zktest.WithJavaProperty("jute.maxbuffer", "5000"))
+	ensemble := zktest.NewEnsemble(t, 1, zktest.WithJavaProperty("jute.maxbuffer", "5000"))
+	ctx := testkit.Context(t)
 	large := strings.Repeat("x", 6000)
 	for name, call := range map[string]func(*client.Client) error{
 		"read": func(c *client.Client) error {
@@ -109,7 +110,8 @@ func TestCallThatAServerHangsUpOnFailsWithTheCause(t *testing.T) {
 
 func TestCallsBesideThoseThatAServerHangsUpOnGetThrough(t *testing.T) {
 	t.Parallel()
-	ctx, ensemble := testkit.Context(t), zktest.NewEnsemble(t, 1, zktest.WithJavaProperty("jute.maxbuffer", "5000"))
+	ensemble := zktest.NewEnsemble(t, 1, zktest.WithJavaProperty("jute.maxbuffer", "5000"))
+	ctx := testkit.Context(t)
 	c := zktest.Connect(t, ensemble.ConnectString(), client.WithLogger(nil))
 	var all sync.WaitGroup
 	for range 3 {

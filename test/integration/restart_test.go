@@ -34,7 +34,8 @@ func writeLargest(t *testing.T, tooMany int, write func(n int) error) (largest i
 
 // A server accepts a transaction that is too large, and then cannot read its own log.
 func TestServerRestartsAfterTheLargestWriteOfEachKind(t *testing.T) { // alone, as it would starve the tests of leases
-	ctx, ensemble := testkit.Context(t), zktest.NewEnsemble(t, 1, zktest.WithTLS())
+	ensemble := zktest.NewEnsemble(t, 1, zktest.WithTLS())
+	ctx := testkit.Context(t)
 	connect := func(users ...string) *client.Client {
 		opts := []client.Option{client.WithTLS(ensemble.TLSConfig()), client.WithACL(client.CreatorACL(client.PermAll))}
 		for _, user := range users {

@@ -65,7 +65,8 @@ func beReplica(servers string) error {
 	lines := make(chan struct{})
 	go func() {
 		defer stop()
-		for input := bufio.NewScanner(os.Stdin); input.Scan(); {
+		input := bufio.NewScanner(os.Stdin)
+		for input.Scan() {
 			lines <- struct{}{}
 		}
 	}()
@@ -158,7 +159,8 @@ func TestScheduleAcrossKilledProcesses(t *testing.T) {
 		})
 		require.NoError(t, leader.Process.Kill())
 		awaitRepeat()
-		for tookOver := time.Now(); run.Due.Before(tookOver); {
+		tookOver := time.Now()
+		for run.Due.Before(tookOver) {
 			require.Equal(t, replicaPeriod, finish())
 		}
 	}

@@ -26,7 +26,8 @@ type scrape map[string]string
 func parseScrape(page string) scrape {
 	values := scrape{}
 	for line := range strings.Lines(page) {
-		if at := strings.LastIndexByte(line, ' '); strings.HasPrefix(line, "docent_") {
+		at := strings.LastIndexByte(line, ' ')
+		if strings.HasPrefix(line, "docent_") {
 			values[line[:at]] = strings.TrimSpace(line[at:])
 		}
 	}

@@ -47,7 +47,8 @@ func Bind(target any, strict bool, trees ...*Tree) error {
 
 // bind sets v to what n says. If n is nil, v stays as it is.
 func (b binder) bind(v reflect.Value, n *node) error {
-	switch b.depth++; {
+	b.depth++
+	switch {
 	case n == nil:
 		return nil
 	case n.isNull():
@@ -56,7 +57,8 @@ func (b binder) bind(v reflect.Value, n *node) error {
 		return n.fail(errTooDeep.Error(), errTooDeep)
 	}
 	v = own(v)
-	switch t, kind := v.Type(), v.Kind(); {
+	t, kind := v.Type(), v.Kind()
+	switch {
 	case t == durationType, t == timeType:
 		return bindTemporal(v, n)
 	case n.isText() && (readsText(t) || b.syntax.decoderOf(t) == ""):
@@ -104,7 +106,8 @@ func (b binder) bindStruct(v reflect.Value, n *node) error {
 		default:
 			continue
 		}
-		if byField[f] = append(byField[f], value); len(byField[f]) == 1 {
+		byField[f] = append(byField[f], value)
+		if len(byField[f]) == 1 {
 			order = append(order, f)
 		}
 	}
@@ -163,7 +166,8 @@ func (b binder) bindList(v reflect.Value, n *node) error {
 	case !ok, v.Kind() == reflect.Array && len(all) != v.Len() && b.syntax != JSON:
 		return n.misfit(v.Type(), "", nil)
 	}
-	if v.SetZero(); v.Kind() == reflect.Slice {
+	v.SetZero()
+	if v.Kind() == reflect.Slice {
 		v.Set(reflect.MakeSlice(v.Type(), len(all), len(all)))
 	}
 	b.inList = true

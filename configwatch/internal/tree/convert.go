@@ -95,7 +95,8 @@ func (b binder) bindCommaList(v reflect.Value, n *node, text string) error {
 	}
 	all := &node{kind: sequence, source: n.source, line: n.line, path: n.path}
 	for part := range strings.SplitSeq(text, ",") {
-		if element := *n; text != "" {
+		element := *n
+		if text != "" {
 			element.value.text = strings.TrimSpace(part)
 			all.children = append(all.children, &element)
 		}
@@ -126,7 +127,8 @@ func bindTemporal(v reflect.Value, n *node) error {
 		text += "ns" // json.Marshal writes a usual duration so, and a forgotten unit seldom gives such a number
 	}
 	value, ok := parseDuration(strings.ToLower(text))
-	if v.SetInt(int64(value)); !ok {
+	v.SetInt(int64(value))
+	if !ok {
 		return n.misfit(durationType, cmp.Or(hintFor(text), `; it needs a unit, as in "2s", "7d" or "PT2M", and must be under 292 years`), nil)
 	}
 	return nil
@@ -153,7 +155,8 @@ func parseDuration(text string) (time.Duration, bool) {
 		if err != nil {
 			return 0, false
 		}
-		if sum.Add(sum, big.NewInt(int64(value))); i == 0 { // the days were read as hours
+		sum.Add(sum, big.NewInt(int64(value)))
+		if i == 0 { // the days were read as hours
 			sum.Mul(sum, big.NewInt(24))
 		}
 	}

@@ -92,7 +92,8 @@ func (b binder) toYAML(n *node) (*yaml.Node, error) {
 			out.Tag = stringTag
 		}
 	}
-	if b.depth++; b.depth > maxDepth+2 {
+	b.depth++
+	if b.depth > maxDepth+2 {
 		return nil, n.fail(errTooDeep.Error(), errTooDeep)
 	}
 	var content []*node

@@ -89,7 +89,8 @@ func (b binder) fieldsOf(t reflect.Type) *fields {
 		return fs
 	}
 	fs := &fields{exact: map[string]*field{}, folded: map[string]*field{}, relaxed: map[string]*field{}}
-	for structs, next := []*field{{typ: t}}, 0; next < len(structs); next++ {
+	structs := []*field{{typ: t}}
+	for next := 0; next < len(structs); next++ {
 		for i := range structs[next].typ.NumField() {
 			sf := structs[next].typ.Field(i)
 			tag, ownName := b.syntax.tagAndName(sf)
@@ -119,7 +120,8 @@ func (b binder) fieldsOf(t reflect.Type) *fields {
 
 // tagAndName returns the tag that counts, and the field's name if that tag gives none.
 func (s Syntax) tagAndName(f reflect.StructField) (tag, name string) {
-	switch name = strings.ToLower(f.Name); {
+	name = strings.ToLower(f.Name)
+	switch {
 	case s == JSON:
 		return f.Tag.Get("json"), f.Name
 	case s == Properties:
@@ -160,7 +162,8 @@ func (b binder) find(fs *fields, n *node) (found *field, rest string) {
 	if f := fs.named(n.key.text); f != nil {
 		return f, ""
 	}
-	for name, key := "", n.key.text; key != "" && len(name) <= fs.longest; {
+	name, key := "", n.key.text
+	for key != "" && len(name) <= fs.longest {
 		_, after := cut(key)
 		name, key = name+relax(key[:len(key)-len(after)]), after
 		if n.isVariable() { // whose dots were underscores

@@ -119,7 +119,8 @@ func (n *node) mapKey(values form, known []string) (key, rest string) {
 		}
 	}
 	var parts []string
-	for rest = n.key.text; ; {
+	rest = n.key.text
+	for {
 		key, rest = cut(rest)
 		parts = append(parts, key)
 		atIndex := startsWithNumber(rest) && (rest[0] == '[' || n.isVariable()) // as in 10.0.0.1[0]

@@ -17,7 +17,7 @@ import (
 // those, and what it has left out is filled in afterwards.
 func LayOver(target any, decode func(any) error) error {
 	var failure error
-	document := place(sync.OnceValue(func() (content any) {
+	document := slot(sync.OnceValue(func() (content any) {
 		var mapping map[string]any
 		if decode(&mapping) == nil {
 			return mapping
@@ -51,7 +51,7 @@ func isAtom(t reflect.Type) bool {
 }
 
 // detach makes v share no memory that a decoder could write to.
-func (p place) detach(v reflect.Value) {
+func (p slot) detach(v reflect.Value) {
 	switch kind := v.Kind(); {
 	case v.IsZero():
 	case v.CanSet() && p.replaces(v.Type()):
@@ -72,19 +72,19 @@ func (p place) detach(v reflect.Value) {
 	}
 }
 
-// A place returns a part of a document, or nil if there is none. It is called only where
+// A slot returns a part of a document, or nil if there is none. It is called only where
 // the decoded value does not show what was written, which few configurations need.
-type place func() any
+type slot func() any
 
 // replaces reports whether a list or a plain value is written here for a type
 // that decodes itself. Nothing of the earlier value is then kept.
-func (p place) replaces(t reflect.Type) bool {
+func (p slot) replaces(t reflect.Type) bool {
 	return decodesItself(t) && p() != nil && reflect.TypeOf(p()).Kind() != reflect.Map
 }
 
 // fill gives v what base has and the document lacks. If fromZero, the decoder
 // did not have base's plain values before it.
-func (p place) fill(v, base reflect.Value, fromZero bool) {
+func (p slot) fill(v, base reflect.Value, fromZero bool) {
 	switch kind := v.Kind(); {
 	case base.IsZero(), p.replaces(v.Type()):
 	case kind == reflect.Struct && !isAtom(v.Type()):
@@ -111,7 +111,7 @@ func (p place) fill(v, base reflect.Value, fromZero bool) {
 	}
 }
 
-func (p place) fillMap(v, base reflect.Value) {
+func (p slot) fillMap(v, base reflect.Value) {
 	if !base.Type().Key().AssignableTo(v.Type().Key()) || !base.Type().Elem().AssignableTo(v.Type().Elem()) {
 		return
 	}
@@ -132,7 +132,7 @@ func (p place) fillMap(v, base reflect.Value) {
 	}
 }
 
-func (p place) child(named func(string) bool) place {
+func (p slot) child(named func(string) bool) slot {
 	return func() any {
 		if mapping := reflect.ValueOf(p()); mapping.Kind() == reflect.Map {
 			for key, value := range mapping.Seq2() {
@@ -148,10 +148,11 @@ func (p place) child(named func(string) bool) place {
 var structTag = regexp.MustCompile(`\w+:"([^",]*)([^"]*)"`)
 
 // field finds a struct's field by its name or by any of its tags, as the decoder's is not known.
-func (p place) field(f reflect.StructField) place {
+func (p slot) field(f reflect.StructField) slot {
 	names, inline := []string{f.Name}, false
 	for _, tag := range structTag.FindAllStringSubmatch(string(f.Tag), -1) {
-		if inline = inline || strings.Contains(tag[2], "inline"); tag[1] != "" {
+		inline = inline || strings.Contains(tag[2], "inline")
+		if tag[1] != "" {
 			names = append(names, tag[1])
 		}
 	}

@@ -61,8 +61,10 @@ func ParseProperties(data []byte) (*Tree, error) {
 	number, first := 0, 0
 	for line := range strings.SplitSeq(lineEnds.Replace(text)+"\n", "\n") {
 		number++
-		if line = strings.TrimLeft(line, " \t\f"); len(entry) == 0 {
-			if first = number; line == "" || line[0] == '#' || line[0] == '!' {
+		line = strings.TrimLeft(line, " \t\f")
+		if len(entry) == 0 {
+			first = number
+			if line == "" || line[0] == '#' || line[0] == '!' {
 				continue
 			}
 		}
@@ -97,7 +99,8 @@ func (t *Tree) addEntry(entry string, line int) error {
 }
 
 func unescape(text string) (_ string, ok bool) {
-	if ok = true; !strings.Contains(text, `\`) {
+	ok = true
+	if !strings.Contains(text, `\`) {
 		return text, ok
 	}
 	text = escape.ReplaceAllStringFunc(text, func(match string) string {

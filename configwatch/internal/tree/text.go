@@ -28,7 +28,8 @@ func indentedInvisibly(key string) bool { return strings.HasPrefix(key, "\u00a0"
 func requireUTF8(text []byte) error {
 	line := 0
 	for content := range bytes.Lines(text) {
-		if line++; !utf8.Valid(content) {
+		line++
+		if !utf8.Valid(content) {
 			return refuse(line, errNotUTF8)
 		}
 	}

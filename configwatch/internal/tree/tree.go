@@ -107,7 +107,8 @@ var (
 // count refuses a key or a value that takes its source past a limit.
 func (n *node) count(depth int) error {
 	n.source.values++
-	switch n.source.bytes += len(n.value.text); {
+	n.source.bytes += len(n.value.text)
+	switch {
 	case depth > maxDepth:
 		return refuse(n.line, errTooDeep)
 	case n.source.values > maxValues || n.source.bytes > maxBytes:
@@ -151,7 +152,8 @@ func (n *node) pairUp() error {
 			}
 		}
 	}
-	if n.children = pairs; len(pairs) > maxKeys {
+	n.children = pairs
+	if len(pairs) > maxKeys {
 		return refuse(n.line, errTooWide)
 	}
 	return nil

@@ -36,7 +36,8 @@ func ParseYAML(text []byte) (*Tree, error) {
 	if marks > maxMarks {
 		return t, refuse(0, fmt.Errorf("it is too large: it has more than %d of the characters , : - ? [ and {", maxMarks))
 	}
-	for decoder := parser.NewDecoder(bytes.NewReader(yamlVersion.ReplaceAll(text, []byte("${1}1")))); ; {
+	decoder := parser.NewDecoder(bytes.NewReader(yamlVersion.ReplaceAll(text, []byte("${1}1"))))
+	for {
 		var doc parser.Node
 		err := decoder.Decode(&doc)
 		switch {

@@ -29,7 +29,8 @@ func Main(story Story) {
 	flag.Parse()
 	ctx, cancel := context.WithTimeout(context.Background(), timeLimit)
 	err := play(ctx, story, *servers, os.Stdout)
-	if cancel(); err != nil {
+	cancel()
+	if err != nil {
 		log.Fatal(err)
 	}
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/errs"
+	"github.com/zkdocent/docent/internal/prune"
 	"github.com/zkdocent/docent/internal/session"
 	"github.com/zkdocent/docent/internal/wire"
 )
@@ -42,4 +43,11 @@ func Remove(ctx context.Context, c *client.Client, path string, version int32) e
 	req := wire.Request{Op: wire.Delete, Path: path, Version: version}
 	_, err := session.CallerOf(c).Resending().Send(ctx, req)
 	return fail("delete", path, errs.Ignore(err, client.ErrNoNode))
+}
+
+// DeleteAll deletes the nodes in order, many in a round trip, and tells onStep how many more it has
+// dealt with. It returns those that have stayed because they have other children.
+func DeleteAll(ctx context.Context, c *client.Client, paths []string, onStep func(int)) (notEmpty []string, _ error) {
+	pruner := prune.Pruner{Caller: session.CallerOf(c), OnStep: onStep}
+	return pruner.Delete(ctx, paths)
 }

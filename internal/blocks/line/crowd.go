@@ -63,7 +63,7 @@ func (w *waiter) standBy(ctx context.Context) error {
 // here or when waitBehind sets its watches.
 func (w *waiter) takeOverView(ctx context.Context) error {
 	v, ok := w.group.lastView().passTo(w.own)
-	if !ok || !v.lasts() {
+	if !ok || !v.needsNoListing() {
 		return w.look(ctx)
 	}
 	w.view = v

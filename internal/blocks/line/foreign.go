@@ -23,7 +23,8 @@ func RefuseForeign(ctx context.Context, c *client.Client, dir string, names []st
 	return err
 }
 
-// oldestForeign returns a ticket of no kind, which is zero if there is none.
+// oldestForeign returns the oldest ephemeral sequential node among names, with no Kind. It returns the
+// zero Ticket if there is none.
 func oldestForeign(ctx context.Context, c *client.Client, dir string, names []string) (znodes.Ticket, error) {
 	var numbered []znodes.Ticket
 	for _, name := range names {

@@ -5,7 +5,8 @@
 //
 //   - line.go has the protocol: take a ticket, wait until it is at the front, and secure it.
 //   - waiter.go has the steps to the front, and look.go has how a waiter learns who is ahead.
-//   - crowd.go lets thousands of waiters on one client share what they have read.
+//   - view.go records who is ahead.
+//   - crowd.go and group.go let thousands of waiters on one client share what they have read.
 //   - multi.go takes several lines at once.
 package line
 

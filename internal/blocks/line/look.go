@@ -32,13 +32,13 @@ func (w *waiter) lookFirst(ctx context.Context) (err error) {
 	}
 }
 
-// look brings the view up to date, by the cheaper of two ways. Both see the waiter's own ticket
-// standing after all that they find gone, so a ticket that was deleted before those ahead of it never wins.
+// look brings the view up to date, by the cheaper of two ways. Both read the waiter's own ticket no
+// earlier than those ahead of it. So a waiter whose ticket was deleted before theirs cannot win.
 func (w *waiter) look(ctx context.Context) error {
 	// A watch that is kept was set before this look and has not fired, so it tells
 	// of every change that the look does not show.
 	w.watches.dropFired()
-	if w.view.lasts() && (len(w.view.ahead)+1)*readCost <= len(w.view.Tickets) {
+	if w.view.needsNoListing() && (len(w.view.ahead)+1)*readCost <= len(w.view.Tickets) {
 		return w.readAhead(ctx)
 	}
 	return w.listLine(ctx)

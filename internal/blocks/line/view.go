@@ -7,7 +7,7 @@ import (
 	"github.com/zkdocent/docent/internal/blocks/znodes"
 )
 
-// A view is what a listing means to one of its tickets, less what has been found gone since.
+// A view is a listing as one ticket sees it, without the tickets ahead that have since been found gone.
 //
 // An old view is safe to use, because no ticket can come in ahead of another. It may show tickets
 // that have gone, but it never lacks one that is ahead.
@@ -46,9 +46,9 @@ func (v view) obstaclesBefore(t znodes.Ticket) int {
 	return n
 }
 
-// lasts reports whether the view can be kept up with no new listing, by finding out which of the
-// tickets ahead have gone. That does not show a ticket which replaces another, nor a stranger's leaving.
-func (v view) lasts() bool {
+// needsNoListing reports whether the view can be updated just by finding out which of the tickets
+// ahead have gone. Only a listing shows that a ticket has replaced another, or that a stranger has left.
+func (v view) needsNoListing() bool {
 	return v.Listing != nil && v.stranger == "" && !slices.ContainsFunc(v.ahead, znodes.Ticket.MayBeReplaced)
 }
 

@@ -111,12 +111,12 @@ func (w *waiter) act(ctx context.Context) (won bool, _ error) {
 func (w *waiter) waitBehind(ctx context.Context) (won bool, _ error) {
 	ahead := w.view.ahead
 	predecessor := ahead[len(ahead)-1]
-	furthest := predecessor
+	furthestWatched := predecessor
 	canSkipLook := w.canSkipLookAfter(predecessor)
 	if canSkipLook && len(ahead) > 1 {
-		furthest = ahead[len(ahead)-2]
+		furthestWatched = ahead[len(ahead)-2]
 	}
-	if err := w.watch(ctx, w.own.Name, predecessor.Name, furthest.Name); err != nil {
+	if err := w.watch(ctx, w.own.Name, predecessor.Name, furthestWatched.Name); err != nil {
 		return false, err
 	}
 	ownWatch := w.watches[w.own.Name]
@@ -124,7 +124,7 @@ func (w *waiter) waitBehind(ctx context.Context) (won bool, _ error) {
 	select {
 	case <-ownWatch.Done():
 	case <-predecessorWatch.Done():
-	case <-w.watches[furthest.Name].Done():
+	case <-w.watches[furthestWatched.Name].Done():
 	case <-ctx.Done():
 		return false, fmt.Errorf("waiting behind %q: %w", predecessor.Name, errs.FromContext(ctx))
 	}
@@ -140,7 +140,9 @@ func (w *waiter) canSkipLookAfter(predecessor znodes.Ticket) bool {
 	rule := w.line.rule
 	switch {
 	case rule.IsShared(rule.Takes):
-		return false // Many readers wait behind one writer, and would all look each time that it moves up.
+		// If readers watched two tickets ahead, all those behind one writer would look again whenever
+		// the ticket before that writer went.
+		return false
 	case predecessor.MayBeReplaced():
 		return false // Only a listing shows the ticket that has taken its place.
 	case w.view.stranger != "", w.view.besideSemaphore():

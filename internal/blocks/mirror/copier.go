@@ -30,8 +30,8 @@ var recheckPolicy = retry.Exponential(250*time.Millisecond, retry.WithMaxDelay(2
 // rounds: it reads those nodes and all that it finds under them, and commits the result
 // as a whole.
 //
-// A server sends the events of a change before any reply that shows it. So when a reply
-// leaves no notice unread, the copy is what the server had at that moment, and never
+// A server sends the events of a change before any reply that shows it. So if no notice is
+// pending when the last reply arrives, the copy is what the server had at that moment, and never
 // half of a transaction.
 type copier struct {
 	mirror  *Mirror
@@ -119,7 +119,7 @@ func (cp *copier) attach(conn *wire.Conn) {
 		}
 	}
 	for n := range cp.tree.all {
-		cp.tree.doubt(n)
+		cp.tree.recheck(n)
 	}
 }
 
@@ -223,16 +223,16 @@ func (cp *copier) catchUp() (partial bool, _ error) {
 	return partial, cp.confirmWatches()
 }
 
-// isFlooded reports whether to change to one-shot watches, after that many events that have told
-// nothing new. Nothing slows a tree watch down, and its events can fill the link. A one-shot watch
-// tells of one change for each read, and by now it costs less to set one on every node.
+// isFlooded reports whether a tree watch has sent so many useless events that a one-shot watch on
+// every node would cost less. Nothing slows a tree watch down, and its events can fill the link. A
+// one-shot watch sends only one event for each read.
 func (cp *copier) isFlooded(useless int) bool {
 	nodes := len(cp.mirror.entries) // This needs no lock, since only this goroutine writes the entries.
 	return !cp.tree.oneShot && useless >= max(floodEvents, nodes)
 }
 
 // confirmWatches fails unless the watches have stood all through the reads. Otherwise the lack of
-// notices would prove nothing. It does not wait, since their replies came before those of the reads.
+// notices would prove nothing. Each Wait returns at once, since its reply came before those of the reads.
 func (cp *copier) confirmWatches() error {
 	for _, w := range cp.treeWatches {
 		if err := w.Wait(cp.mirror.life); err != nil {

@@ -11,9 +11,9 @@ import (
 
 // A nodeRead is one request for one node.
 type nodeRead struct {
-	node  *trackedNode
-	kind  reads
-	among reads // all that the same batch reads of the node
+	node       *trackedNode
+	kind       reads
+	batchReads reads // all that the same batch reads of the node
 }
 
 // A childCount is what a node's stat has said of its children.
@@ -47,7 +47,7 @@ func (t *nodeTree) readBatch(ctx context.Context, conn *wire.Conn, batch []nodeR
 				node:    r.node,
 				present: int64(reply.Stat.NumChildren),
 				created: sequence.Next(reply.Stat.ChildVersion, reply.Stat.NumChildren),
-				listed:  r.among&readNames != 0,
+				listed:  r.batchReads&readNames != 0,
 			})
 		}
 		t.apply(r, reply, err)
@@ -59,7 +59,7 @@ func (t *nodeTree) readBatch(ctx context.Context, conn *wire.Conn, batch []nodeR
 		}
 	}
 	for _, r := range batch[answered:] {
-		t.want(r.node, r.kind|r.among&compareChildren)
+		t.want(r.node, r.kind|r.batchReads&compareChildren)
 	}
 	return err
 }
@@ -70,7 +70,7 @@ func (t *nodeTree) countsChildren(r nodeRead) bool {
 	if r.kind == readNames || !t.lists(r.node) {
 		return false
 	}
-	return r.among&compareChildren != 0 || t.oneShot || !r.node.readable()
+	return r.batchReads&compareChildren != 0 || t.oneShot || !r.node.readable()
 }
 
 // takeWanted groups the reads by kind, so that neighbours can share a request.

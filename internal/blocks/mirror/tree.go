@@ -19,7 +19,7 @@ const (
 	readStat       // The data is read afterwards if the stat shows that it has changed.
 	readNames
 
-	// compareChildren has the stat that is read checked for children that no event has told of.
+	// compareChildren asks that the child counts in the node's stat be compared with the known children.
 	compareChildren
 )
 
@@ -35,8 +35,8 @@ type trackedNode struct {
 	entry *client.Entry // nil if it is missing, or has not been read yet
 	shown *client.Entry // as of the last commit
 
-	// Of all the children that it has ever had, how many a tree watch has told of, and how many
-	// were left over when its stat was last compared with that.
+	// toldCreations counts the creations of children that the tree watch has reported. untoldCreations
+	// is how many more the node's stat showed when the two were last compared.
 	toldCreations, untoldCreations int64
 
 	dataWatch, listWatch *wire.Watch // with one-shot watches only
@@ -94,7 +94,7 @@ func (t *nodeTree) all(yield func(*trackedNode) bool) {
 	}
 }
 
-// unwatch also forgets what the watches have asked for, since all fire as a connection ends.
+// unwatch stops all watches and clears the pending reads. The next connection reads every node again.
 func (t *nodeTree) unwatch() {
 	for n := range t.all {
 		n.unwatch()
@@ -217,9 +217,9 @@ func (t *nodeTree) verify(n *trackedNode) {
 	}
 }
 
-// doubt is for a node of which anything may have changed. One with no known children is
-// listed only if its stat shows some.
-func (t *nodeTree) doubt(n *trackedNode) {
+// recheck asks for a node's data and children, since anything about it may have changed. A node with
+// no known children is listed only if its stat shows some.
+func (t *nodeTree) recheck(n *trackedNode) {
 	t.verify(n)
 	if t.lists(n) && (n.parent == nil || len(n.children) > 0) {
 		t.want(n, readNames)
@@ -228,7 +228,7 @@ func (t *nodeTree) doubt(n *trackedNode) {
 
 func (t *nodeTree) doubtUnreadable() {
 	for n := range t.unreadable {
-		t.doubt(n)
+		t.recheck(n)
 	}
 }
 

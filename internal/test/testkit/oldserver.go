@@ -26,7 +26,8 @@ type oldConn struct {
 
 func (c *oldConn) Write(p []byte) (int, error) {
 	const lengthSize, opcodeOffset, multiRead, getEphemerals, unknown = 4, 8, 22, 103, 999
-	for c.unsent = append(c.unsent, p...); len(c.unsent) >= lengthSize; c.greeted = true {
+	c.unsent = append(c.unsent, p...)
+	for len(c.unsent) >= lengthSize {
 		end := lengthSize + int(binary.BigEndian.Uint32(c.unsent))
 		if end > len(c.unsent) {
 			break
@@ -35,6 +36,7 @@ func (c *oldConn) Write(p []byte) (int, error) {
 		if opcode := int32(binary.BigEndian.Uint32(frame[opcodeOffset:])); c.greeted && (opcode == multiRead || opcode >= getEphemerals) {
 			binary.BigEndian.PutUint32(frame[opcodeOffset:], unknown)
 		}
+		c.greeted = true
 		if _, err := c.Conn.Write(frame); err != nil {
 			return 0, err
 		}

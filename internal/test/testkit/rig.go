@@ -77,7 +77,8 @@ func Count(proxy *zktest.Proxy, match zktest.Match) (n int) {
 // a multi-read.
 func Fetched(proxy *zktest.Proxy) (n int) {
 	for _, request := range proxy.Requests() {
-		if n += request.Reads; request.Op == zktest.OpGet && !request.Watch {
+		n += request.Reads
+		if request.Op == zktest.OpGet && !request.Watch {
 			n++
 		}
 	}

@@ -106,7 +106,8 @@ func (c *conn) getACL(path string) (body, code) {
 	}
 	reply := body{int32(len(n.acl))}
 	for _, a := range n.acl {
-		if user, _, _ := strings.Cut(a.id, ":"); a.scheme == "digest" && !c.may(permAdmin, n.acl) {
+		user, _, _ := strings.Cut(a.id, ":")
+		if a.scheme == "digest" && !c.may(permAdmin, n.acl) {
 			a.id = user + ":x"
 		}
 		reply = append(reply, a.perms, a.scheme, a.id)

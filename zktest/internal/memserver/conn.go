@@ -28,7 +28,8 @@ func (c *conn) serve() {
 		c.answerWord(word)
 		return
 	}
-	for ended := false; !ended; {
+	ended := false
+	for !ended {
 		frame, err := jute.Read(requests, maxRequest)
 		s.mu.Lock()
 		if err == nil {
@@ -246,7 +247,8 @@ func (c *conn) multi(d *jute.Decoder) (parts body, _ code) {
 	}
 	tx.rollBack()
 	for i := range parts {
-		if parts[i] = errorPart(ok); i > failedAt {
+		parts[i] = errorPart(ok)
+		if i > failedAt {
 			parts[i] = errorPart(runtimeInconsistency)
 		}
 	}

@@ -52,7 +52,8 @@ func (tx *transaction) edit(n *node) {
 // the error of a step that has several faults.
 func (tx *transaction) apply(op opcode, d *jute.Decoder) (body, code) {
 	var step func() (body, code)
-	switch path := d.Text(); op {
+	path := d.Text()
+	switch op {
 	case opCreate, opCreate2, opCreateContainer, opCreateTTL:
 		data, list, mode, ttl := bytes.Clone(d.Bytes()), decodeACL(d), d.Int32(), int64(0)
 		if op == opCreateTTL {

@@ -60,7 +60,8 @@ func (c *Conn) Read(p []byte) (int, error) {
 // Write drops what the other end will not read. That end's close shows in Read.
 func (c *Conn) Write(p []byte) (n int, err error) {
 	c.out.change(func() {
-		if n = len(p); c.out.ended {
+		n = len(p)
+		if c.out.ended {
 			n, err = 0, io.ErrClosedPipe
 		} else if !c.out.abandoned {
 			c.out.data.Write(p)

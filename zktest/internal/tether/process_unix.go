@@ -52,7 +52,8 @@ func (p *Process) Freeze() error {
 	if err := p.signal(syscall.SIGSTOP); err != nil || p.frozen {
 		return err
 	}
-	if p.wait(syscall.WUNTRACED); p.reaped {
+	p.wait(syscall.WUNTRACED)
+	if p.reaped {
 		return os.ErrProcessDone
 	}
 	p.frozen = true
