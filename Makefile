@@ -86,7 +86,6 @@ fuzz:
 	@set -e; grep -r --include='*_test.go' -o '^func Fuzz[[:alnum:]]*' . | while IFS=': ' read -r file _ name; do \
 		go test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) "$$(dirname "$$file")"; done
 
-# make bench BENCHFLAGS='-chart ../../docs/performance.svg' also draws the chart.
 bench: curator
 	go test -run '^$$' -bench . -benchtime 1x -timeout 1h ./test/bench $(BENCHFLAGS)
 

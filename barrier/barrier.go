@@ -7,7 +7,6 @@ package barrier
 import (
 	"context"
 	"errors"
-	"path"
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/blocks/calls"
@@ -19,12 +18,12 @@ import (
 // A Barrier is closed while its znode exists, as Curator's DistributedBarrier
 // is. It outlives the process that set it. It is safe for concurrent use.
 //
-// Each call first catches up with the ensemble, so no server can show it an old state. Wait passes
-// an open barrier in one round trip.
+// A quorum answers each call, so no server can show it an old state. Set, Remove and a Wait at an open
+// barrier usually take one round trip each.
 //
-// Set and Remove take four round trips. They briefly create a receipt beside the barrier, and so
-// need permission to create and delete in its parent. If the context or the session ends before the
-// outcome is known, the error matches [client.ErrOutcomeUnknown].
+// If the reply to a Set or a Remove is lost, the client finds out whether it was applied. If the context
+// or the session ends first, the error matches [client.ErrOutcomeUnknown]. So it can if the servers
+// do not let the client create and delete nodes under /zookeeper.
 type Barrier struct {
 	client *client.Client
 	path   string
@@ -41,14 +40,14 @@ func New(c *client.Client, path string) *Barrier { return &Barrier{c, path} }
 // server would delete. Set gives it a child that stays, which needs permission to read the znode
 // and to create in it. Java and kazoo cannot remove such a barrier.
 func (b *Barrier) Set(ctx context.Context) error {
-	return fail("set barrier", b.path, b.change(ctx, stepsToClose))
+	return fail("set barrier", b.path, b.change(ctx, createOp(b.path), stepsToClose))
 }
 
 // Remove opens the barrier, unless it is open. It never undoes a later Set, even
 // if a reply is lost. While another path is under the barrier's, it fails with
 // [client.ErrNotEmpty] and changes nothing.
 func (b *Barrier) Remove(ctx context.Context) error {
-	return fail("remove barrier", b.path, b.change(ctx, stepsToOpen))
+	return fail("remove barrier", b.path, b.change(ctx, client.DeleteOp(b.path, client.AnyVersion), stepsToOpen))
 }
 
 // Wait returns once the barrier is open, or has been at any time since Wait first
@@ -76,32 +75,40 @@ func (b *Barrier) IsSet(ctx context.Context) (closed bool, err error) {
 	return closed, fail("look at barrier", b.path, err)
 }
 
-// change applies the steps of a plan, once.
-func (b *Barrier) change(ctx context.Context, steps plan) error {
-	for {
-		ops, err := steps(ctx, b.client, b.path)
+// change brings the barrier into a state, once. It first tries the step that usually does that. If
+// the servers refuse it, it reads the znode and follows the plan.
+//
+// The barrier's own state cannot show whether a step with a lost reply was applied, since someone may
+// have changed it back. So the steps go through CommitOnce.
+func (b *Barrier) change(ctx context.Context, usual client.Op, steps plan) error {
+	if err := checkPath(b.path); err != nil {
+		return err
+	}
+	ops := []client.Op{usual}
+	for guessed := true; ; guessed = false {
+		err := calls.CommitOnce(ctx, b.client, ops...)
+		if errors.Is(err, client.ErrOutcomeUnknown) {
+			return b.dismissDoubt(ctx, steps, err)
+		}
+		outdated := errs.IsAny(err, client.ErrNodeExists, client.ErrNoNode, client.ErrNotEmpty)
+		mayBeNeedless := guessed && errors.Is(err, client.ErrNoAuth) // The barrier may be in that state already.
+		if !outdated && !mayBeNeedless {
+			return err
+		}
+		ops, err = steps(ctx, b.client, b.path)
 		if err != nil || len(ops) == 0 {
 			return err
 		}
-		// The barrier's own state cannot show whether ops were applied, since someone
-		// may have changed it back. A receipt can.
-		err = b.client.UseReceipt(ctx, path.Dir(b.path), func(r *client.Receipt) error {
-			calls.Discard(r) // The parent may be a barrier too, which a child would keep closed.
-			_, err := b.client.Multi(ctx, append(ops, r.Op())...)
-			return err
-		}, client.WithContainerParents())
-
-		switch {
-		case errors.Is(err, client.ErrOutcomeUnknown): // The doubt does not matter if nothing is left to do.
-			if left, lookErr := steps(ctx, b.client.Patient(), b.path); lookErr == nil && len(left) == 0 {
-				return nil
-			}
-			return err
-		case !errs.IsAny(err, client.ErrNodeExists, client.ErrNoNode, client.ErrNotEmpty):
-			// Those three mean that the znode has changed since it was read.
-			return err
-		}
 	}
+}
+
+// dismissDoubt returns nil if the barrier is in the wanted state, as the doubt does not matter then.
+func (b *Barrier) dismissDoubt(ctx context.Context, steps plan, doubt error) error {
+	left, err := steps(ctx, b.client.Patient(), b.path)
+	if err == nil && len(left) == 0 {
+		return nil
+	}
+	return doubt
 }
 
 func fail(op, path string, err error) error {

@@ -2,7 +2,10 @@ package barrier_test
 
 import (
 	"context"
+	"path"
+	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -112,6 +115,7 @@ func TestSetAndRemoveApplyOnce(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			ctx, rig := testkit.Context(t), testkit.NewRig(t)
+			testkit.Create(t, rig.Direct, path.Dir(gate)) // A container could be reaped, and the faults hit its create.
 			mine, theirs := barrier.New(rig.Client, gate), barrier.New(rig.Direct, gate)
 			done := func(t require.TestingT) bool {
 				exists, _, err := rig.Direct.Exists(ctx, gate)
@@ -199,4 +203,55 @@ func TestOpenBarrierIsPassedInOneRoundTrip(t *testing.T) {
 	})
 	rig.Proxy.BlackHole(zktest.Inbound)
 	require.NoError(t, passing.Err(t))
+}
+
+func TestSetAndRemoveTakeOneRoundTripEach(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const roundTrip = 10 * time.Millisecond
+		rig := testkit.NewMemoryRig(t)
+		testkit.Create(t, rig.Direct, path.Dir(gate))
+		rig.Proxy.Delay(roundTrip / 2)
+		b := barrier.New(rig.Client, gate)
+		for _, call := range []func(context.Context) error{b.Set, b.Remove, b.Set, b.Remove} {
+			start := time.Now()
+			require.NoError(t, call(t.Context()))
+			assert.Equal(t, roundTrip, time.Since(start))
+		}
+		testkit.Eventually(t, func(collect *assert.CollectT) {
+			names, _, err := rig.Direct.Children(t.Context(), "/zookeeper")
+			assert.NoError(collect, err)
+			assert.NotContains(collect, strings.Join(names, " "), "stamp-")
+		})
+	})
+}
+
+func TestStampsThatMayNotBeDeletedDoNotPileUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := zktest.NewMemory(t).Connect(t)
+		_, err := c.SetACL(t.Context(), "/zookeeper", []client.ACL{client.WorldACL(client.PermRead | client.PermCreate)}, client.AnyVersion)
+		require.NoError(t, err)
+		before, _, err := c.Children(t.Context(), "/zookeeper")
+		require.NoError(t, err)
+		b := barrier.New(c, gate)
+		for range 5 {
+			require.NoError(t, b.Set(t.Context()))
+			synctest.Wait()
+			require.NoError(t, b.Remove(t.Context()))
+		}
+		testkit.AwaitChildren(t, c, "/zookeeper", len(before)+1)
+	})
+}
+
+func TestSetWhoseReplyIsLostIsNotRepeatedAfterItsTreeWasDeleted(t *testing.T) {
+	t.Parallel()
+	ctx, rig := testkit.Context(t), testkit.NewRig(t)
+	testkit.Create(t, rig.Direct, path.Dir(gate))
+	rig.Proxy.BlackHole(zktest.Outbound)
+	call := start(ctx, barrier.New(rig.Client, gate).Set)
+	testkit.AwaitChildren(t, rig.Direct, path.Dir(gate), 1)
+	outage(rig, func() { require.NoError(t, rig.Direct.DeleteTree(ctx, path.Dir(gate))) })
+	require.NoError(t, call.Err(t))
+	closed, err := barrier.New(rig.Direct, gate).IsSet(ctx)
+	require.NoError(t, err)
+	assert.False(t, closed)
 }

@@ -20,10 +20,12 @@ type plan func(ctx context.Context, c *client.Client, node string) ([]client.Op,
 // mark is the data of a znode that Set has created, which is thus no container.
 const mark = "barrier"
 
+func createOp(node string) client.Op { return client.CreateOp(node, []byte(mark)) }
+
 // stepsToClose keeps a znode that may be a container from being reaped. It gives the others
 // no child, since Curator cannot remove a barrier that has a child.
 func stepsToClose(ctx context.Context, c *client.Client, node string) ([]client.Op, error) {
-	create := []client.Op{client.CreateOp(node, []byte(mark))}
+	create := []client.Op{createOp(node)}
 	exists, stat, err := look(ctx, c, node)
 	switch {
 	case err != nil:
@@ -69,8 +71,15 @@ func stepsToOpen(ctx context.Context, c *client.Client, node string) (ops []clie
 
 // look reads whether a barrier's znode exists, after every change that has finished.
 func look(ctx context.Context, c *client.Client, node string) (exists bool, _ client.Stat, _ error) {
-	if node == "/" {
-		return false, client.Stat{}, fmt.Errorf("%w: the root cannot be a barrier", client.ErrInvalidPath)
+	if err := checkPath(node); err != nil {
+		return false, client.Stat{}, err
 	}
 	return calls.ExistsNow(ctx, c, node)
+}
+
+func checkPath(node string) error {
+	if node == "/" {
+		return fmt.Errorf("%w: the root cannot be a barrier", client.ErrInvalidPath)
+	}
+	return client.ValidatePath(node)
 }

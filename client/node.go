@@ -18,8 +18,9 @@ func (n *Node) inner() *owned.Node { return (*owned.Node)(n) }
 // Path returns the node's path.
 func (n *Node) Path() string { return n.inner().Path() }
 
-// Czxid returns the transaction that created the node. It is greater than that
-// of every node created before, which makes it a fencing token.
+// Czxid returns the transaction that created the node. It is greater than that of every earlier node
+// at its path, and of every earlier ticket in its line, which makes it a fencing token. Nodes that a
+// client creates at the same time at different paths can have the same one.
 func (n *Node) Czxid() int64 { return n.inner().Czxid() }
 
 // Session returns the session that owns the node.

@@ -47,7 +47,7 @@ type Stat struct {
 
 // Get returns a node's data.
 func (o *operations) Get(ctx context.Context, path string) ([]byte, Stat, error) {
-	reply, err := o.do(ctx, "get", wire.Request{Op: wire.Get, Path: path})
+	reply, err := o.do(ctx, "get", wire.Request{Op: wire.Get, Path: path, Shared: true})
 	return reply.Data, Stat(reply.Stat), err
 }
 

@@ -89,7 +89,8 @@ func TestWalkReadsInBulkThroughACutAndSkipsWhatHasGone(t *testing.T) {
 	assert.Less(t, len(rig.Proxy.Requests()), nodes/10)
 
 	rig.Proxy.Reset()
-	for range rig.Client.Walk(ctx, "/t") {
+	for _, err := range rig.Client.Walk(ctx, "/t") {
+		require.NoError(t, err)
 		break
 	}
 	assert.Len(t, rig.Proxy.Requests(), 2, "a walk that is left reads no further")

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -251,6 +252,33 @@ func TestDocumentOnARecipesParentIsNotReaped(t *testing.T) {
 	testkit.AwaitReaping(t, c) // the lock's own container went first
 	assert.Equal(t, 2, watch(t, c).Get().Port)
 	testkit.AwaitChildren(t, c, common, 1)
+}
+
+func TestPublishNeedsNoReadOfADocumentThatItWroteLast(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const roundTrip = 10 * time.Millisecond
+		rig := testkit.NewMemoryRig(t)
+		rig.Proxy.Delay(roundTrip / 2)
+		trips := func(text string) int {
+			start := time.Now()
+			require.NoError(t, configwatch.Publish(t.Context(), rig.Client, "/doc", []byte(text)))
+			taken := time.Since(start)
+			stored, err := configwatch.Read(t.Context(), rig.Direct, "/doc")
+			require.NoError(t, err)
+			require.Equal(t, text, string(stored.Data))
+			return int(taken / roundTrip)
+		}
+		assert.Equal(t, []int{2, 2, 1, 1}, []int{trips("a"), trips("b"), trips("c"), trips("d")})
+		require.NoError(t, configwatch.Publish(t.Context(), rig.Direct, "/doc", []byte("theirs")))
+		assert.Equal(t, []int{2, 1}, []int{trips("e"), trips("f")})
+
+		// A parent that has taken the document's place is still kept.
+		require.NoError(t, rig.Direct.Delete(t.Context(), "/doc", client.AnyVersion))
+		_, err := rig.Direct.Create(t.Context(), "/doc/child", nil, client.WithContainerParents())
+		require.NoError(t, err)
+		assert.Equal(t, 2, trips("g"))
+		testkit.AwaitChildren(t, rig.Direct, "/doc", 2)
+	})
 }
 
 func TestPublishRefusesAParentThatItCannotKeep(t *testing.T) {

@@ -7,8 +7,10 @@ import (
 	"fmt"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/internal/blocks/calls"
 	"github.com/zkdocent/docent/internal/blocks/znodes"
 	"github.com/zkdocent/docent/internal/errs"
+	"github.com/zkdocent/docent/internal/share"
 )
 
 // A PublishOption configures [Publish].
@@ -40,6 +42,8 @@ func WithCheck(format Format) PublishOption {
 // sees it empty or in part. It creates missing parents, and refuses an empty
 // document. If a recipe has created the node as a parent, Publish keeps the server
 // from removing it.
+//
+// It takes one round trip if the client was the last to replace the document, and otherwise two.
 //
 // An error means that nothing was published, unless it matches [client.ErrOutcomeUnknown].
 // After a lost reply, a Publish with no condition succeeds if it reads its own bytes back.
@@ -87,25 +91,61 @@ func (p publication) write(ctx context.Context, c *client.Client, path string, d
 	}
 }
 
+// A lastPublished is the key of a client's note of the version at which it has left a document.
+type lastPublished struct{ path string }
+
+// replace must know the node before it writes, since a mere parent has to be kept from being reaped.
+// A node that is still at the version of this client's last write is known, and needs no read. Version
+// 0 shows nothing, because a new parent at the same path would have it too.
 func (p publication) replace(ctx context.Context, c *client.Client, path string, data []byte) error {
+	notes := calls.Shared(c)
+	last := share.Recall[int32](notes, lastPublished{path})
+	var stat client.Stat
+	var err error
+	if last > 0 && (p.version == nil || *p.version == last) {
+		stat, err = calls.SetOrLook(ctx, c, path, data, last)
+		if p.version == nil && errors.Is(err, client.ErrBadVersion) {
+			stat, err = p.overwrite(ctx, c, path, data, stat)
+		}
+	} else {
+		stat, err = p.lookAndOverwrite(ctx, c, path, data)
+	}
+	if err != nil {
+		stat.Version = 0
+	}
+	share.Note(notes, lastPublished{path}, stat.Version)
+	return err
+}
+
+func (p publication) lookAndOverwrite(ctx context.Context, c *client.Client, path string, data []byte) (client.Stat, error) {
+	exists, stat, err := c.Exists(ctx, path)
+	if errs.Ignore(err, client.ErrNoAuth) != nil { // A publisher need not be allowed to read.
+		return client.Stat{}, err
+	}
+	if err == nil && !exists && p.version == nil {
+		return client.Stat{}, client.ErrNoNode
+	}
+	return p.overwrite(ctx, c, path, data, stat)
+}
+
+// overwrite needs the stat that the node has had, and returns its new one.
+func (p publication) overwrite(ctx context.Context, c *client.Client, path string, data []byte, before client.Stat) (client.Stat, error) {
 	version := client.AnyVersion
 	if p.version != nil {
 		version = *p.version
 	}
-	exists, stat, err := c.Exists(ctx, path)
-	switch {
-	case errs.Ignore(err, client.ErrNoAuth) != nil: // a publisher need not be allowed to read
-	case err == nil && !exists && p.version == nil:
-		err = client.ErrNoNode
-	case onlyAParent(stat):
-		_, err = c.Multi(ctx, client.SetOp(path, data, version), znodes.KeepOp(path))
-		if refusal := new(client.MultiError); errors.As(err, &refusal) && refusal.Index == 1 {
-			err = fmt.Errorf("publish %q: it is a parent that may be reaped, unless it gets a child that stays: %w", path, refusal.Err)
-		}
-	default:
-		_, err = c.Set(ctx, path, data, version)
+	if !onlyAParent(before) {
+		return c.Set(ctx, path, data, version)
 	}
-	return err
+	results, err := c.Multi(ctx, client.SetOp(path, data, version), znodes.KeepOp(path))
+	if err == nil {
+		return results[0].Stat, nil
+	}
+	var refusal *client.MultiError
+	if errors.As(err, &refusal) && refusal.Index == 1 {
+		err = fmt.Errorf("publish %q: it is a parent that may be reaped, unless it gets a child that stays: %w", path, refusal.Err)
+	}
+	return client.Stat{}, err
 }
 
 // onlyAParent is true of a node that may be a container, which the server would reap.

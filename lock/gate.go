@@ -119,9 +119,9 @@ func (p pool) checkRoom(ctx context.Context) (change int64, _ error) {
 // count returns how many permits there are. Callers that ask at the same time share a listing.
 func (p pool) count(ctx context.Context) (int, error) {
 	return share.Read(ctx, calls.Shared(p.client), p.key(), func() (int, error) {
-		names, _, err := p.client.Children(ctx, p.permitsDir())
+		names, err := calls.Names(ctx, p.client, p.permitsDir())
 		if err != nil {
-			return 0, errs.Ignore(err, client.ErrNoNode)
+			return 0, err
 		}
 		count, _, err := p.limit.countPermits(names)
 		return count, err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/blocks/calls"
+	"github.com/zkdocent/docent/internal/blocks/hold"
 	"github.com/zkdocent/docent/internal/blocks/line"
 	"github.com/zkdocent/docent/internal/blocks/znodes"
 	"github.com/zkdocent/docent/internal/errs"
@@ -74,7 +75,8 @@ func (p pool) attempt(ctx context.Context, bid recipes.Bid) (*client.Node, error
 		}
 		return nil, err
 	}
-	if lost := gate.Abandon(); lost != nil {
+	// The delete need not keep its order, since even an attempt that does not wait queues at the gate.
+	if lost := (*hold.Hold)(gate).Discard(); lost != nil {
 		permit.Abandon()
 		return nil, errors.Join(lost, ctx.Err())
 	}
@@ -122,9 +124,9 @@ func (p pool) createPermit(ctx context.Context, session *client.Session, bid rec
 // checkAlone looks for another recipe's tickets. That recipe looks for permits
 // once it has a ticket, so whichever comes second sees the other.
 func (p pool) checkAlone(ctx context.Context) error {
-	names, _, err := p.client.Children(ctx, p.path)
+	names, err := calls.Names(ctx, p.client, p.path)
 	if err != nil {
-		return errs.Ignore(err, client.ErrNoNode)
+		return err
 	}
 	return p.refuseRivals(ctx, names)
 }

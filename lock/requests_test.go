@@ -3,6 +3,7 @@ package lock_test
 import (
 	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -78,42 +79,38 @@ func countOps(proxy *zktest.Proxy) map[zktest.Op]int {
 }
 
 func TestFreeMultiLockTakesOneRoundTrip(t *testing.T) {
-	t.Parallel()
-	rig, paths := leasedRig(t), []string{"/a", "/b", "/c", "/d", "/e"}
-	defer rig.Proxy.Heal()
-	for _, path := range paths {
-		testkit.Create(t, rig.Direct, path)
-	}
-	inOneFlight(t, rig, lock.NewMulti(rig.Client, paths), map[zktest.Op]int{zktest.OpCreate: 5, zktest.OpChildren: 5}).Value(t)
+	synctest.Test(t, func(t *testing.T) {
+		rig := rigOnLink(t)
+		paths := []string{"/a", "/b", "/c", "/d", "/e"}
+		for _, path := range paths {
+			testkit.Create(t, rig.Direct, path)
+		}
+		start := time.Now()
+		hold := acquire(t.Context(), t, lock.NewMulti(rig.Client, paths))
+		assert.Equal(t, roundTrip, time.Since(start))
+		require.NoError(t, hold.Release())
+		assert.Equal(t, 2*roundTrip, time.Since(start))
+	})
 }
 
 func TestFreshKeyTakesOneRoundTrip(t *testing.T) {
 	t.Parallel()
 	rig := leasedRig(t)
 	defer rig.Proxy.Heal()
-	want := map[zktest.Op]int{zktest.OpCreate: 2, zktest.OpChildren: 1} // without and with its parent
+	want := map[zktest.Op]int{zktest.OpCreate: 1, zktest.OpChildren: 1}
 	inOneFlight(t, rig, lock.NewKeyed(rig.Client, "/locks", "fresh"), want).Value(t)
 }
 
 func TestFreePermitTakesTwoRoundTrips(t *testing.T) {
-	t.Parallel()
-	rig := leasedRig(t)
-	defer rig.Proxy.Heal()
-	testkit.Create(t, rig.Direct, gatePath)
-	testkit.Create(t, rig.Direct, leasesPath)
-
-	// The ticket at the gate with its listing, and a look at the permits.
-	acquiring := inOneFlight(t, rig, lock.NewSemaphore(rig.Client, poolPath, 4), map[zktest.Op]int{zktest.OpCreate: 1, zktest.OpChildren: 2})
-	stalled, resume := rig.Proxy.Stall(zktest.Is(zktest.OpCreate))
-	rig.Proxy.Heal()
-	testkit.Receive(t, stalled)
-
-	// The permit with both listings. The ticket's delete is not waited for.
-	rig.Proxy.BlackHole(zktest.Outbound)
-	resume()
-	testkit.Eventually(t, func(collect *assert.CollectT) { assert.Equal(collect, 4, countOps(rig.Proxy)[zktest.OpChildren]) })
-	rig.Proxy.BlackHole(zktest.Inbound)
-	acquiring.Value(t)
+	synctest.Test(t, func(t *testing.T) {
+		rig := rigOnLink(t)
+		testkit.Create(t, rig.Direct, gatePath)
+		testkit.Create(t, rig.Direct, leasesPath)
+		start := time.Now()
+		hold := acquire(t.Context(), t, lock.NewSemaphore(rig.Client, poolPath, 4))
+		assert.Equal(t, 2*roundTrip, time.Since(start))
+		require.NoError(t, hold.Release())
+	})
 }
 
 // A client cannot skip the listing on the strength of a watch, since an ACL can

@@ -56,11 +56,14 @@ func (op Op) String() string {
 }
 
 // A Request is what a [Proxy] saw a client ask. A create that also makes its missing parents is one request.
+// So are the creates, or the deletes, that the recipes of a busy client send together. Such a request has
+// the Op and the Path of its last node. The Gets of a busy client can likewise show as one OpMultiRead.
 type Request struct {
 	Op    Op
 	Path  string // as the server sees it, with the chroot; for a multi or a multi-read, that of its first operation
 	Watch bool
 	Reads int // how many gets or listings a multi-read has
+	Nodes int // how many nodes a create or a delete names, if that is more than one
 }
 
 // A Match picks requests. The proxy may call it from several goroutines at once.
@@ -105,13 +108,17 @@ func parseRequest(f jute.Frame) (xid int32, r Request) {
 }
 
 // parseMulti passes over the check of a Docent client's badge. A client puts that check
-// first in a write that its caller made on its own, which then counts as its last step.
+// first in any write but a transaction of its user's, which then counts as its last step.
 func parseMulti(d *jute.Decoder) Request {
 	steps := parseSteps(d)
 	badge := slices.IndexFunc(steps, func(step Request) bool { return step.Op == OpCheck && step.isAboutBadge() })
 	switch {
 	case len(steps) == 0:
 		return Request{Op: OpMulti}
+	case badge == 0 && len(steps) > 2:
+		last := steps[len(steps)-1]
+		last.Nodes = len(steps) - 1
+		return last
 	case badge == 0:
 		return steps[len(steps)-1]
 	case slices.ContainsFunc(steps, AnyWrite):

@@ -8,7 +8,6 @@ require (
 	github.com/stretchr/testify v1.12.1
 	github.com/zkdocent/docent v0.0.0-20270102185357-fd42b5e8f506
 	github.com/zkdocent/docent/contrib v0.0.0-20270102185357-fd42b5e8f506
-	golang.org/x/sync v0.22.0
 )
 
 require (
@@ -28,4 +27,5 @@ require (
 	go.yaml.in/yaml/v4 v4.0.0 // indirect
 	golang.org/x/crypto v0.55.0 // indirect
 	golang.org/x/net v0.58.0 // indirect
+	golang.org/x/sync v0.22.0 // indirect
 )

@@ -49,15 +49,16 @@ func (c *container) remove() error {
 	caller, ctx := c.registry.background, c.registry.session.Context()
 	// Both requests use one connection, so the read is never older than a round trip.
 	return caller.Do(ctx, func(l *session.Link) error {
-		reply, err := l.Conn.Send(wire.Request{Op: wire.Exists, Path: c.path}).Wait(ctx)
+		reply, err := l.Conn.Send(wire.Request{Op: wire.Get, Path: c.path, Shared: true}).Wait(ctx)
 		switch stat := reply.Stat; {
 		case err != nil, stat.Czxid != c.czxid, stat.Version != neverSet:
 			return errs.Ignore(err, wire.ErrNoNode)
 		case stat.NumChildren > 0:
 			return wire.ErrNotEmpty
 		}
+		l.Conn.ForgetParent(c.path)
 		create, remove := numberedProbe(c.path, sequence.Next(reply.Stat.ChildVersion, 0))
-		_, err = l.Conn.Send(wire.Request{Op: wire.Multi, Ops: []wire.Request{create, remove, deleteRequest(c.path, neverSet)}}).Wait(ctx)
+		_, err = l.Conn.Send(wire.Request{Op: wire.Multi, Ops: []wire.Request{create, remove, deleteRequest(c.path, neverSet)}, Shared: true}).Wait(ctx)
 		return err
 	})
 }

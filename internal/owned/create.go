@@ -12,7 +12,7 @@ import (
 
 // Create creates a node at path, on a client.Session. After an error the node is not there, or will be deleted.
 func Create(ctx context.Context, s session.Face, path string, data []byte) (*Node, error) {
-	req := wire.Request{Op: wire.Create, Path: path, Data: data, Mode: wire.Ephemeral, Parents: wire.ContainerParents}
+	req := wire.Request{Op: wire.Create, Path: path, Data: data, Mode: wire.Ephemeral, Parents: wire.ContainerParents, Shared: true}
 	c := creation{caller: session.CallerOf(s), naming: named, request: req}.await(ctx)
 	return c.node, c.err
 }
@@ -40,16 +40,16 @@ func CreateTicket(ctx context.Context, s session.Face, t Ticket) (*Node, map[str
 	}
 	c := creation{caller: session.CallerOf(s), naming: ticket, request: wire.Request{
 		Op: wire.Create, Path: syntax.Child(t.Dir, newTicketPrefix()+t.Marker), Data: t.Data,
-		Mode: wire.EphemeralSequential, Parents: wire.ContainerParents,
+		Mode: wire.EphemeralSequential, Parents: wire.ContainerParents, Shared: true,
 	}}
 	if t.Transient {
 		c.request.Parents = wire.NewContainerParent
 	}
 	for _, dir := range t.List {
-		c.reads = append(c.reads, wire.Request{Op: wire.Children, Path: dir})
+		c.reads = append(c.reads, wire.Request{Op: wire.Children, Path: dir, Shared: true})
 	}
 	for _, path := range t.Get {
-		c.reads = append(c.reads, wire.Request{Op: wire.Get, Path: path})
+		c.reads = append(c.reads, wire.Request{Op: wire.Get, Path: path, Shared: true})
 	}
 	c = c.await(ctx)
 	return c.node, c.read, c.err
@@ -138,7 +138,7 @@ func (c *creation) attempt(ctx context.Context, l *session.Link) error {
 	c.node.registry.confirm(c.node, reply.Path, reply.Zxid)
 	c.read = make(map[string]wire.Reply)
 	for i, call := range companions.Behind {
-		if read, err := call.Wait(ctx); err == nil { // The caller repeats a read that has failed.
+		if read, err := call.WaitOnce(ctx); err == nil { // The caller repeats a read that has failed.
 			c.read[c.reads[i].Path] = read
 		}
 	}

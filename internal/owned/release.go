@@ -15,12 +15,21 @@ import (
 // releaseWait is how long Release waits for the server.
 const releaseWait = 500 * time.Millisecond
 
+// A company says whether a delete may share a request. One that does can be sent a second time, behind
+// its caller's next call, so the delete of a caller who does not wait usually may not.
+type company bool
+
+const (
+	alone  company = false
+	shared company = true
+)
+
 // Release is Abandon, and waits a moment for the server's answer. The error matches
 // ErrLost if the node had been lost, or is the server's refusal. A second call does
 // nothing.
 func (n *Node) Release() error {
 	lost := n.Err()
-	answer := n.startRemoval()
+	answer := n.startRemoval(shared)
 	if answer == nil {
 		return nil
 	}
@@ -28,6 +37,7 @@ func (n *Node) Release() error {
 	select {
 	case err = <-answer:
 	case <-time.After(releaseWait):
+		n.deleteInOrder()
 	}
 	switch {
 	case lost != nil:
@@ -38,8 +48,20 @@ func (n *Node) Release() error {
 	return err
 }
 
+// deleteInOrder is for a caller that stops waiting for a shared delete. That one's group may yet fail, so
+// this sends another, which goes ahead of the caller's next call. A ticket's name is never used again,
+// so it does no harm to delete it twice.
+func (n *Node) deleteInOrder() {
+	if conn := n.registry.session.Conn(); conn != nil && n.naming != named {
+		n.sendDelete(conn, alone) // The first delete is the one that is seen through.
+	}
+}
+
 // Abandon ends the node, and deletes it in the background for as long as the session lasts.
-func (n *Node) Abandon() { n.startRemoval() }
+func (n *Node) Abandon() { n.startRemoval(alone) }
+
+// Discard is Abandon for a node that may outlast the caller's next request, so its delete can travel in a group.
+func (n *Node) Discard() { n.startRemoval(shared) }
 
 // AwaitRemoval waits until the deletion of a released node is over, or ctx ends.
 func (n *Node) AwaitRemoval(ctx context.Context) {
@@ -56,7 +78,7 @@ func (n *Node) AwaitRemoval(ctx context.Context) {
 
 // startRemoval returns a channel for the server's first answer, which gets nil if
 // there will be none soon. It returns no channel if the node was released before.
-func (n *Node) startRemoval() <-chan error {
+func (n *Node) startRemoval(how company) <-chan error {
 	r, answer := n.registry, make(chan error, 1)
 	switch n.apply(released, nil) {
 	case deleting, gone:
@@ -73,7 +95,7 @@ func (n *Node) startRemoval() <-chan error {
 	// finds a ticket gone.
 	finish := func() error { return wire.ErrConnectionLost }
 	if conn := r.session.Conn(); conn != nil {
-		finish = n.sendDelete(conn)
+		finish = n.sendDelete(conn, how)
 	}
 	if !r.session.Go(func() { n.remove(finish, answer) }) { // The session has ended, and the server deletes the node with it.
 		n.apply(removed, nil)
@@ -105,7 +127,7 @@ func (n *Node) remove(finishFirst func() error, answer chan<- error) {
 
 	defer n.apply(removed, nil)
 	for refusals := 0; ; refusals++ {
-		err := r.background.Resending().Do(ctx, func(l *session.Link) error { return n.sendDelete(l.Conn)() })
+		err := r.background.Resending().Do(ctx, func(l *session.Link) error { return n.sendDelete(l.Conn, shared)() })
 		if over(err) {
 			return
 		}
@@ -118,13 +140,15 @@ func (n *Node) remove(finishFirst func() error, answer chan<- error) {
 
 // sendDelete sends the first request of a deletion. The function that it returns sees
 // the deletion through on that connection.
-func (n *Node) sendDelete(conn *wire.Conn) (finish func() error) {
+func (n *Node) sendDelete(conn *wire.Conn, how company) (finish func() error) {
 	ctx := n.registry.session.Context()
 	if n.naming == named {
 		look := sendAhead(conn, wire.Request{Op: wire.Exists, Path: n.path})
 		return func() error { return n.deleteNamed(ctx, conn, look) }
 	}
-	call := sendAhead(conn, deleteRequest(n.path, wire.AnyVersion))
+	req := deleteRequest(n.path, wire.AnyVersion)
+	req.Shared = how == shared
+	call := sendAhead(conn, req)
 	return func() error {
 		_, err := call.Wait(ctx)
 		return err
@@ -148,6 +172,7 @@ func (n *Node) deleteNamed(ctx context.Context, conn *wire.Conn, look *wire.Call
 		if len(checks) > 0 {
 			req = wire.Request{Op: wire.Multi, Ops: append(slices.Clip(checks), req)}
 		}
+		req.Shared = true
 		_, err = sendAhead(conn, req).Wait(ctx)
 		var failure *wire.MultiError
 		if errors.As(err, &failure) && failure.Index < len(checks) {

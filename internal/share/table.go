@@ -15,6 +15,7 @@ type Table struct {
 
 	mu     sync.Mutex
 	joined map[any]*entry // for Join
+	notes  map[any]any    // for Note
 }
 
 // A Scope is a part of a Table. Callers share values only within one.

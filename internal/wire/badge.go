@@ -91,3 +91,7 @@ func (c *Conn) loseBadge() error {
 	c.Abort(errBadgeChanged)
 	return fmt.Errorf("%w: %w", ErrConnectionLost, errBadgeChanged)
 }
+
+// isLocalSession reports whether the servers allow the session no ephemeral nodes. They say so only of a
+// create that goes by itself, and refuse a transaction as if the session had expired.
+func (c *Conn) isLocalSession() bool { return errors.Is(c.badgeErr, ErrUnsupported) }

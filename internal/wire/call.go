@@ -17,9 +17,11 @@ type Call struct {
 	flight *flight // if it had to wait for the window
 
 	// It is a request that has yet to be encoded, or a frame of this package's. A ping is neither.
-	request *Request
-	frame   []byte
-	onReply replyFunc // of a frame
+	request  *Request
+	frame    []byte
+	onReply  replyFunc // of a frame
+	onFinish func()    // of a call that stands for a group; it must not block
+	asked    *Request  // as the caller gave it, if that is shared and may have to be sent again
 
 	op       Op // zero unless the driver decodes its reply
 	write    bool
@@ -47,7 +49,8 @@ type Call struct {
 // reads returns how many nodes a read asks for.
 func (call *Call) reads() int { return max(call.batch, 1) }
 
-func (call *Call) fail(err error) {
+// end gives a call that was not sent by itself its outcome.
+func (call *Call) end(err error) {
 	call.request, call.err = nil, err
 	call.finish()
 }
@@ -57,6 +60,9 @@ func (call *Call) finish() {
 	if call.tx != nil {
 		call.conn.config.Ephemerals.settle(call)
 		call.tx = nil
+	}
+	if call.onFinish != nil {
+		call.onFinish()
 	}
 	close(call.done)
 }
@@ -76,6 +82,21 @@ func (call *Call) decoded(driverErr error) {
 // If ctx ends before the request has been sent, it never will be, and the error is just
 // that of ctx. If it ends later, the call's watch is dropped.
 func (call *Call) Wait(ctx context.Context) (Reply, error) {
+	reply, err := call.WaitOnce(ctx)
+	if !errors.Is(err, errSplit) {
+		return reply, err
+	}
+	if err := errs.FromContext(ctx); err != nil {
+		return Reply{}, err
+	}
+	alone := *call.asked
+	alone.Shared = false
+	return call.conn.Send(alone).WaitOnce(ctx)
+}
+
+// WaitOnce is Wait for a call that must keep its place among others. If its group has failed, it fails
+// too, and is not sent again.
+func (call *Call) WaitOnce(ctx context.Context) (Reply, error) {
 	select {
 	case <-call.done:
 		return call.reply, call.err

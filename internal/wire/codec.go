@@ -127,7 +127,7 @@ func (d *codec) Read(p []byte) (int, error) {
 }
 
 func (d *codec) readFromServer() []byte {
-	frame, whole, err := readReply(d.reader, d.buf, maxReplySize)
+	frame, whole, err := d.readFrame()
 	if err == nil {
 		d.buf = frame
 		frame, err = d.conn.receive(frame, whole)
@@ -140,6 +140,15 @@ func (d *codec) readFromServer() []byte {
 		return nil
 	}
 	return frame
+}
+
+func (d *codec) readFrame() (frame []byte, whole bool, err error) {
+	length, err := d.reader.Peek(lengthSize)
+	if err != nil {
+		return nil, false, err
+	}
+	d.conn.watchdog.expect(frameSize(length) - d.reader.Buffered())
+	return readReply(d.reader, d.buf, maxReplySize)
 }
 
 // emptyReply makes the driver return from a call without decoding anything.

@@ -5,9 +5,9 @@
 // zxid and exact outcome of each, a bound on what is in flight, watches that can be
 // shared and removed, and proof of when the leader last heard of the session.
 //
-// A request passes through send.go, where it may wait for the window. It is encoded by
-// transaction.go or by the driver in codec.go, and goes through outbox.go to the socket. Its
-// reply comes back through receive.go.
+// A request passes through send.go, where it may wait for the window, and group.go, where it may
+// join others. It is encoded by transaction.go, by reads.go or by the driver in codec.go, and goes
+// through outbox.go to the socket. Its reply comes back through receive.go.
 package wire
 
 import (
@@ -17,6 +17,7 @@ import (
 	"fmt"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -60,9 +61,13 @@ type Conn struct {
 	// TakeOver sets one of these before the connection is shared.
 	badgeCheck *Request
 	badgeErr   error
+	stampsStay atomic.Bool // the servers have refused to delete one
 
 	recounting *semaphore.Weighted // guards recounted, and is held through a recount
 	recounted  time.Time
+
+	refused recent[writeKind] // the writes that travel alone for now
+	present recent[string]    // the parents that a NewContainerParent need not make
 
 	// sendMu is held from the decision to send a call until the driver has encoded it, so
 	// that calls go out in order. It is taken before mu. The read loop never takes it.
@@ -81,6 +86,8 @@ type Conn struct {
 	pending  []*Call // unanswered, in the order in which they were put in the outbox
 	lastZxid int64
 	proof    proof
+
+	readLatency, writeLatency time.Duration // of the last call of each kind that was answered
 
 	leftWrite bool // it has ended with a write unanswered
 }
@@ -111,6 +118,8 @@ func Open(ctx context.Context, socket net.Conn, config Config) (*Conn, error) {
 		window:     newWindow(granted.Timeout, granted.ReplySizes),
 		proof:      proof{timeout: granted.Timeout, aged: started},
 	}
+	c.refused.life = refusalMemory
+	c.present.life = parentMemory
 	c.watches.conn = c
 	c.watchdog.start(c)
 	if err := startCodec(c); err != nil {

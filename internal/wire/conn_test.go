@@ -205,19 +205,3 @@ func TestCredentialsDoNotExtendTheLease(t *testing.T) {
 		assert.Equal(t, handshake, conn.proof.heard)
 	})
 }
-
-func TestCreateIsInDoubtIfEitherGuessIs(t *testing.T) {
-	const throttled code = -127
-	for _, first := range []code{codeNoNode, throttled} {
-		scripted(t, func(t *testing.T, conn *Conn, server peer) {
-			go func() {
-				alone := server.read()
-				server.read()
-				server.answer(alone, first)
-				assert.NoError(t, server.Close())
-			}()
-			_, _, err := conn.Create(t.Context(), Request{Op: Create, Path: "/a/b", Parents: NewContainerParent})
-			assert.ErrorIs(t, err, ErrOutcomeUnknown)
-		})
-	}
-}

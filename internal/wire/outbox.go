@@ -32,7 +32,7 @@ func (c *Conn) enqueue(call *Call, frame []byte) {
 	defer c.mu.Unlock()
 	call.xid, call.frame = int32At(frame, 4), nil
 	if c.err != nil && call.onReply != nil { // The driver may have stopped, and then nothing would answer the call.
-		call.fail(c.err)
+		call.end(c.err)
 		return
 	}
 	c.pending = append(c.pending, call)
@@ -58,7 +58,8 @@ func (c *Conn) enqueue(call *Call, frame []byte) {
 // goroutine: the server has answered, and so has read, all that went before.
 func (c *Conn) flush() {
 	_, tcp := c.socket.(*net.TCPConn)
-	if !tcp || !c.write(func() bool { return len(c.pending) == c.outbox.frames && len(c.outbox.data) <= smallWrite }) {
+	cannotBlock := func() bool { return tcp && len(c.pending) == c.outbox.frames && len(c.outbox.data) <= smallWrite }
+	if !c.write(cannotBlock) {
 		c.unsent.Ring()
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/internal/syntax"
@@ -29,6 +30,10 @@ type Companions struct {
 	Behind        []*Call // which the caller must wait for
 }
 
+// parentMemory is how long a NewContainerParent is taken to exist after a node was created in it.
+// Whoever has made it leaves it for that long.
+const parentMemory = time.Second
+
 // Create sends req, with its parents if they turn out to be missing. It sends the
 // other requests right behind.
 //
@@ -36,70 +41,84 @@ type Companions struct {
 // container that never had a child, which the server would not reap. A parent can be made or
 // reaped at any moment, so Create tries until it has guessed right which are missing.
 func (c *Conn) Create(ctx context.Context, req Request, behind ...Request) (Reply, Companions, error) {
-	guesses := [][]Request{nil}
-	if req.Parents == NewContainerParent {
-		guesses = append(guesses, c.config.parentOf(req))
+	dir := syntax.Parent(req.Path)
+	var missing []Request
+	if req.Parents == NewContainerParent && !c.present.has(dir) && !c.isLocalSession() {
+		missing = c.config.parentOf(req)
 	}
+	splits := 0
 	for {
-		try := c.tryCreate(ctx, req, guesses, behind)
+		try := c.tryCreate(ctx, req, missing, behind)
 		if try.err == nil {
+			if req.Parents == NewContainerParent {
+				c.present.add(dir)
+			}
 			return try.reply, try.companions, nil
 		}
-		missing, err := c.nextGuess(ctx, req, try)
+
+		var err error
+		if errors.Is(try.err, errSplit) {
+			// The likeliest cause is that some member has guessed wrong. Those that have listed their
+			// parents know better now, and get one more try in a group.
+			splits++
+			var known bool
+			missing, known = c.guessFromListing(ctx, req, try, behind)
+			req.Shared = known && splits == 1
+			err = errs.FromContext(ctx)
+		} else {
+			missing, err = c.nextGuess(ctx, req, try)
+		}
 		if err != nil {
 			return Reply{}, Companions{}, err
 		}
-		guesses = [][]Request{missing}
 	}
 }
+
+// ForgetParent says that the client has deleted a directory that it had made as a NewContainerParent.
+func (c *Conn) ForgetParent(dir string) { c.present.drop(dir) }
 
 // A createTry is the outcome of a create with one guess at its missing parents.
 type createTry struct {
 	parents    []Request
-	failed     int // the index of the parent that was refused, or else len(parents)
+	failed     int // the index of the step that was refused: of a parent, the node, or a step that goes with it
 	reply      Reply
 	companions Companions
 	err        error
 }
 
-// tryCreate sends a create for each guess. They differ in whether the node's parent exists, so
-// the servers refuse all but one. It returns the try that tells the most.
-func (c *Conn) tryCreate(ctx context.Context, req Request, guesses [][]Request, behind []Request) createTry {
-	requests := make([]Request, 0, len(guesses)+len(behind))
-	for _, parents := range guesses {
-		req.Ops = parents
-		requests = append(requests, req)
+func (c *Conn) tryCreate(ctx context.Context, req Request, parents, behind []Request) createTry {
+	write := req
+	write.Ops = parents
+	if len(req.With) > 0 {
+		write = Request{Op: Multi, Ops: slices.Concat(parents, []Request{req}, req.With), Awaited: req.Awaited}
 	}
-	calls := c.SendTogether(append(requests, behind...)...)
+	calls := c.SendTogether(append([]Request{write}, behind...)...)
 
-	var best createTry
-	for i, parents := range guesses {
-		try := awaitCreate(ctx, calls[i], parents)
-		if i == 0 || try.tellsMoreThan(best) {
-			best = try
-		}
-	}
-	best.companions.Behind = calls[len(guesses):]
-	return best
-}
-
-// tellsMoreThan puts a node that has been made, or may have been, before any refusal.
-func (try createTry) tellsMoreThan(earlier createTry) bool {
-	if try.err == nil || earlier.err == nil {
-		return try.err == nil
-	}
-	return errors.Is(try.err, ErrOutcomeUnknown) || errors.Is(earlier.err, ErrNoNode)
-}
-
-func awaitCreate(ctx context.Context, call *Call, parents []Request) createTry {
 	try := createTry{parents: parents, failed: len(parents)}
-	try.reply, try.err = call.Wait(ctx)
+	try.reply, try.err = calls[0].WaitOnce(ctx)
 	var refusal *MultiError
 	if errors.As(try.err, &refusal) {
 		try.failed, try.err = refusal.Index, refusal.Err
 	}
+	if try.err == nil && write.Op == Multi {
+		try.reply.Path = try.reply.Results[len(parents)].Path
+	}
 	try.companions.MadeContainer = len(parents) > 0 && parents[len(parents)-1].Mode == Container
+	try.companions.Behind = calls[1:]
 	return try
+}
+
+// guessFromListing returns the parents to send after a try whose group has failed. It reports whether
+// a listing behind the try has told if the node's parent exists.
+func (c *Conn) guessFromListing(ctx context.Context, req Request, try createTry, behind []Request) (_ []Request, known bool) {
+	if len(behind) == 0 || behind[0].Path != syntax.Parent(req.Path) {
+		return try.parents, false
+	}
+	_, err := try.companions.Behind[0].Wait(ctx)
+	if errors.Is(err, ErrNoNode) {
+		return c.config.parentOf(req), true
+	}
+	return nil, err == nil
 }
 
 // nextGuess returns the parents to send after a try that has failed, or the error that ends the create.
@@ -107,6 +126,8 @@ func (c *Conn) nextGuess(ctx context.Context, req Request, try createTry) ([]Req
 	parentFailed := try.failed < len(try.parents)
 	var missing []Request
 	switch {
+	case try.failed > len(try.parents): // A step that goes with the node was refused.
+		return nil, try.err
 	case parentFailed && errors.Is(try.err, ErrNodeExists):
 		missing = try.parents[try.failed+1:]
 	case parentFailed && errors.Is(try.err, ErrNoNode):

@@ -3,20 +3,10 @@ package wire
 import (
 	"context"
 	"errors"
-	"fmt"
 )
 
-const (
-	// batchReplySize is how large the reply to a multi-read is meant to be.
-	batchReplySize = 64 << 10
-
-	// largestBatchReply is how large it can be if every node turns out as large as a node
-	// may be. That allows 64 nodes under ZooKeeper's default limit, and more save little.
-	largestBatchReply = maxReplySize / 2
-
-	// mostBatches bounds the calls, each with a goroutine, that one ReadAll has under way.
-	mostBatches = 1024
-)
+// mostBatches bounds the calls that one ReadAll has under way.
+const mostBatches = 1024
 
 // ReadAll sends n reads in order, as fast as the window allows, and passes each one's outcome
 // to answer in that order. Neighbours that are unwatched Gets, or unwatched Children, share
@@ -72,15 +62,6 @@ func (c *Conn) isWaiting(call *Call) bool {
 	return call.flight != nil && call.flight.element != nil
 }
 
-// A part is the outcome of one read of a multi-read.
-type part struct {
-	Reply
-	err error
-}
-
-// The opcodes that a multi-read can hold.
-var partOpcodes = [...]int32{dataRead: 4, listRead: 8}
-
 // newBatch returns a call for the request at from, and for as many after it as can share it.
 func (c *Conn) newBatch(from, end int, request func(int) Request) *Call {
 	first := request(from)
@@ -89,53 +70,21 @@ func (c *Conn) newBatch(from, end int, request func(int) Request) *Call {
 		return c.newCall(first)
 	}
 	c.mu.Lock()
-	most := min(c.window.batchSize(kind, batchReplySize), largestBatchReply/c.config.MaxRequestSize, end-from)
+	most := min(c.readsPerRequest(kind), end-from)
 	c.mu.Unlock()
 
-	var body encoded
-	count := 0
-	for ; count < most; count++ {
-		req := c.config.resolve(request(from + count))
-		if req.Op != first.Op || req.Watch || len(body)+len(req.Path) > c.config.MaxRequestSize/2 {
+	var paths []string
+	size := 0
+	for i := range most {
+		req := c.config.resolve(request(from + i))
+		size += partHeaderSize + req.fieldsSize()
+		if req.Op != first.Op || req.Watch || size > c.config.MaxRequestSize/2 {
 			break
 		}
-		// The zero asks for no watch.
-		body = append(appendBuffer(appendPartHeader(body, partOpcodes[kind], false), req.Path), 0)
+		paths = append(paths, req.Path)
 	}
-	if count < 2 {
+	if len(paths) < 2 {
 		return c.newCall(first)
 	}
-	call := c.newOwnCall(Ordinary, opcodeMultiRead, decodeParts, appendPartHeader(body, opcodeError, true))
-	call.read, call.batch = kind, count
-	return call
-}
-
-func appendPartHeader(body encoded, opcode int32, last bool) encoded {
-	done := byte(0)
-	if last {
-		done = 1
-	}
-	const noError = 1<<32 - 1
-	return bigEndian.AppendUint32(append(bigEndian.AppendUint32(body, uint32(opcode)), done), noError)
-}
-
-func decodeParts(call *Call, body *decoder) {
-	if call.err != nil {
-		return
-	}
-	call.parts = make([]part, call.batch)
-	for i := range call.parts {
-		p, opcode := &call.parts[i], body.int32()
-		body.take(boolSize + intSize)
-		switch opcode {
-		case partOpcodes[dataRead]:
-			p.Data, p.Stat = body.bytes(), body.stat()
-		case partOpcodes[listRead]:
-			p.Children = body.strings()
-		default:
-			if p.err = code(body.int32()).err(false); p.err == nil {
-				call.err = fmt.Errorf("unreadable reply: a read has a result of type %d", opcode)
-			}
-		}
-	}
+	return c.newMultiRead(kind, paths)
 }

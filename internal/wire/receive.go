@@ -24,12 +24,15 @@ func (c *Conn) receive(frame []byte, whole bool) ([]byte, error) {
 	}
 	result := code(int32At(frame, 16))
 	call.err = result.err(call.write)
+	failedStep := 0
 	if call.tx != nil && !call.tx.isBare() && result == codeOK {
-		var index int
-		index, result = parseMultiFailure(frame[replyHeaderEnd:])
+		failedStep, result = parseMultiFailure(frame[replyHeaderEnd:])
 		if result != codeOK {
-			call.err = c.refusal(call, index, result)
+			call.err = c.refusal(call, failedStep, result)
 		}
+	}
+	if call.tx != nil && result != codeOK && failedStep < len(call.tx.steps) {
+		c.noteRefusal(&call.tx.steps[failedStep], call.err)
 	}
 	if !whole {
 		call.err = unanswered(call.write, fmt.Errorf("reply is %w: the limit is %d bytes", ErrTooLarge, maxReplySize))
@@ -98,12 +101,13 @@ func (c *Conn) account(call *Call, replySize int) {
 	c.mu.Lock()
 	if call.priority != immediate {
 		c.window.answered(call, replySize, now)
+		*c.latencyOf(call) = now.Sub(call.evidence.sent)
 	}
 	if c.waiting[Ordinary].Len()+c.waiting[Ahead].Len() > 0 {
 		c.unsent.Ring()
 	}
 	c.trimOutbox()
-	if call.op != 0 || call.tx != nil || call.batch > 0 {
+	if call.op != 0 || call.tx != nil || call.read != notARead {
 		// Pings are left out, as their zxid may run ahead of the events sent so far.
 		c.lastZxid = max(c.lastZxid, call.reply.Zxid)
 	}

@@ -30,8 +30,8 @@ func (c *Conn) canProve() bool {
 	return c.proof.send(time.Now()).asFirst.After(c.proof.heard)
 }
 
-// Backlog estimates how long the calls in flight need. It leaves out the oldest, which may be nearly
-// over. If no replies are arriving, the link is not what holds them up, and the result is zero.
+// Backlog estimates how long the calls in flight need. Of the oldest, it counts only the part of the
+// reply that is known to be on its way. If no replies are arriving, the link is not what holds them up, and the result is zero.
 func (c *Conn) Backlog() time.Duration {
 	if time.Since(c.LastContact()) > c.config.Session.Timeout/32 {
 		return 0
@@ -42,7 +42,8 @@ func (c *Conn) Backlog() time.Duration {
 	if oldest < 0 {
 		return 0
 	}
-	return c.window.timeFor(c.window.inFlight()-c.window.cost(c.pending[oldest]), time.Now())
+	behind := c.window.inFlight() - c.window.cost(c.pending[oldest])
+	return c.watchdog.untilArrived() + c.window.timeFor(behind, time.Now())
 }
 
 // ErrBacklog ends a connection whose server is in good order.

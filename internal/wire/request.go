@@ -68,11 +68,18 @@ type Request struct {
 	Watch   bool      // for Exists, Get and Children
 	OnFire  func()    // is called as the watch fires, like the function of [Conn.WatchTree]
 	Ops     []Request // the steps of a Multi, or the parents that a Create makes too
+	With    []Request // for [Conn.Create]: steps that commit with the node, or not at all
 
 	Priority Priority
 	Awaited  bool // once it has been sent, Wait waits for its outcome whatever becomes of the context
 
+	// Shared lets the request travel in a group; see group.go. It is for a write of the session's own
+	// nodes, a Get with no watch, or a Children with no watch whose stat is not needed. A shared
+	// write may be sent a second time, so it keeps its order only for a caller that waits for it.
+	Shared bool
+
 	absolute bool // Path is the server's, so it can name the chroot's own parents
+	group    bool // it is a Multi that carries the writes of a group
 }
 
 // EmptyWrite returns the cheapest request that a quorum must commit: a check that path exists.
@@ -120,6 +127,17 @@ func (r *Request) steps(yield func(*Request) bool) {
 	}
 	if r.Op != Multi {
 		yield(r)
+	}
+}
+
+// stepValues is steps for a transaction that is to have copies of them.
+func (r *Request) stepValues(yield func(Request) bool) {
+	for step := range r.steps {
+		alone := *step
+		alone.Ops = nil
+		if !yield(alone) {
+			return
+		}
 	}
 }
 

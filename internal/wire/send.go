@@ -3,6 +3,7 @@ package wire
 import (
 	"cmp"
 	"container/list"
+	"slices"
 	"time"
 )
 
@@ -23,10 +24,18 @@ const (
 // them while the rest are encoded.
 const headStart = 32
 
+const (
+	// busyCalls is how many calls a connection has in flight before shared ones look for company.
+	busyCalls = 2
+	// companyWait is about the longest that they wait for it, so a long link has many groups in flight.
+	companyWait = 500 * time.Microsecond
+)
+
 // A flight is calls that are sent together or not at all.
 type flight struct {
 	calls    []*Call
 	priority Priority
+	shared   bool          // it can travel in a group
 	element  *list.Element // in its queue, while it waits; Conn.mu guards it
 }
 
@@ -63,13 +72,22 @@ func (c *Conn) SendTogether(requests ...Request) []*Call {
 
 // newCall resolves and checks req. A refusal is in the call's err.
 func (c *Conn) newCall(req Request) *Call {
-	req = c.config.resolve(req)
+	resolved := c.config.resolve(req)
+	call := c.newResolvedCall(&resolved)
+	if req.Shared {
+		asked := req
+		call.asked = &asked
+	}
+	return call
+}
+
+func (c *Conn) newResolvedCall(req *Request) *Call {
 	call := &Call{
-		conn: c, request: &req, write: req.writes(), quorum: req.needsQuorum(), awaited: req.Awaited,
+		conn: c, request: req, write: req.writes(), quorum: req.needsQuorum(), awaited: req.Awaited,
 		priority: req.Priority, size: req.bodySize(), read: req.readKind(), done: make(chan struct{}),
 	}
-	call.err = cmp.Or(checkSize(call.size, c.config.MaxRequestSize), c.checkTransactionSize(&req, call.size))
-	if !req.isTransaction() {
+	call.err = cmp.Or(checkSize(call.size, c.config.MaxRequestSize), c.checkTransactionSize(req, call.size))
+	if !req.isTransaction() && !req.Shared {
 		call.op = req.Op
 	}
 	if req.Watch {
@@ -80,23 +98,49 @@ func (c *Conn) newCall(req Request) *Call {
 
 // submit encodes calls on the caller's goroutine if nobody waits ahead of them and the
 // window has room. Otherwise it leaves them to the write loop.
+//
+// It leaves it the shared calls of a busy connection too, so that they can find company. If a reply is
+// about to come, it does not even wake the write loop, since that reply will.
 func (c *Conn) submit(calls []*Call, priority Priority) {
+	shared := !slices.ContainsFunc(calls, func(call *Call) bool { return !c.mayShare(call) })
 	c.sendMu.Lock()
 	defer c.sendMu.Unlock()
 	c.mu.Lock()
-	goes := priority == immediate ||
-		c.waiting[Ahead].Len()+c.waiting[priority].Len() == 0 && c.hasRoom(calls, priority)
-	if !goes {
-		f := &flight{calls: calls, priority: priority}
-		for _, call := range calls {
-			call.flight = f
-		}
-		c.queue(f)
-	}
-	c.mu.Unlock()
-	if goes {
+	seeksCompany := shared && c.window.calls >= busyCalls
+	first := c.waiting[Ahead].Len() == 0 && (priority != Ordinary || c.waiting[Ordinary].Len() == 0)
+	if priority == immediate || first && !seeksCompany && c.hasRoom(calls, priority) {
+		c.mu.Unlock()
 		c.encode(calls)
+		return
 	}
+	defer c.mu.Unlock()
+	f := &flight{calls: calls, priority: priority, shared: shared}
+	for _, call := range calls {
+		call.flight = f
+	}
+	c.queue(f)
+	if !shared || !c.expectsReply() {
+		c.unsent.Ring()
+	}
+}
+
+// expectsReply reports whether the oldest call in flight should be answered within companyWait, going
+// by how long the last of its kind took. It needs c.mu.
+func (c *Conn) expectsReply() bool {
+	for _, call := range c.pending {
+		if call.priority != immediate {
+			return time.Since(call.evidence.sent)+companyWait >= *c.latencyOf(call)
+		}
+	}
+	return false
+}
+
+// latencyOf needs c.mu.
+func (c *Conn) latencyOf(call *Call) *time.Duration {
+	if call.quorum {
+		return &c.writeLatency
+	}
+	return &c.readLatency
 }
 
 // hasRoom needs c.mu.
@@ -118,31 +162,41 @@ func (c *Conn) queue(f *flight) {
 
 // sendWaiting is the write loop's. It encodes the flights that the window has room for.
 func (c *Conn) sendWaiting() {
-	for {
-		c.sendMu.Lock()
-		f := c.nextFlight()
-		if f == nil {
-			c.sendMu.Unlock()
-			return
-		}
-		c.encode(f.calls)
-		c.sendMu.Unlock()
+	for c.sendNext() {
 	}
 }
 
-func (c *Conn) nextFlight() *flight {
+// sendNext encodes the next flight, with those that can share its requests. It reports whether there was one.
+func (c *Conn) sendNext() bool {
+	c.sendMu.Lock()
+	defer c.sendMu.Unlock()
+	f, g := c.takeNext()
+	switch {
+	case g != nil:
+		c.encodeGroup(g)
+	case f != nil:
+		c.encode(f.calls)
+	}
+	return f != nil
+}
+
+// takeNext returns the flight whose time has come, if any. If that is shared, it also returns its group.
+func (c *Conn) takeNext() (*flight, *group) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	first := cmp.Or(c.waiting[Ahead].Front(), c.waiting[Ordinary].Front())
 	if first == nil || c.err != nil {
-		return nil
+		return nil, nil
 	}
 	f := first.Value.(*flight)
 	if !c.hasRoom(f.calls, f.priority) {
-		return nil
+		return nil, nil
 	}
 	c.dequeue(f)
-	return f
+	if !f.shared || c.singly != nil {
+		return f, nil
+	}
+	return f, c.takeGroup(f)
 }
 
 // dequeue needs c.mu.
@@ -180,7 +234,7 @@ func (c *Conn) failWaiting() {
 
 func (f *flight) fail(err error) {
 	for _, call := range f.calls {
-		call.fail(cmp.Or(call.err, err))
+		call.end(cmp.Or(call.err, err))
 	}
 }
 
@@ -205,6 +259,10 @@ func (c *Conn) encode(calls []*Call) {
 	for _, call := range calls {
 		if call.request.isTransaction() {
 			c.sendTransaction(call)
+			continue
+		}
+		if call.request.Shared {
+			c.sendRead(call)
 			continue
 		}
 		if call.watch != nil {

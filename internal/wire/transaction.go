@@ -9,7 +9,7 @@ import (
 // the session's badge. This package encodes it, because the driver's multi can hold neither
 // a container nor a node with a TTL.
 //
-// The check comes last in a Multi and first in any other write, by which zktest tells them apart.
+// The check comes last in a Multi, and first in a group or any other write, by which zktest tells them apart.
 type transaction struct {
 	steps []Request
 	check int // the index of the step that checks the badge, or -1
@@ -25,7 +25,7 @@ func newTransaction(req, badgeCheck *Request) *transaction {
 	if badgeCheck == nil || !req.writes() {
 		return tx
 	}
-	if req.Op == Multi {
+	if req.Op == Multi && !req.group {
 		tx.check = tx.ops
 	} else {
 		tx.check, tx.first = 0, 1
@@ -130,9 +130,25 @@ func (c *Conn) readTransaction(call *Call, body *decoder) {
 	if tx.check >= 0 {
 		results = slices.Delete(results, tx.check, tx.check+1)
 	}
-	call.reply.Results = results[:tx.ops]
-	if len(results) > tx.ops { // The request is no Multi, so it is the last step itself.
-		call.reply.Path, call.reply.Stat = results[tx.ops].Path, results[tx.ops].Stat
+	call.setResults(results, tx.ops)
+}
+
+// takeResults gives a member of a group the results of its own steps, and returns the rest.
+func (call *Call) takeResults(results []Reply) (rest []Reply) {
+	ops := len(call.request.Ops)
+	steps := ops
+	if call.request.Op != Multi {
+		steps++
+	}
+	call.setResults(results[:steps], ops)
+	return results[steps:]
+}
+
+// setResults takes a result for each step of a request that has that many Ops.
+func (call *Call) setResults(results []Reply, ops int) {
+	call.reply.Results = results[:ops:ops]
+	if len(results) > ops { // The request is no Multi, so it is the last step itself.
+		call.reply.Path, call.reply.Stat = results[ops].Path, results[ops].Stat
 	}
 }
 

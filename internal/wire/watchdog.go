@@ -14,6 +14,15 @@ type watchdog struct {
 	timer   *time.Timer // Conn.mu guards it
 
 	lastRead, lastWrite atomic.Int64 // as durations since started
+
+	received atomic.Int64            // bytes, in all
+	arriving atomic.Pointer[arrival] // the last frame that did not come in one piece
+}
+
+// An arrival is the part of a frame that was still missing at some moment.
+type arrival struct {
+	since      time.Time
+	start, end int64 // in terms of watchdog.received
 }
 
 func (w *watchdog) start(c *Conn) {
@@ -29,8 +38,29 @@ func (w *watchdog) Read(p []byte) (int, error) {
 	n, err := w.conn.socket.Read(p)
 	if n > 0 {
 		w.lastRead.Store(int64(time.Since(w.started)))
+		w.received.Add(int64(n))
 	}
 	return n, err
+}
+
+// expect notes how many bytes of the frame that the read loop is on have yet to come.
+func (w *watchdog) expect(missing int) {
+	if missing > 0 {
+		start := w.received.Load()
+		w.arriving.Store(&arrival{since: time.Now(), start: start, end: start + int64(missing)})
+	}
+}
+
+// untilArrived estimates how long the rest of that frame needs, at the pace at which it has come so far.
+func (w *watchdog) untilArrived() time.Duration {
+	frame := w.arriving.Load()
+	received := w.received.Load()
+	if frame == nil || received >= frame.end {
+		return 0
+	}
+	elapsed := max(time.Since(frame.since), time.Microsecond)
+	perSecond := max(float64(received-frame.start)/elapsed.Seconds(), slowestLink)
+	return time.Duration(float64(frame.end-received) / perSecond * float64(time.Second))
 }
 
 func (w *watchdog) noteWrite() { w.lastWrite.Store(int64(time.Since(w.started))) }

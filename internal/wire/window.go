@@ -68,20 +68,26 @@ func newWindow(timeout time.Duration, known ReplySizes) window {
 	return w
 }
 
-// admits reports whether calls may be sent now. Calls of any size may go when nothing
-// else is in flight. Those that go ahead of the others have some room of their own.
+// admits reports whether calls may be sent now. Calls of any size may go when nothing else is in flight.
 func (w *window) admits(calls []*Call, priority Priority, now time.Time) bool {
 	if w.calls == 0 {
 		return true
 	}
-	size := w.inFlight()
+	size := 0
 	for _, call := range calls {
 		size += w.cost(call)
 	}
+	return size <= w.room(priority, now)
+}
+
+// room returns how many more bytes may be in flight. Calls that go ahead of the others have some
+// room of their own.
+func (w *window) room(priority Priority, now time.Time) int {
+	room := max(w.least, min(w.least+int(w.movedBy(now)), largestWindow)) - w.inFlight()
 	if priority == Ahead {
-		size -= w.least
+		room += w.least
 	}
-	return size <= w.least || size <= min(w.least+int(w.movedBy(now)), largestWindow)
+	return room
 }
 
 // inFlight returns the bytes of the unanswered calls, with the replies that they are expected to get.

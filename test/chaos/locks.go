@@ -3,7 +3,10 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/zkdocent/docent/client"
@@ -12,6 +15,7 @@ import (
 	"github.com/zkdocent/docent/lock"
 	"github.com/zkdocent/docent/recipes"
 	"github.com/zkdocent/docent/rwlock"
+	"github.com/zkdocent/docent/zktest"
 )
 
 const lockPause = 100 * time.Millisecond
@@ -168,4 +172,56 @@ func multiWorkload(_ context.Context, r *run) error {
 		})
 	}
 	return nil
+}
+
+// manyKeysWorkload has each member lock many keys at once, so that its requests travel in groups. Some
+// keys are new, and the others collide within a member and between members.
+func manyKeysWorkload(_ context.Context, r *run) error {
+	const sharedKeys, atOnce = 6, 8
+	var books [sharedKeys]*ledger
+	for i := range books {
+		books[i] = r.newLedger(fmt.Sprint("key ", i), 0)
+	}
+	lockOne := func(ctx context.Context, m *member) (bool, error) {
+		if oneIn(2) {
+			return holding(ctx, lock.NewKeyed(m.Client, "/keys", fmt.Sprint("new-", rand.Uint64())), func(*recipes.Hold) error { return nil })
+		}
+		key := rand.N(sharedKeys)
+		return holding(ctx, lock.NewKeyed(m.Client, "/keys", fmt.Sprint(key)), func(hold *recipes.Hold) error {
+			r.occupy(m, hold, false, map[*ledger]int64{books[key]: hold.Token()})
+			return nil
+		})
+	}
+	for _, m := range r.sheltered() {
+		r.addWorker("many keys", m, 5*lockPause, func(ctx context.Context) (bool, error) {
+			if !r.healed.Load() && oneIn(8) {
+				stop := r.loseAGroup(ctx, m)
+				defer stop()
+			}
+			var held [atOnce]bool
+			var violations [atOnce]error
+			var handlers sync.WaitGroup
+			for i := range atOnce {
+				handlers.Go(func() { held[i], violations[i] = lockOne(ctx, m) })
+			}
+			handlers.Wait()
+			return slices.Contains(held[:], true), errors.Join(violations[:]...)
+		})
+	}
+	return nil
+}
+
+// loseAGroup drops the reply to the member's next write that carries several calls, until it is stopped.
+func (r *run) loseAGroup(ctx context.Context, m *member) (stop func()) {
+	const mostOfOneCall = 3 // That is a ticket with two parents, or the removal of a key's node.
+	armed, disarm := context.WithCancel(ctx)
+	m.proxy.DropReply(func(request zktest.Request) bool {
+		lost := armed.Err() == nil && request.Nodes > mostOfOneCall
+		if lost {
+			m.drops.Add(1)
+			r.note("lost replies to grouped writes")
+		}
+		return lost
+	})
+	return disarm
 }

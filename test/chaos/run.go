@@ -40,6 +40,7 @@ var recipeWorkloads = []workload{
 	mutexWorkload, quietMutexWorkload, rwlockWorkload, semaphoreWorkload, multiWorkload, electionWorkload, fencedWorkload,
 	barrierWorkload, doubleBarrierWorkload, counterWorkload, queueWorkload, shardWorkload, scheduleWorkload, liveLimitWorkload,
 	configWorkload, mirrorWorkload, overlapWorkload, presenceWorkload, namingWorkload, counterObserverWorkload, electionObserverWorkload,
+	manyKeysWorkload,
 }
 
 var allWorkloads = append(slices.Clip(recipeWorkloads), puppetWorkload)

@@ -31,6 +31,8 @@ func TestClientWorksWithLocalSessions(t *testing.T) {
 			testkit.Create(t, local, "/"+server.Addr()+"/node")
 			_, err := lock.New(local, "/"+server.Addr()).Acquire(testkit.Context(t))
 			assert.ErrorIs(t, err, want)
+			_, err = lock.NewKeyed(local, "/"+server.Addr(), "key").Acquire(testkit.Context(t))
+			assert.ErrorIs(t, err, want)
 		}
 		require.NoError(t, c.Close())
 	}

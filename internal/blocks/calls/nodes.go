@@ -37,3 +37,6 @@ func StartWork(n *client.Node) (done func()) { return (*owned.Node)(n).StartWork
 
 // AwaitRemoval waits until the deletion of a released node is over, or ctx ends.
 func AwaitRemoval(ctx context.Context, n *client.Node) { (*owned.Node)(n).AwaitRemoval(ctx) }
+
+// DiscardNode is [client.Node.Abandon] for a node that may outlast the caller's next request.
+func DiscardNode(n *client.Node) { (*owned.Node)(n).Discard() }

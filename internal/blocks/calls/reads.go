@@ -65,11 +65,9 @@ func WatchChildren(ctx context.Context, c *client.Client, dir string) ([]string,
 }
 
 // ExistsNow is [client.Client.CatchUp] and then [client.Client.Exists], so a server that lags cannot
-// hide another client's change. A server answers in order, and the two take one round trip.
+// hide another client's change. A server answers in order, and the two take one round trip. The path
+// must be valid.
 func ExistsNow(ctx context.Context, c *client.Client, path string) (bool, client.Stat, error) {
-	if err := client.ValidatePath(path); err != nil {
-		return false, client.Stat{}, err
-	}
 	var reply wire.Reply
 	err := session.CallerOf(c).Do(ctx, func(l *session.Link) (err error) {
 		sent := l.Conn.SendTogether(wire.EmptyWrite(path), wire.Request{Op: wire.Exists, Path: path})
@@ -79,4 +77,11 @@ func ExistsNow(ctx context.Context, c *client.Client, path string) (bool, client
 		return cmp.Or(writeErr, err)
 	})
 	return err == nil, client.Stat(reply.Stat), errs.Ignore(err, client.ErrNoNode)
+}
+
+// Names is [client.Client.Children] with no stat, so it can share a request with other listings. A
+// missing node has no children. The path must be valid.
+func Names(ctx context.Context, c session.Face, dir string) ([]string, error) {
+	reply, err := session.CallerOf(c).Send(ctx, wire.Request{Op: wire.Children, Path: dir, Shared: true})
+	return reply.Children, fail("list", dir, errs.Ignore(err, client.ErrNoNode))
 }

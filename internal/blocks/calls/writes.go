@@ -1,10 +1,13 @@
 package calls
 
 import (
+	"cmp"
 	"context"
+	"errors"
 
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/errs"
+	"github.com/zkdocent/docent/internal/owned"
 	"github.com/zkdocent/docent/internal/prune"
 	"github.com/zkdocent/docent/internal/session"
 	"github.com/zkdocent/docent/internal/wire"
@@ -50,4 +53,41 @@ func Remove(ctx context.Context, c *client.Client, path string, version int32) e
 func DeleteAll(ctx context.Context, c *client.Client, paths []string, onStep func(int)) (notEmpty []string, _ error) {
 	pruner := prune.Pruner{Caller: session.CallerOf(c), OnStep: onStep}
 	return pruner.Delete(ctx, paths)
+}
+
+// CommitOnce applies plain steps with valid paths in one transaction and one round trip, and exactly
+// once even if the reply is lost. If the first step creates a node that is not sequential, it also makes
+// its parents, as containers. The error matches [client.ErrOutcomeUnknown] if the outcome could not be found out.
+func CommitOnce(ctx context.Context, c *client.Client, ops ...client.Op) error {
+	steps := make([]wire.Request, len(ops))
+	for i, op := range ops {
+		steps[i] = owned.Op(op).Request()
+	}
+	if !steps[0].Mode.Sequential() {
+		steps[0].Parents = wire.ContainerParents
+	}
+	return owned.CommitOnce(ctx, session.CallerOf(c), steps)
+}
+
+// SetOrLook sets a node's data if the node is at that version, and returns its new stat. Otherwise the
+// error matches [client.ErrBadVersion], and the stat is the one that the node has now, or zero if the
+// client may not read it. Either takes one round trip.
+func SetOrLook(ctx context.Context, c *client.Client, path string, data []byte, version int32) (client.Stat, error) {
+	set := wire.Request{Op: wire.Set, Path: path, Data: data, Version: version}
+	if err := validate(c, set); err != nil {
+		return client.Stat{}, fail("set", path, err)
+	}
+	var stat wire.Stat
+	err := session.CallerOf(c).Do(ctx, func(l *session.Link) error {
+		sent := l.Conn.SendTogether(set, wire.Request{Op: wire.Exists, Path: path})
+		written, setErr := sent[0].Wait(ctx)
+		stat = written.Stat
+		if !errors.Is(setErr, client.ErrBadVersion) {
+			return setErr
+		}
+		seen, lookErr := sent[1].Wait(ctx)
+		stat = seen.Stat
+		return cmp.Or(errs.Ignore(lookErr, client.ErrNoAuth), setErr)
+	})
+	return client.Stat(stat), fail("set", path, err)
 }

@@ -95,12 +95,14 @@ func LeaveAll(shares []Share) error {
 	return errors.Join(errs...)
 }
 
-// abandonAll is LeaveAll with no wait, and so with no error.
-func abandonAll(shares []Share) error {
-	for _, s := range shares {
-		if s.holds.Add(-1) == 0 {
-			s.node.Abandon()
+// leaveAtOnce is LeaveAll with a way to end a node that does not wait, and so has no error.
+func leaveAtOnce(end func(*client.Node)) func([]Share) error {
+	return func(shares []Share) error {
+		for _, s := range shares {
+			if s.holds.Add(-1) == 0 {
+				end(s.node)
+			}
 		}
+		return nil
 	}
-	return nil
 }

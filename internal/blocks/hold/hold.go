@@ -173,7 +173,10 @@ func (h *Hold) releaseAfter(result error) error {
 func (h *Hold) Release() error { return h.release(LeaveAll) }
 
 // Abandon is Release with no wait for the server.
-func (h *Hold) Abandon() error { return h.release(abandonAll) }
+func (h *Hold) Abandon() error { return h.release(leaveAtOnce((*client.Node).Abandon)) }
+
+// Discard is Abandon for nodes that may outlast the caller's next request. It costs the servers less.
+func (h *Hold) Discard() error { return h.release(leaveAtOnce(calls.DiscardNode)) }
 
 func (h *Hold) release(leave func([]Share) error) error {
 	_ = h.Err() // If the lease has lapsed, the hold must end as lost, even if the lease's timer is late.

@@ -10,7 +10,6 @@ import (
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/blocks/calls"
 	"github.com/zkdocent/docent/internal/blocks/znodes"
-	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/internal/share"
 )
 
@@ -48,8 +47,8 @@ func (w *waiter) look(ctx context.Context) error {
 func (w *waiter) listLine(ctx context.Context) error {
 	l := w.line
 	listing, err := share.Read(ctx, calls.Shared(w.session), groupKey{l.path, l.ruleKey}, func() (*znodes.Listing, error) {
-		names, _, err := w.session.Children(ctx, l.path)
-		return l.rule.Read(names), errs.Ignore(err, client.ErrNoNode)
+		names, err := calls.Names(ctx, w.session, l.path)
+		return l.rule.Read(names), err
 	})
 	if err != nil {
 		return err
