@@ -103,14 +103,18 @@ type locker interface {
 func cycle[L locker](lockOn func(*client.Client) L) entrant {
 	return func(h heat) float64 {
 		return h.withDocent(func(c *client.Client) step {
-			return func() (int, error) {
-				hold, err := lockOn(c).Acquire(h.Context())
-				if err != nil {
-					return 0, err
-				}
-				return 1, hold.Release()
-			}
+			return func() (int, error) { return h.cycleOf(lockOn(c))() }
 		})
+	}
+}
+
+func (h heat) cycleOf(l locker) step {
+	return func() (int, error) {
+		hold, err := l.Acquire(h.Context())
+		if err != nil {
+			return 0, err
+		}
+		return 1, hold.Release()
 	}
 }
 
@@ -197,16 +201,16 @@ func (h heat) withDriver(stepOn func(conn *zk.Conn, path string) step) float64 {
 	return h.measure(func(worker int) step { return stepOn(conns[worker%h.clients], path) })
 }
 
-func driverLockCycle(h heat) float64 {
-	return h.withDriver(func(conn *zk.Conn, path string) step {
-		l := zk.NewLock(conn, path, openACL)
-		return func() (int, error) {
-			if err := l.Lock(); err != nil {
-				return 0, err
-			}
-			return 1, l.Unlock()
+func driverLockCycle(h heat) float64 { return h.withDriver(driverCycle) }
+
+func driverCycle(conn *zk.Conn, path string) step {
+	l := zk.NewLock(conn, path, openACL)
+	return func() (int, error) {
+		if err := l.Lock(); err != nil {
+			return 0, err
 		}
-	})
+		return 1, l.Unlock()
+	}
 }
 
 func driverFirstAcquire(h heat) float64 {

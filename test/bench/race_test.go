@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"flag"
 	"fmt"
-	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -18,10 +17,7 @@ import (
 	"github.com/zkdocent/docent/zktest/test/curatortest"
 )
 
-var (
-	rounds = flag.Int("rounds", 5, "runs of each entrant, of which the median counts")
-	chart  = flag.String("chart", "", "write an SVG chart to this file")
-)
+var rounds = flag.Int("rounds", 3, "runs of each entrant, of which the median counts")
 
 const (
 	racePath = "/race"
@@ -77,11 +73,7 @@ var races = []race{
 func BenchmarkRaces(b *testing.B) {
 	java := curatortest.Start(b, useFastServer(b), "testdata/BenchPeer.java")
 	warmUp(b, java)
-	results := runAll(b, slices.Concat(races, recipeRaces), java)
-	fmt.Print("\n", table(results), "\n")
-	if *chart != "" {
-		require.NoError(b, os.WriteFile(*chart, []byte(svg(results)), 0o644))
-	}
+	fmt.Print("\n", table(runAll(b, slices.Concat(races, recipeRaces), java)), "\n")
 }
 
 // useFastServer starts the server of every heat. Test JVMs are set to start fast, but

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -73,11 +74,14 @@ var syncedRaces = []race{
 	{name: "Lock on a new key", clients: 1, workers: 1, limit: shortLap, trips: 2, docent: docentKey, curator: curator("key")},
 	{name: "Counter, 64 adders on 4 clients", clients: 4, workers: 64, limit: shortLap, trips: 1.0 / 16,
 		docent: docentAdd, curator: curator("add")},
+	freshKeys("64 goroutines on new keys", 0, 6),
+	ownPaths("64 goroutines on a path each", 0, 3),
 }
 
 // BenchmarkSyncedEnsemble races on three servers that sync their logs, as those in production do.
 func BenchmarkSyncedEnsemble(b *testing.B) {
-	servers := useFastServers(b, 3, zktest.WithConfig("forceSync=yes"), zktest.WithTickTime(2*time.Second))
+	production := []zktest.Option{zktest.WithConfig("forceSync=yes"), zktest.WithTickTime(2 * time.Second)}
+	servers := useFastServers(b, 3, slices.Concat(production, usualReaping)...)
 	java := curatortest.Start(b, servers, "testdata/BenchPeer.java")
 	warmUp(b, java)
 	fmt.Print("\n", table(runAll(b, syncedRaces, java)), "\n")

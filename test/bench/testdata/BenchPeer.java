@@ -6,6 +6,7 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
@@ -61,6 +62,8 @@ public class BenchPeer extends Peer {
                 case "write" -> race(clients, workers, millis, c -> cycle(new InterProcessReadWriteLock(c, PATH).writeLock()));
                 case "multi" -> race(clients, workers, millis, c -> multiCycle(c, items));
                 case "key" -> race(clients, workers, millis, BenchPeer::freshKey);
+                case "own" -> race(clients, workers, millis, c -> cycle(new InterProcessMutex(c, PATH + "/" + UUID.randomUUID())));
+                case "collide" -> race(clients, workers, millis, c -> anyKey(c, items));
                 case "permit" -> race(clients, workers, millis, c -> permitCycle(c, items));
                 case "lead" -> race(clients, workers, millis, BenchPeer::lead);
                 case "barrier" -> race(clients, workers, millis, BenchPeer::barrierCycle);
@@ -92,6 +95,10 @@ public class BenchPeer extends Peer {
 
     private static Step freshKey(CuratorFramework client) {
         return () -> cycle(new InterProcessMutex(client, PATH + "/" + UUID.randomUUID())).call();
+    }
+
+    private static Step anyKey(CuratorFramework client, int keys) {
+        return () -> cycle(new InterProcessMutex(client, PATH + "/" + ThreadLocalRandom.current().nextInt(keys))).call();
     }
 
     private static Step permitCycle(CuratorFramework client, int permits) {
