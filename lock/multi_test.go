@@ -242,14 +242,17 @@ func TestMultiInsideALostHoldFails(t *testing.T) {
 
 func TestMultiCopesWithLostReplies(t *testing.T) {
 	t.Parallel()
-	for _, op := range []zktest.Op{zktest.OpCreate, zktest.OpChildren, zktest.OpDelete} {
-		t.Run(op.String(), func(t *testing.T) {
+	for name, kind := range map[string]zktest.Match{
+		"create": zktest.Is(zktest.OpCreate), "list": zktest.Is(zktest.OpChildren, zktest.OpMultiRead), "delete": zktest.Is(zktest.OpDelete),
+	} {
+		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			ctx, rig := testkit.Context(t), testkit.NewRig(t)
 			_, err := rig.Direct.Create(ctx, "/b", nil)
 			require.NoError(t, err)
 			dropped := rig.Proxy.DropReply(func(r zktest.Request) bool {
-				return r.Op == op && slices.Contains(strings.Split(r.Path, "/"), "b")
+				grouped := r.Nodes > 1 || r.Reads > 1 // The calls for the two paths may share a request.
+				return kind(r) && (grouped || slices.Contains(strings.Split(r.Path, "/"), "b"))
 			})
 			hold := acquire(ctx, t, lock.NewMulti(rig.Client, bothPaths))
 			testkit.AwaitChildren(t, rig.Direct, "/b", 1)

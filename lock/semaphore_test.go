@@ -243,11 +243,15 @@ func TestSemaphoreCopesWithEachLostReply(t *testing.T) {
 				t.Parallel()
 				ctx, rig := testkit.Context(t), testkit.NewRig(t)
 				first := acquire(ctx, t, lock.NewSemaphore(rig.Direct, poolPath, 1))
-				dropped := rig.Proxy.DropReply(func(r zktest.Request) bool { return r.Op == op && strings.Contains(r.Path, dir) })
+				dropped := rig.Proxy.DropReply(func(r zktest.Request) bool {
+					return r.Op == op && strings.Contains(r.Path, dir) || op == zktest.OpChildren && r.Op == zktest.OpMultiRead
+				})
 				waiter := enqueueAtPool(ctx, t, rig.Client, 1, 1)
 				assert.False(t, waiter.Returned())
 				require.NoError(t, first.Release())
-				require.NoError(t, waiter.Value(t).Release())
+				permit := waiter.Value(t)
+				testkit.AwaitChildren(t, rig.Direct, gatePath, 0) // Otherwise the two deletes could share a request.
+				require.NoError(t, permit.Release())
 				testkit.Receive(t, dropped)
 				awaitEmptyPool(t, rig.Direct)
 			})
