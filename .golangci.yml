@@ -27,7 +27,6 @@ linters:
           files:
             - "**/{barrier,configwatch,counter,election,lock,naming,queue,rwlock,schedule,shard}/**"
             - "!$test"
-            - "!**/queue/follower.go" # It needs events and replies in the order of the wire.
           deny:
             - { pkg: github.com/zkdocent/docent/internal/owned, desc: ask internal/blocks/calls }
             - { pkg: github.com/zkdocent/docent/internal/session, desc: ask internal/blocks/calls }

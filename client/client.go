@@ -49,6 +49,7 @@ func New(connect string, opts ...Option) (*Client, error) {
 	}
 	s := &shared{log: log, reporter: newReporter(cfg)}
 	cfg.NewOwner = s.newSession
+	cfg.HasHooks = s.reporter != nil
 	cfg.OnState = s.setState
 	cfg.OnRetry = func(ctx context.Context, delay time.Duration, err error) {
 		s.root.Report(ctx, Event{Kind: Retrying, Duration: delay, Err: err})

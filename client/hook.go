@@ -24,7 +24,7 @@ const (
 	// HoldEnded has Recipe, Path and Duration. Err matches [ErrLost] and the
 	// reason if the hold was lost, and is otherwise what its release returned.
 	HoldEnded
-	// RunEnded tells of one call of a schedule's or a shard's function. It has Recipe, Path,
+	// RunEnded tells of one call of a schedule's, a shard's or a consumer's function. It has Recipe, Path,
 	// Duration, Due, Attempt and Interrupted, and Err if the function failed or panicked.
 	RunEnded
 	// HoldsChanged has Recipe, and in Change the number of holds that were granted, less
@@ -33,6 +33,12 @@ const (
 	// It also comes, with no change, when a recipe that grants holds is constructed. So a
 	// hook can start that recipe's metrics at zero.
 	HoldsChanged
+	// DeadLettered means that a consumer has moved an item to its dead-letter queue. It has Recipe,
+	// the Path of the queue that the item has left, and its last Attempt.
+	DeadLettered
+	// BacklogMeasured comes every 15 s while a queue's Consume runs. It has Recipe, Path and Length.
+	// Duration is how long the oldest item has been due, whether it is claimed or not.
+	BacklogMeasured
 )
 
 // A Recipe names a kind of recipe in an [Event].
@@ -70,10 +76,11 @@ type Event struct {
 	State, Previous State
 	Err             error
 
+	Length         int           // the number of items in a queue
 	Change         int           // in the number of holds
 	SessionTimeout time.Duration // the one that the lease rests on
 
-	Due         time.Time // when the run should have started; zero for a shard
+	Due         time.Time // when the run should have started, or the item was put or fell due; zero for a shard
 	Attempt     int       // counts from 1 for each Due, or each hold of a shard
 	Interrupted bool      // the run's context had ended, so Err is no verdict on the job
 }

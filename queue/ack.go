@@ -26,7 +26,7 @@ func (q store) ack(ctx context.Context, items ...*Item) error {
 	if len(items) == 0 {
 		return nil
 	}
-	return q.fail("acknowledge in", q.remove(items, func(ops []client.Op) error {
+	return q.fail("acknowledge in", q.remove(ctx, items, func(ops []client.Op) error {
 		return q.useReceipt(ctx, func(r *client.Receipt) error {
 			_, err := q.client.Multi(ctx, append(ops, r.Op())...)
 			return err
@@ -34,8 +34,8 @@ func (q store) ack(ctx context.Context, items ...*Item) error {
 	}))
 }
 
-// remove has commit apply the steps that delete items and their claims.
-func (q store) remove(items []*Item, commit func([]client.Op) error) error {
+// remove has commit apply the steps that delete items, their claims and any notes.
+func (q store) remove(ctx context.Context, items []*Item, commit func([]client.Op) error) error {
 	given := make(map[*Item]bool, len(items))
 	for i, it := range items {
 		if !it.taken() || !calls.SameClient(q.client, it.queue.client) || it.queue.dir != q.dir || given[it] {
@@ -50,14 +50,15 @@ func (q store) remove(items []*Item, commit func([]client.Op) error) error {
 			return giveUp(left, err)
 		}
 		items = left
-		if err = q.tryRemove(items, commit); err == nil {
+		err = q.tryRemove(ctx, items, commit)
+		if err == nil {
 			return nil
 		}
 	}
 	return nil
 }
 
-func (q store) tryRemove(items []*Item, commit func([]client.Op) error) error {
+func (q store) tryRemove(ctx context.Context, items []*Item, commit func([]client.Op) error) error {
 	var ops []client.Op
 	for _, it := range items {
 		if err := it.hold.Err(); errors.Is(err, ErrLost) { // The claim may have been lost with an enclosing hold.
@@ -65,7 +66,11 @@ func (q store) tryRemove(items []*Item, commit func([]client.Op) error) error {
 		}
 		ops = append(ops, calls.ReleaseOp(it.claim), client.DeleteOp(q.itemPath(it.entry.name), client.AnyVersion))
 	}
-	if err := commit(ops); err != nil {
+	notes, err := q.noteDeletions(ctx, items)
+	if err != nil {
+		return err
+	}
+	if err := commit(append(ops, notes...)); err != nil {
 		return err
 	}
 	for _, it := range items {

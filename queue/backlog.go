@@ -1,190 +1,207 @@
 package queue
 
 import (
-	"context"
-	"errors"
-	"maps"
-	"path"
 	"slices"
-
-	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/internal/blocks/calls"
-	"github.com/zkdocent/docent/internal/errs"
+	"time"
 )
 
-// A backlog is what a Queue knows of the items and their claims, so that a take need not list.
+// A backlog knows which of a queue's items are free, and in what order. It does no I/O and reads no
+// clock. The feed and the reader tell it what the servers have said.
 //
-// In a queue without priorities or delays a new item comes last, so a listing serves until it
-// is used up, and busy consumers are sent no events. The backlog follows the events only when
-// a new item matters: while a take waits for one, or if one can overtake the others.
+// These hold at all times:
+//
+//   - The entries are in the order of delivery, and each name is there once.
+//   - The field creations counts only children that the backlog has heard of, and each once. So if the
+//     queue's stat shows the same number, a listing would show no new item.
+//   - An entry that is gone stays gone. Any other state may be out of date. That costs a request but
+//     breaks no guarantee, since a claim commits only if its item is unclaimed and unchanged.
+//   - Only an unclaimed entry has content.
 type backlog struct {
-	queue *Queue
+	layout
+	entries    []*entry
+	generation int64 // the czxid of the queue; zero if it is missing, or has not been listed
+	creations  int64 // how many children the queue is known to have had
+	hasWorkDir bool
+	ranked     bool // a new item can overtake others
 
-	entries    []*entry // in the order of delivery
-	generation int64    // the czxid of the queue; zero if it is missing
-	verified   int64    // a generation of receipts that is under this very queue
-	ranked     bool     // a new item can overtake others
+	round       int  // what is known of a claim counts only in the round in which it was learned
+	knowsClaims bool // in this round every claim is known
 
-	claims   map[string]bool // the children of the claims' directory, by name
-	held     []*Item         // delivered, and not known to be finished with
-	follower *follower       // nil while the backlog does not follow the events
+	lane    lane
+	retried bool // the last items that were claimed had failed before
 }
 
-// list reads the items and the claims afresh.
-func (b *backlog) list(ctx context.Context) error {
-	q := b.queue
-	names, stat, err := b.children(ctx, q.dir)
-	if err != nil {
-		return err
-	}
-	entries, err := q.parse(names, stat)
-	if err != nil {
-		return err
-	}
-	if stat.Czxid != b.generation {
-		b.entries, b.generation, b.verified = nil, stat.Czxid, 0
-	}
-	for i, e := range entries {
-		if at, known := b.search(e); known { // The known entry is kept, with what has been learned of it.
-			entries[i] = b.entries[at]
+// A wish is what one take asks of a backlog.
+type wish struct {
+	limit   int     // of items
+	room    int     // for their data, in bytes
+	backoff backoff // if set, an item that has had an attempt is passed over for a while
+	now     time.Time
+}
+
+// A front is the first free entries.
+type front struct {
+	entries      []*entry
+	behindAClaim bool      // another consumer has an item that comes before one of them
+	alarm        time.Time // when the first entry that was passed over will be free; zero if none will
+}
+
+// replace takes in a listing. It keeps what has been learned of the entries that are still there.
+func (b *backlog) replace(l listing) {
+	if l.generation == b.generation {
+		for i, e := range l.entries {
+			if known := b.find(e); known != nil {
+				l.entries[i] = known
+			}
 		}
 	}
-	b.entries = entries
-	b.ranked = q.prioritized || q.delayed || slices.ContainsFunc(entries, func(e *entry) bool { return e.marked })
-	return b.listClaims(ctx)
+	b.entries = l.entries
+	b.generation = l.generation
+	b.creations = l.creations
+	b.hasWorkDir = l.hasWorkDir
+	b.ranked = b.prioritized || b.delayed || slices.ContainsFunc(b.entries, func(e *entry) bool { return e.mark != "" })
+	b.lane.leave()
 }
 
-func (b *backlog) listClaims(ctx context.Context) error {
-	q := b.queue
-	if len(b.entries) == 0 && b.follower == nil {
+// find returns the entry that has the same name as e, or nil.
+func (b *backlog) find(e *entry) *entry {
+	at, known := slices.BinarySearchFunc(b.entries, e, b.compare)
+	if !known {
 		return nil
 	}
-	names, stat, err := b.children(ctx, q.claims)
-	if err != nil {
-		return err
-	}
-	b.claims = make(map[string]bool, len(names))
-	for _, name := range names {
-		b.claims[name] = true
-	}
-	if stat.Czxid == 0 && q.framed {
-		return calls.Ensure(ctx, q.client, q.claims, nil)
-	}
-	return nil
+	return b.entries[at]
 }
 
-// children returns nothing for a missing directory.
-func (b *backlog) children(ctx context.Context, dir string) ([]string, client.Stat, error) {
-	if b.follower != nil && !b.follower.hasEvents() {
-		names, stat, watch, err := calls.WatchChildren(ctx, b.queue.client, dir)
-		b.follower.endWith(watch)
-		return names, stat, err
-	}
-	names, stat, err := b.queue.client.Children(ctx, dir)
-	return names, stat, errs.Ignore(err, client.ErrNoNode)
-}
-
-func (b *backlog) search(e *entry) (index int, found bool) {
-	return slices.BinarySearchFunc(b.entries, e, b.queue.compare)
-}
-
-// follow lists, and follows the events from then on.
-func (b *backlog) follow(ctx context.Context) (err error) {
-	q := b.queue
-	if b.follower, err = startFollower(ctx, q.client, q.dir, q.claims); err == nil {
-		err = b.list(ctx)
-	}
-	if err != nil {
-		b.stopFollowing()
-	}
-	return err
-}
-
-func (b *backlog) stopFollowing() {
-	if b.follower != nil {
-		b.follower.stop()
-		b.follower = nil
+// add takes in the creation of an item, which a listing may have shown already.
+func (b *backlog) add(e *entry) {
+	at, known := slices.BinarySearchFunc(b.entries, e, b.compare)
+	if !known {
+		b.entries = slices.Insert(b.entries, at, e)
+		b.creations++
+		b.ranked = b.ranked || e.mark != ""
 	}
 }
 
-// catchUp takes in the events so far, and stops following if they no longer tell the whole
-// story. It reports whether an item may have become free ahead of those that were.
-func (b *backlog) catchUp() (overtaken bool) {
-	if b.follower == nil {
+// setWorkDir takes in the creation or deletion of the queue's one child that is no item.
+func (b *backlog) setWorkDir(exists bool) {
+	if exists && !b.hasWorkDir {
+		b.creations++
+	}
+	b.hasWorkDir = exists
+}
+
+// set records the state of an entry, as of this round.
+func (b *backlog) set(e *entry, s state) {
+	if e.state == gone {
+		return
+	}
+	e.state = s
+	e.round = b.round
+	if s != unclaimed {
+		e.content = nil
+	}
+}
+
+// forgetClaims starts a round in which no other consumer's claim is known.
+func (b *backlog) forgetClaims() {
+	b.round++
+	b.knowsClaims = false
+}
+
+// isUnchecked reports whether e may be claimed by now, so that reading its data could be in vain.
+func (b *backlog) isUnchecked(e *entry) bool {
+	return e.content == nil && !b.knowsClaims && e.round != b.round
+}
+
+// free returns the first n free entries, in the order of delivery.
+func (b *backlog) free(w wish, n int) front { return b.scan(&b.entries, w, n, false) }
+
+// preferred is like free, but keeps to the consumer's lane, if it has one. After a retry it returns only
+// items that have had no attempt, so that retries cannot keep those out for ever.
+func (b *backlog) preferred(w wish, n int) front {
+	onlyNew := b.retried && w.backoff != nil
+	if b.lane.active() {
+		return b.scan(&b.lane.entries, w, n, onlyNew)
+	}
+	return b.scan(&b.entries, w, n, onlyNew)
+}
+
+// scan also drops the entries that are gone from the part of the list that it has gone through.
+func (b *backlog) scan(list *[]*entry, w wish, n int, onlyNew bool) (f front) {
+	scanned := 0
+	for _, e := range *list {
+		if len(f.entries) == n {
+			break
+		}
+		if b.delayed && f.waitsUntil(time.UnixMilli(e.due), w.now) { // All the items behind this one must wait too.
+			break
+		}
+		scanned++
+		switch {
+		case e.state == gone, e.state == held, onlyNew && e.attempts > 0:
+		case e.state == claimed && e.round == b.round:
+			f.behindAClaim = true
+		case !f.waitsUntil(e.restsUntil(w.backoff), w.now):
+			f.entries = append(f.entries, e)
+		}
+	}
+	kept := slices.DeleteFunc((*list)[:scanned], func(e *entry) bool { return e.state == gone })
+	dropped := scanned - len(kept)
+	copy((*list)[dropped:], kept)
+	*list = (*list)[dropped:]
+	return f
+}
+
+// waitsUntil reports whether a time has yet to come, and sets the alarm if so.
+func (f *front) waitsUntil(until, now time.Time) bool {
+	if !now.Before(until) {
 		return false
 	}
-	q := b.queue
-	changes, whole := b.follower.take()
-	prefix, _ := q.prefixes()
-	for _, node := range slices.Sorted(maps.Keys(changes)) {
-		name, exists := path.Base(node), changes[node]
-		switch e := parseName(name, prefix); {
-		case path.Dir(node) == q.claims && exists:
-			b.claims[name] = true
-		case path.Dir(node) == q.claims:
-			delete(b.claims, name)
-			overtaken = overtaken || e != nil && !changes.deleted(q.itemPath(name))
-		case e != nil:
-			b.setEntry(e, exists)
-			overtaken = overtaken || exists && b.ranked
-		case exists && node != q.workDir(): // Only a listing tells whether the node is another protocol's.
-			whole = false
+	if f.alarm.IsZero() || until.Before(f.alarm) {
+		f.alarm = until
+	}
+	return true
+}
+
+// A choice is the entries that a take should claim next. They all have content.
+type choice struct {
+	entries []*entry
+	extent  extent
+	// needsNoUpdate says that no item can have got ahead of them since the servers were last asked, or that
+	// this does not matter, because the consumer is crowded.
+	needsNoUpdate bool
+}
+
+// An extent says why a choice has no more entries.
+type extent uint8
+
+const (
+	full      extent = iota // the take can claim no more at once
+	unread                  // the next entry has yet to be read
+	exhausted               // no other entry is known to be free
+)
+
+// choose returns the first preferred entries, as many as fit in one claim. One that is not a plain
+// item is chosen alone.
+func (b *backlog) choose(w wish) choice {
+	f := b.preferred(w, w.limit)
+	c := choice{extent: exhausted, needsNoUpdate: b.lane.crowded() || !b.ranked && !f.behindAClaim}
+	room := w.room
+	for i, e := range f.entries {
+		if e.content == nil {
+			c.extent = unread
+			return c
+		}
+		room -= len(e.content.data)
+		if i > 0 && (room < 0 || !e.content.isPlain()) {
+			c.extent = full
+			return c
+		}
+		c.entries = f.entries[:i+1]
+		if len(c.entries) == w.limit || !e.content.isPlain() {
+			c.extent = full
+			return c
 		}
 	}
-	if !whole {
-		b.stopFollowing()
-	}
-	return overtaken || !whole
-}
-
-func (b *backlog) setEntry(e *entry, exists bool) {
-	switch at, known := b.search(e); {
-	case known && !exists:
-		b.entries[at].gone = true
-	case !known && exists:
-		b.entries, b.ranked = slices.Insert(b.entries, at, e), b.ranked || e.marked
-	}
-}
-
-// review takes note of what became of the items that were delivered, and reports whether
-// any has returned.
-func (b *backlog) review() (returned bool) {
-	b.held = slices.DeleteFunc(b.held, func(it *Item) bool {
-		if it.Context().Err() == nil {
-			return false
-		}
-		it.entry.held--
-		it.entry.gone = it.entry.gone || it.removed.Load()
-		returned = returned || !it.entry.gone
-		return true
-	})
-	return returned
-}
-
-// compact drops the entries that are gone from the first n, at a cost of n.
-func (b *backlog) compact(n int) {
-	kept := slices.DeleteFunc(b.entries[:n], func(e *entry) bool { return e.gone })
-	copy(b.entries[n-len(kept):], kept)
-	b.entries = b.entries[n-len(kept):]
-}
-
-var errReplaced = errors.New("the queue was deleted since it was listed")
-
-// verify makes sure that r is under the queue that was listed. A queue that has
-// been reaped and created again uses the same names for other items.
-func (b *backlog) verify(ctx context.Context, r *client.Receipt) error {
-	if calls.Generation(r) == b.verified {
-		return nil
-	}
-	_, stat, err := b.queue.client.Exists(ctx, b.queue.dir)
-	if err != nil {
-		return err
-	}
-	if stat.Czxid != b.generation {
-		b.entries = nil
-		b.stopFollowing()
-		return errReplaced
-	}
-	b.verified = calls.Generation(r)
-	return nil
+	return c
 }

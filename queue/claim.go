@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"bytes"
 	"context"
 	"errors"
 
@@ -10,35 +11,58 @@ import (
 	"github.com/zkdocent/docent/recipes"
 )
 
-func (t *taker) takeFromRun(ctx context.Context, fresh bool) ([]*Item, error) {
-	b := &t.queue.choice
-	if head := b.run[0]; head.err != nil {
-		return nil, b.reject(head, head.err)
-	} else if len(head.items) != 1 {
-		return nil, t.split(ctx, head)
-	}
+var errReplaced = errors.New("the queue was deleted since it was listed")
 
-	batch := b.next(t.limit)
-	items, err := t.claim(ctx, batch)
-	for errors.Is(err, ErrTooLarge) && len(batch) > 1 {
-		batch = batch[:len(batch)/2]
-		items, err = t.claim(ctx, batch)
+// A pin ties transactions to one generation of a queue. A queue that has been reaped and created again
+// uses the same names for other items.
+type pin struct {
+	generation int64 // the czxid of the queue
+	verified   int64 // a generation of receipts that is under this very queue
+}
+
+// useReceiptOf is useReceipt, but fails with errReplaced unless the receipt is under the pinned queue.
+func (q store) useReceiptOf(ctx context.Context, p *pin, write func(*client.Receipt) error) error {
+	return q.useReceipt(ctx, func(r *client.Receipt) error {
+		if calls.Generation(r) != p.verified {
+			_, stat, err := q.client.Exists(ctx, q.dir)
+			if err != nil {
+				return err
+			}
+			if stat.Czxid != p.generation {
+				return errReplaced
+			}
+			p.verified = calls.Generation(r)
+		}
+		return write(r)
+	})
+}
+
+// commitClaims applies ops, of which the one at firstClaim is the first to create a claim. Once they are
+// sent it waits for the outcome, since a claim that lands late must be refunded.
+func (q store) commitClaims(ctx context.Context, p *pin, ops []client.Op, firstClaim int) error {
+	commit := func(r *client.Receipt) error {
+		calls.AwaitOutcome(r)
+		_, err := q.client.Multi(ctx, append(ops, r.Op())...)
+		return err
 	}
-	switch c := unwritable(batch, err); {
-	case c != nil:
-		return nil, b.reject(*c, err)
-	case errors.Is(err, ErrTooLarge) && len(batch[0].data) > t.queue.maxItemSize():
-		return nil, b.reject(batch[0], err)
-	case contested(err):
-		t.lost = true
-		b.beaten(fresh)
-		return nil, nil
-	case err != nil:
-		b.run = nil
-		return nil, err
+	err := q.useReceiptOf(ctx, p, commit)
+	lacksLockPath := q.framed && errors.Is(err, client.ErrNoNode) && refusedOp(err) == firstClaim
+	if !lacksLockPath {
+		return err
 	}
-	b.run = b.run[len(batch):]
-	return t.deliver(ctx, items)
+	if err := calls.Ensure(ctx, q.client, q.claims, nil); err != nil {
+		return err
+	}
+	return q.useReceiptOf(ctx, p, commit)
+}
+
+// refusedOp returns the index of the step that has failed a transaction, or -1.
+func refusedOp(err error) int {
+	var refusal *client.MultiError
+	if !errors.As(err, &refusal) {
+		return -1
+	}
+	return refusal.Index
 }
 
 // contested reports whether a transaction found things changed since the read.
@@ -46,91 +70,79 @@ func contested(err error) bool {
 	return errs.IsAny(err, client.ErrNodeExists, client.ErrNoNode, client.ErrBadVersion)
 }
 
-// claim returns items that have no hold yet. It also rewrites each item, which counts an
-// attempt. The item's new version is the claim's fence: the next to claim the item breaks it.
-func (t *taker) claim(ctx context.Context, batch []candidate) ([]*Item, error) {
-	q := t.queue
-	var ops []client.Op
-	items := make([]*Item, len(batch))
-	for i, c := range batch {
-		items[i] = &Item{ID: c.name, Data: c.items[0], Attempts: c.attempts + 1, queue: q, entry: c.entry}
-		item := q.itemPath(c.name)
-		ops = append(ops,
-			client.SetOp(item, c.data, c.version),
-			calls.CreateNodeOp(&items[i].claim, q.claimPath(c.name), nil, client.CheckOp(item, c.version+1)))
+// The steps that claim one item.
+const (
+	rewriteStep = iota
+	claimStep
+	stepsPerItem
+)
+
+// refusedAt returns the entry for which the servers have refused that step of a claim, or nil.
+func refusedAt(step int, entries []*entry, err error) *entry {
+	op := refusedOp(err)
+	if op < 0 || op%stepsPerItem != step || op/stepsPerItem >= len(entries) {
+		return nil
 	}
-	if err := t.commit(ctx, ops); err != nil {
+	return entries[op/stepsPerItem]
+}
+
+// claim claims all the entries, which must have content, or none. It also returns none, and no error, if
+// the claims are lost at once.
+//
+// It rewrites each item, which counts an attempt. The item's new version is the claim's fence: the next
+// to claim the item breaks it.
+func (q *Queue) claim(ctx context.Context, p *pin, entries []*entry) ([]*Item, error) {
+	var ops []client.Op
+	items := make([]*Item, len(entries))
+	for i, e := range entries {
+		c := e.content
+		items[i] = &Item{
+			ID:       idOf(e.name, c.stat),
+			Data:     bytes.Clone(c.items[0]), // The user may change it, and a refund writes the data back.
+			Attempts: attempts(c.stat) + 1,
+			queue:    q, entry: e, content: c, generation: p.generation,
+		}
+		node := q.itemPath(e.name)
+		ops = append(ops,
+			client.SetOp(node, c.data, c.stat.Version),
+			calls.CreateNodeOp(&items[i].claim, q.claimPath(e.name), nil, client.CheckOp(node, c.stat.Version+1)))
+	}
+	if err := q.commitClaims(ctx, p, ops, claimStep); err != nil {
 		return nil, err
 	}
-	for i, c := range batch {
-		items[i].tally = tally{stored: c.data, version: c.version + 1, generation: q.choice.generation}
-	}
-	return items, nil
+	return q.hold(ctx, items)
 }
 
-// opsPerItem is the steps of a claim: the first rewrites the item, and the second
-// creates the claim.
-const opsPerItem = 2
-
-// unwritable returns the item whose own ACL refused a claim, if any.
-func unwritable(batch []candidate, err error) *candidate {
-	var refusal *client.MultiError
-	if errors.Is(err, client.ErrNoAuth) && errors.As(err, &refusal) && refusal.Index%opsPerItem == 0 && refusal.Index/opsPerItem < len(batch) {
-		return &batch[refusal.Index/opsPerItem]
-	}
-	return nil
-}
-
-func (t *taker) split(ctx context.Context, c candidate) error {
-	b := &t.queue.choice
-	err := t.commit(ctx, t.queue.splitOps(c))
-	b.run = nil
-	switch {
-	case errors.Is(err, ErrTooLarge):
-		return b.reject(c, err)
-	case err == nil, contested(err): // The parts of a split item are ahead of the other entries.
-		return b.list(ctx)
-	}
-	return err
-}
-
-// commit applies ops only to the queue that the backlog was read from, and not
-// to a later one with the same names. Once they are sent it waits for the
-// outcome, since a claim that lands late must be refunded.
-func (t *taker) commit(ctx context.Context, ops []client.Op) error {
-	q := t.queue
-	return q.useReceipt(ctx, func(r *client.Receipt) error {
-		if err := q.choice.verify(ctx, r); err != nil {
-			return err
-		}
-		calls.AwaitOutcome(r)
-		_, err := q.client.Multi(ctx, append(ops, r.Op())...)
-		return err
-	})
-}
-
-func (t *taker) deliver(ctx context.Context, items []*Item) ([]*Item, error) {
-	q := t.queue
+// hold gives each claim its hold, or else undoes them all.
+func (q *Queue) hold(ctx context.Context, items []*Item) ([]*Item, error) {
 	for i, it := range items {
 		var err error
 		// A cancellation would release the claim before it is refunded.
-		if it.hold, err = recipes.NewHold(context.WithoutCancel(ctx), it.claim); err != nil {
-			if errors.Is(it.claim.Err(), ErrLost) {
-				// Only the claim is lost, and no hold of the caller's, so the take goes on.
-				err = nil
-			}
-			q.refund(items...)
-			for _, it := range items {
-				it.claim.Abandon()
-			}
-			_ = q.Nack(items[:i]...) // This lets go of the holds that were made so far.
-			q.choice.run = nil
-			return nil, err
+		it.hold, err = recipes.NewHold(context.WithoutCancel(ctx), it.claim)
+		if err == nil {
+			continue
 		}
+		if errors.Is(it.claim.Err(), ErrLost) { // Only the claim is lost, and no hold of the caller's.
+			err = nil
+		}
+		q.refund(items...)
+		for _, it := range items {
+			it.claim.Abandon()
+		}
+		_ = q.Nack(items[:i]...) // This lets go of the holds that were made so far.
+		return nil, err
 	}
-	for _, it := range items {
-		it.entry.held++
-	}
-	q.choice.held = append(q.choice.held, items...)
 	return items, nil
+}
+
+// giveBack undoes claims that were made together and not used. Unlike Nack it waits until they are gone,
+// or until the session would have expired.
+func (q *Queue) giveBack(items []*Item) {
+	q.refund(items...)
+	_ = q.Nack(items...) // Nobody is there to hear of a loss.
+	ctx, cancel := context.WithTimeout(context.Background(), items[0].claim.Session().Timeout())
+	defer cancel()
+	for _, it := range items {
+		calls.AwaitRemoval(ctx, it.claim)
+	}
 }

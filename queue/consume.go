@@ -12,15 +12,20 @@ import (
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/blocks/again"
 	"github.com/zkdocent/docent/internal/blocks/calls"
+	"github.com/zkdocent/docent/internal/chans"
 	"github.com/zkdocent/docent/internal/errs"
-	"github.com/zkdocent/docent/retry"
 )
 
 // A ConsumeOption configures one call of [Queue.Consume].
 type ConsumeOption func(*consumer)
 
-// WithConcurrency runs the function on up to n items at once, in place of one.
+// WithConcurrency runs the function on up to n items at once, in place of one. With math.MaxInt
+// the only limit is the number of claims that a session can have.
 func WithConcurrency(n int) ConsumeOption { return func(cs *consumer) { cs.concurrency = n } }
+
+// WithDrain lets the calls that are running finish when Consume's context ends. Consume claims nothing
+// more, and their contexts end only after d. Without it they end at once.
+func WithDrain(d time.Duration) ConsumeOption { return func(cs *consumer) { cs.drain = d } }
 
 // WithBackoff sets the wait before an item's second attempt, which doubles for
 // each further one up to longest. The default is from 100 ms to a minute.
@@ -33,6 +38,9 @@ func WithBackoff(first, longest time.Duration) ConsumeOption {
 
 // WithDeadLetter moves an item to dead, in one transaction, when it has had the
 // given number of attempts. That must be another queue on the same client.
+//
+// The item keeps its data and its priority. [Queue.Peek] on dead shows its [DeadLetter], and
+// [Queue.Move] brings it back.
 //
 // If dead is full, Consume logs that and keeps the item. Each try at moving it counts as an
 // attempt, so that the back-off grows.
@@ -52,10 +60,11 @@ type deadLetterPolicy struct {
 //
 // An item that has had an attempt, also one that ended in a crash, waits out its
 // back-off in the queue. Without [WithDeadLetter] it is tried for
-// ever. A shutdown uses up no attempt of an item that handle has not been given.
+// ever.
 //
-// When ctx ends, Consume waits for the running calls, acknowledges those that
-// succeed, and returns the context's error. It carries on through any outage,
+// When ctx ends, Consume waits for the running calls, and returns the context's error; see also
+// [WithDrain]. It acknowledges the calls that succeed, and one that the shutdown has cut short counts as
+// no attempt. Close the client only after Consume has returned. It carries on through any outage,
 // and returns sooner only on an error that would last, such as a closed client.
 func (q *Queue) Consume(ctx context.Context, handle func(context.Context, *Item) error, opts ...ConsumeOption) error {
 	cs := &consumer{queue: q, handle: handle, concurrency: 1, firstDelay: 100 * time.Millisecond, longestDelay: time.Minute}
@@ -65,7 +74,7 @@ func (q *Queue) Consume(ctx context.Context, handle func(context.Context, *Item)
 	if err := cs.validate(); err != nil {
 		return q.fail("consume", err)
 	}
-	cs.backoff = retry.Exponential(cs.firstDelay, retry.WithMaxDelay(cs.longestDelay), retry.WithoutJitter())
+	cs.backoff = newBackoff(cs.firstDelay, cs.longestDelay)
 	return q.fail("consume", cs.run(ctx))
 }
 
@@ -74,9 +83,10 @@ type consumer struct {
 	queue                    *Queue
 	handle                   func(context.Context, *Item) error
 	concurrency              int
+	drain                    time.Duration
 	firstDelay, longestDelay time.Duration
 	deadLetter               *deadLetterPolicy
-	backoff                  retry.Policy
+	backoff                  backoff
 }
 
 func (cs *consumer) validate() error {
@@ -88,31 +98,34 @@ func (cs *consumer) validate() error {
 		problem = "the concurrency must be 1 or more"
 	case cs.firstDelay <= 0 || cs.longestDelay < cs.firstDelay:
 		problem = "the back-off must be positive, and its longest wait no shorter than its first"
+	case cs.drain < 0:
+		problem = "the time to drain must not be negative"
 	case d == nil:
 		return nil
 	case d.attempts < 1:
 		problem = "an item must get 1 attempt or more"
-	case d.queue == nil || !calls.SameClient(d.queue.client, cs.queue.client) || d.queue.dir == cs.queue.dir:
-		problem = "the dead-letter queue must be another queue on the same client"
 	default:
-		return d.queue.invalid
+		return cs.queue.checkPartner(d.queue, "the dead-letter queue")
 	}
 	return fmt.Errorf("%w: %s", client.ErrBadArguments, problem)
 }
 
 func (cs *consumer) run(ctx context.Context) error {
-	var deliveries sync.WaitGroup
-	defer deliveries.Wait()
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
+	claiming, stopClaiming := context.WithCancel(ctx)
+	working, stopWorking := cs.workingContext(claiming)
+	defer stopWorking()
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer stopClaiming()
+	running.Go(func() { cs.queue.reportBacklog(claiming) })
 
 	workers := semaphore.NewWeighted(int64(cs.concurrency))
-	for workers.Acquire(ctx, 1) == nil {
+	for workers.Acquire(claiming, 1) == nil {
 		free := 1
-		for workers.TryAcquire(1) {
+		for free < maxBatch && workers.TryAcquire(1) {
 			free++
 		}
-		items, err := cs.take(ctx, free)
+		items, err := cs.take(claiming, free)
 		workers.Release(int64(free - len(items)))
 		if errors.Is(err, ErrMalformed) {
 			cs.warn("a queue item is kept and passed over", "error", err)
@@ -120,25 +133,47 @@ func (cs *consumer) run(ctx context.Context) error {
 			return err
 		}
 		for _, it := range items {
-			deliveries.Go(func() {
+			running.Go(func() {
 				defer workers.Release(1)
-				cs.deliver(ctx, it)
+				delivery{cs, it, claiming, working}.run()
 			})
 		}
 	}
-	return errs.FromContext(ctx)
+	return errs.FromContext(claiming)
 }
 
-// take waits while the session has no room for another claim, since that passes when
-// whatever has filled it lets go.
+// workingContext returns the context of the running calls, which outlasts claiming by the time to drain.
+func (cs *consumer) workingContext(claiming context.Context) (_ context.Context, stop func()) {
+	if cs.drain == 0 {
+		return claiming, func() {}
+	}
+	working, cancel := context.WithCancelCause(context.WithoutCancel(claiming))
+	var timer sync.WaitGroup
+	timer.Go(func() {
+		<-claiming.Done()
+		chans.Sleep(working, cs.drain)
+		cancel(context.Cause(claiming))
+	})
+	return working, func() {
+		cancel(nil)
+		timer.Wait()
+	}
+}
+
 func (cs *consumer) take(ctx context.Context, limit int) (items []*Item, err error) {
-	c := cs.queue.client.Patient()
-	sessionFull := func(err error) bool { return errors.Is(err, calls.ErrSessionFull) }
-	err = again.Repeat(ctx, c, sessionFull, func() error {
-		items, err = (&taker{queue: cs.queue, limit: limit, backoff: &cs.backoff}).take(ctx, c)
+	err = cs.awaitRoom(ctx, func() error {
+		t := &taker{queue: cs.queue, limit: limit, backoff: cs.backoff}
+		items, err = t.take(ctx, cs.queue.client.Patient())
 		return err
 	})
 	return items, err
+}
+
+// awaitRoom repeats a call while the session has no room for another claim or receipt, since that passes
+// when whatever has filled it lets go.
+func (cs *consumer) awaitRoom(ctx context.Context, call func() error) error {
+	sessionFull := func(err error) bool { return errors.Is(err, calls.ErrSessionFull) }
+	return again.Repeat(ctx, cs.queue.client.Patient(), sessionFull, call)
 }
 
 func (cs *consumer) warn(message string, attrs ...any) {

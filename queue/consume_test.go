@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -170,7 +172,11 @@ func TestItemIsKeptWhileTheDeadLetterQueueIsFull(t *testing.T) {
 		require.NoError(c, err)
 		assert.Greater(c, stat.Version, int32(2))
 	})
-	f.finish(dead, "earlier", "poison")
+	f.finish(dead, "earlier")
+	f.awaitLength(dead, 1)
+	letter := f.peek(dead)[0].DeadLetter
+	assert.Equal(t, []any{1, "poison"}, []any{letter.Attempts, letter.Error})
+	f.finish(dead, "poison")
 	assert.EqualValues(t, 1, calls.Load())
 }
 
@@ -207,7 +213,7 @@ func TestItemsThatBackOffAreReadOnceAndNotClaimed(t *testing.T) {
 
 	defer f.consume(func(context.Context, *queue.Item) error { return nil }, slowly)()
 	f.awaitIdlers(1)
-	assert.Equal(t, retries, testkit.Fetched(f.Proxy))
+	assert.Equal(t, 3*retries, testkit.Fetched(f.Proxy), "two probes and a read for each")
 	f.Proxy.Reset()
 	f.put(f.direct, "new")
 	f.awaitLength(f.direct, retries)
@@ -263,4 +269,59 @@ func TestItemsKeepTheCallersHolds(t *testing.T) {
 	_, err = f.q.Take(context.WithoutCancel(hold.Context()))
 	require.ErrorIs(t, err, queue.ErrLost)
 	f.awaitNoClaims()
+}
+
+func TestTheGreatestConcurrencyMeansNoLimit(t *testing.T) {
+	inVirtualTime(t, func(_ *testing.T, f *fixture) {
+		const items = 1500
+		f.put(f.direct, numbers(items)...)
+		var running sync.WaitGroup
+		running.Add(items)
+		defer f.consume(func(context.Context, *queue.Item) error {
+			running.Done()
+			running.Wait()
+			return nil
+		}, queue.WithConcurrency(math.MaxInt))()
+		f.awaitLength(f.direct, 0)
+	})
+}
+
+func TestClaimsThatFillTheSessionAreStillAcknowledged(t *testing.T) {
+	inVirtualTime(t, func(t *testing.T, f *fixture) {
+		const items = 1500
+		f.put(f.direct, numbers(items)...)
+		f.q = f.on(f.Proxy.Connect(t, client.WithMaxRequestSize(20_000)))
+		var calls atomic.Int64
+		defer f.consume(func(context.Context, *queue.Item) error {
+			calls.Add(1)
+			time.Sleep(time.Second)
+			return nil
+		}, queue.WithConcurrency(math.MaxInt))()
+		f.awaitLength(f.direct, 0)
+		assert.EqualValues(t, items, calls.Load())
+	})
+}
+
+func TestAnItemThatWasUnreadableForAMomentIsDelivered(t *testing.T) {
+	t.Parallel()
+	for name, waitsFirst := range map[string]bool{"listed": false, "put while the consumer waits": true} {
+		t.Run(name, func(t *testing.T) {
+			inVirtualTime(t, func(t *testing.T, f *fixture) {
+				hide := func() { f.putRaw("qn-", "a", client.WithNodeACL(client.WorldACL(client.PermAdmin))) }
+				if !waitsFirst {
+					hide()
+				}
+				defer f.consume(func(context.Context, *queue.Item) error { return nil })()
+				f.awaitIdlers(1)
+				if waitsFirst {
+					hide()
+				}
+				time.Sleep(time.Second)
+				_, err := f.Direct.SetACL(f.ctx, jobs+"/"+f.peek(f.direct)[0].ID, []client.ACL{client.WorldACL(client.PermAll)}, client.AnyVersion)
+				require.NoError(t, err)
+				time.Sleep(30 * time.Second)
+				assert.Zero(t, f.length(f.direct))
+			})
+		})
+	}
 }

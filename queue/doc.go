@@ -15,12 +15,13 @@
 //
 // Put takes one round trip. It takes two after a second with no put, and when the queue has room
 // for fewer than 10,000 more items. Take and Ack take one each, Nack and Len two, and TakeBatch
-// three. Take needs two more to read 32 items ahead. With priorities or delays, or behind another's
-// claim, it reads each time.
+// three. Take needs two more to read ahead, which it does for up to 32 items. With priorities or delays,
+// or behind another's claim, it needs one more each time.
 //
-// A consumer lists the queue once and reuses the listing, so a take costs the same at any backlog.
-// It follows the queue through a persistent watch while it waits, and all the time if there are
-// priorities or delays. Before ZooKeeper 3.6 it lists again after each change instead.
+// A consumer lists the queue once and reuses the listing, so a take costs the same at any backlog. It
+// lists again only if the queue has had new items. It follows the queue through a persistent watch while
+// it waits, and with priorities or delays also while new items keep coming. Before ZooKeeper 3.6 it lists
+// again after each change instead.
 //
 // Waiting consumers go in rotation, so a new item wakes one of them. If that one has not claimed it
 // after 100 ms, another tries, and then twice as many after each further 100 ms. So a frozen
@@ -28,9 +29,9 @@
 //
 // # Attempts
 //
-// An item uses up an attempt when it reaches your code. If the context ends between the claim and
-// the delivery, the attempt is given back. It is not if the process dies, the client is closed or
-// the claim is lost at that moment. So let Consume return before you close the client.
+// An item uses up an attempt when it reaches your code. The attempt is given back if the context ends
+// between the claim and the delivery, or if the end of Consume's context cuts the function short. It is
+// not if the process dies, the client is closed or the claim is lost. So let Consume return before you close the client.
 //
 // An item's attempts are its version, less the number of children that it has ever had. To give an
 // attempt back, a consumer creates and deletes a child of the item in one transaction. Without
@@ -39,7 +40,8 @@
 // # Permissions and quotas
 //
 // A consumer that waits creates the queue if it is missing. A claim rewrites its item, so that an
-// earlier consumer cannot acknowledge it. Consumers therefore need permission to write.
+// earlier consumer cannot acknowledge it. Consumers therefore need permission to write. A dead
+// letter gets its note only if the consumer may also read, write and delete in the dead-letter queue.
 //
 // A queue that has reached a hard count quota of ZooKeeper's cannot be drained, because a consumer
 // must create a claim and a receipt before it can delete an item. Keep [WithMaxBacklog] below the

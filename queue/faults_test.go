@@ -93,7 +93,7 @@ func TestLateWriteLeavesAnothersClaimAlone(t *testing.T) {
 		"in a new queue": func(f *fixture) {
 			require.NoError(f.t, f.Direct.DeleteTree(f.ctx, jobs))
 			f.put(f.direct, "other")
-			require.Equal(f.t, first, f.take(f.direct, "other").ID)
+			require.Contains(f.t, f.take(f.direct, "other").ID, first)
 		},
 	} {
 		for _, write := range []string{"Ack", "Nack"} {
@@ -130,7 +130,7 @@ func TestDeletedClaimEndsTheContextAndFreesTheItem(t *testing.T) {
 	f := setUp(t)
 	f.put(f.q, "a")
 	item := f.take(f.q, "a")
-	require.NoError(t, f.Direct.Delete(f.ctx, claims+item.ID, client.AnyVersion))
+	require.NoError(t, f.Direct.Delete(f.ctx, claims+first, client.AnyVersion))
 	testkit.Receive(t, item.Context().Done())
 	again := f.take(f.q, "a")
 	_, err := f.Client.Multi(f.ctx, item.Guard())
@@ -143,7 +143,7 @@ func TestClaimOnAnItemThatWentIsGivenUp(t *testing.T) {
 	f := setUp(t, queue.WithLockPath("/locks"))
 	f.put(f.q, "a")
 	item := f.take(f.q, "a")
-	require.NoError(t, f.Direct.Delete(f.ctx, jobs+"/"+item.ID, client.AnyVersion))
+	require.NoError(t, f.Direct.Delete(f.ctx, jobs+"/"+nameOf(item.ID), client.AnyVersion))
 	require.ErrorIs(t, item.Ack(f.ctx), queue.ErrLost)
 	testkit.AwaitChildren(t, f.Direct, "/locks", 0)
 }

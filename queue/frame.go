@@ -61,16 +61,17 @@ const (
 // splitOps replaces a node that has several items, as from Curator's putMulti,
 // with parts that keep its place in the order. Each item can then be
 // acknowledged alone. The claim that comes and goes keeps Java consumers out.
-func (l layout) splitOps(c candidate) []client.Op {
-	claim := l.claimPath(c.name)
+func (l layout) splitOps(e *entry) []client.Op {
+	c := e.content
+	claim := l.claimPath(e.name)
 	ops := []client.Op{
 		client.CreateOp(claim, nil, client.WithMode(client.Ephemeral)),
 		client.DeleteOp(claim, client.AnyVersion),
-		client.DeleteOp(l.itemPath(c.name), c.version),
+		client.DeleteOp(l.itemPath(e.name), c.stat.Version),
 	}
 	n := 0
 	for part := range slices.Chunk(c.items, 1+len(c.items)/partsPerSplit) {
-		ops = append(ops, client.CreateOp(l.itemPath(fmt.Sprintf("%s.%02d", c.name, n)), l.encode(part...)))
+		ops = append(ops, client.CreateOp(l.itemPath(fmt.Sprintf("%s.%02d", e.name, n)), l.encode(part...)))
 		n++
 	}
 	return ops

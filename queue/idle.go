@@ -3,7 +3,7 @@ package queue
 import (
 	"context"
 	"math/bits"
-	"strings"
+	"path"
 	"time"
 
 	"github.com/google/uuid"
@@ -12,12 +12,8 @@ import (
 	"github.com/zkdocent/docent/internal/blocks/calls"
 )
 
-const (
-	idlePrefix = "idle-"
-
-	// idleStep is long enough for a claim, as a rule.
-	idleStep = 100 * time.Millisecond
-)
+// idleStep is long enough for a claim, as a rule.
+const idleStep = 100 * time.Millisecond
 
 // An idler is a take that waits for an item. It has a node among the claims, so that the
 // waiting consumers know of each other and do not all go for the same item.
@@ -29,12 +25,12 @@ type idler struct {
 	joined bool
 	node   *client.Node // nil if it could not be created
 
-	head      *entry // the first free item,
-	headSince time.Time
+	head      *entry    // the first free item
+	headSince time.Time // when it became that
 }
 
 // join does nothing if the idler has a node, or has been refused one.
-func (i *idler) join(ctx context.Context, q *Queue, queueExists bool) {
+func (i *idler) join(ctx context.Context, q store, queueExists bool) {
 	if i.joined && (i.node == nil || i.node.Err() == nil) {
 		return
 	}
@@ -57,33 +53,30 @@ func (i *idler) leave() {
 
 // readyAt returns when the idler may go for an item. If none is free, that is the time when one will
 // be, or zero if that is not known.
-func (i *idler) readyAt(c *choice) (at time.Time, anyFree bool) {
-	s := newScan(c)
-	head := s.next()
-	c.compact(s.at)
-	if head != i.head {
-		i.head, i.headSince = head, s.now
+func (i *idler) readyAt(f *feed, w wish) (at time.Time, anyFree bool) {
+	free := f.backlog.free(w, len(f.idlers)+1)
+	if len(free.entries) == 0 {
+		i.head = nil
+		return free.alarm, false
 	}
-	if head == nil {
-		return s.alarm, false
+	if free.entries[0] != i.head {
+		i.head = free.entries[0]
+		i.headSince = w.now
 	}
 	if i.node == nil {
-		return s.now, true
+		return w.now, true
 	}
-	own := i.node.Path()[strings.LastIndexByte(i.node.Path(), '/')+1:]
+	own := path.Base(i.node.Path())
 	rank, ring := uint32(0), uint32(1)
-	for name := range c.claims {
-		if strings.HasPrefix(name, idlePrefix) && name != own {
+	for name := range f.idlers {
+		if name != own {
 			ring++
-			if name < own {
-				rank++
-			}
+		}
+		if name < own {
+			rank++
 		}
 	}
-	ahead, free := (rank+head.hash%ring)%ring, uint32(0)
-	s = newScan(c)
-	for free <= ahead && s.next() != nil {
-		free++
-	}
-	return i.headSince.Add(time.Duration(bits.Len32(ahead/max(free, 1))) * idleStep), true
+	ahead := (rank + i.head.hash%ring) % ring
+	steps := bits.Len32(ahead / uint32(len(free.entries)))
+	return i.headSince.Add(time.Duration(steps) * idleStep), true
 }

@@ -14,17 +14,21 @@ import (
 // An Item is one delivery. Call Ack or Nack on each; Nack after Ack does
 // nothing, so it can be deferred.
 type Item struct {
-	// ID is the name of the item's znode. It is the same in each delivery, but a
-	// queue that was emptied and reaped starts its names afresh.
+	// ID is the same in each delivery of the item, and no other item of the ensemble ever has it.
+	// It is the name of the item's znode, an "@", and the transaction that created that. An item that
+	// is moved to another queue gets a new one.
 	ID   string
 	Data []byte
 	// Attempts counts the item's deliveries so far, this one included, however
 	// the earlier ones ended. A crash just before a delivery can count as one.
 	Attempts int
 
-	tally
-	queue   *Queue
-	entry   *entry
+	queue      *Queue
+	entry      *entry   // Only what its name shows may be used without Queue.readerLock.
+	content    *content // as it was before the claim
+	generation int64    // the czxid of the queue
+	accounted  bool     // the attempt has been used by Consume, or taken back
+
 	claim   *client.Node
 	hold    *recipes.Hold
 	removed atomic.Bool

@@ -3,10 +3,8 @@ package queue
 import (
 	"cmp"
 	"fmt"
-	"hash/crc32"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -18,6 +16,8 @@ import (
 const (
 	simplePrefix = "qn-"
 	framedPrefix = "queue-"
+	idlePrefix   = "idle-"
+	notePrefix   = "dead-"
 
 	priorityDigits = 1 + 8
 )
@@ -46,11 +46,20 @@ func (l layout) workDir() string {
 func (l layout) itemPath(name string) string  { return path.Join(l.dir, name) }
 func (l layout) claimPath(name string) string { return path.Join(l.claims, name) }
 
+// notePath is where a dead letter has its note. An item cannot have a child, or Java could not delete it.
+func (l layout) notePath(name string) string { return path.Join(l.workDir(), notePrefix+name) }
+
 func (l layout) prefixes() (own, other string) {
 	if l.framed {
 		return framedPrefix, simplePrefix
 	}
 	return simplePrefix, framedPrefix
+}
+
+// entryOf returns nil if the name is not that of an item.
+func (l layout) entryOf(name string) *entry {
+	prefix, _ := l.prefixes()
+	return parseName(name, prefix)
 }
 
 // stem returns what a new item is called, up to its number.
@@ -78,6 +87,16 @@ func (l layout) defaultMark() string {
 	return ""
 }
 
+// markFor returns the mark of an item that comes from another queue. It keeps its priority unless this
+// queue has delays, and its due time only if so.
+func (l layout) markFor(e *entry) string {
+	hasPriority := e.mark == priorityMark(e.priority)
+	if l.delayed && e.due != 0 || !l.delayed && hasPriority {
+		return e.mark
+	}
+	return l.defaultMark()
+}
+
 // listableBacklog keeps a listing within the 1 MiB that a Java client accepts.
 func (l layout) listableBacklog() int {
 	const most, listingSize, lengthSize = 50_000, 1_000_000, 4
@@ -87,42 +106,37 @@ func (l layout) listableBacklog() int {
 // creations returns how many children a node has had.
 func creations(stat client.Stat) int64 { return sequence.Next(stat.ChildVersion, stat.NumChildren) }
 
-// An entry is an item as a listing shows it, and what its Queue has learned of it since.
-type entry struct {
-	name     string
-	number   string // with the suffixes of a part, if it was split off
-	hash     uint32 // of the name
-	due      int64  // in Unix milliseconds
-	priority int32
-	marked   bool // with a priority or a time
-
-	gone, undeliverable bool
-	held                int       // how many deliveries of it are in backlog.held
-	attempts            int       // so far,
-	attemptsSeen        time.Time // as first read at this time
-}
-
 // sequential reports whether the server can have numbered a child of parent.
 func sequential(name string, parent client.Stat) bool {
 	number, ok := sequence.Number(name)
 	return ok && number < creations(parent)
 }
 
-// parse returns the items among the queue's children, in the order of delivery.
-func (l layout) parse(names []string, stat client.Stat) ([]*entry, error) {
+// A listing is what the children of a queue show.
+type listing struct {
+	entries    []*entry // in the order of delivery
+	generation int64    // the czxid of the queue; zero if it is missing
+	creations  int64
+	hasWorkDir bool
+}
+
+// parse fails if the children are of another layout or protocol.
+func (l layout) parse(names []string, stat client.Stat) (listing, error) {
 	own, other := l.prefixes()
 	entries := make([]*entry, 0, len(names))
 	for _, name := range names {
-		if e := parseName(name, own); e != nil {
+		e := parseName(name, own)
+		switch {
+		case e != nil:
 			entries = append(entries, e)
-		} else if parseName(name, other) != nil {
-			return nil, fmt.Errorf("%w: found %q (see WithLockPath)", ErrIncompatible, name)
-		} else if sequential(name, stat) && !znodes.IsKeep(name) {
-			return nil, fmt.Errorf("%w: found %q, a sequential node of another protocol", ErrIncompatible, name)
+		case parseName(name, other) != nil:
+			return listing{}, fmt.Errorf("%w: found %q (see WithLockPath)", ErrIncompatible, name)
+		case sequential(name, stat) && !znodes.IsKeep(name):
+			return listing{}, fmt.Errorf("%w: found %q, a sequential node of another protocol", ErrIncompatible, name)
 		}
 	}
 	slices.SortFunc(entries, l.compare)
-	return entries, nil
+	return listing{entries, stat.Czxid, creations(stat), slices.Contains(names, path.Base(l.workDir()))}, nil
 }
 
 // compare is the order of delivery.
@@ -131,28 +145,4 @@ func (l layout) compare(a, b *entry) int {
 		return cmp.Compare(a.due, b.due)
 	}
 	return cmp.Or(cmp.Compare(a.priority, b.priority), strings.Compare(a.number, b.number), strings.Compare(a.name, b.name))
-}
-
-// parseName accepts any mark or none, since Curator drops it when it requeues.
-func parseName(name, prefix string) *entry {
-	rest, ok := strings.CutPrefix(name, prefix)
-	end := len(rest)
-	for end > partSuffixSize && rest[end-partSuffixSize] == '.' {
-		end -= partSuffixSize
-	}
-	if _, numbered := sequence.Number(rest[:end]); !ok || !numbered {
-		return nil
-	}
-	mark := rest[:end-sequence.Digits]
-	e := &entry{name: name, number: rest[len(mark):], hash: crc32.ChecksumIEEE([]byte(name)), marked: mark != ""}
-	if strings.HasPrefix(mark, "|") {
-		if due, err := strconv.ParseInt(strings.Trim(mark, "|"), 16, 64); err == nil {
-			e.due = due
-		}
-	} else if len(mark) == priorityDigits {
-		if priority, err := strconv.ParseUint(mark[1:], 16, 32); err == nil {
-			e.priority = int32(priority)
-		}
-	}
-	return e
 }

@@ -12,13 +12,15 @@ import (
 
 // A Preview is an item as [Queue.Peek] has found it.
 type Preview struct {
-	ID       string // items that Curator has put in one node share it, until one is taken
+	ID       string // as in [Item]; items that Curator has put in one node share it, until one is taken
 	Data     []byte
 	Attempts int  // its deliveries so far, a present one included
 	Claimed  bool // a consumer has it
 	Created  time.Time
 	Due      time.Time // zero unless it was put with delays
 	Priority int32
+
+	DeadLetter *DeadLetter // nil unless [WithDeadLetter] has moved the item here
 
 	// Err matches [ErrMalformed] if the item cannot be delivered. Data is then what its node has.
 	Err error
@@ -36,54 +38,49 @@ func (q *Queue) Peek(ctx context.Context, n int) ([]Preview, error) {
 }
 
 func (q store) peek(ctx context.Context, n int) (previews []Preview, _ error) {
-	if q.invalid != nil {
-		return nil, q.invalid
-	}
-	if err := q.client.CatchUp(ctx, q.dir); err != nil {
-		return nil, err
-	}
-	entries, err := q.entries(ctx)
+	found, err := q.listNow(ctx)
 	if err != nil {
 		return nil, err
 	}
+	entries := found.entries
 	for len(entries) > 0 && len(previews) < n { // This goes round again if some have gone since the listing.
 		front := entries[:min(len(entries), n-len(previews))]
-		paths := make([]string, 0, 2*len(front))
+		paths := make([]string, 0, 3*len(front))
 		for _, e := range front {
-			paths = append(paths, q.itemPath(e.name), q.claimPath(e.name))
+			paths = append(paths, q.itemPath(e.name), q.claimPath(e.name), q.notePath(e.name))
 		}
 		nodes, err := q.client.GetMany(ctx, paths...)
 		if err != nil {
 			return nil, err
 		}
 		for i, e := range front {
-			previews = append(previews, q.previewsOf(e, nodes[2*i], nodes[2*i+1])...)
+			previews = append(previews, q.previewsOf(e, nodes[3*i], nodes[3*i+1], nodes[3*i+2])...)
 		}
 		entries = entries[len(front):]
 	}
 	return previews[:min(n, len(previews))], nil
 }
 
-func (l layout) previewsOf(e *entry, node, claim client.Entry) (previews []Preview) {
+func (l layout) previewsOf(e *entry, node, claim, note client.Entry) (previews []Preview) {
 	if errors.Is(node.Err, client.ErrNoNode) {
 		return nil
 	}
 	p := Preview{
-		ID: e.name, Data: node.Data, Attempts: attempts(node.Stat), Created: node.Stat.Created, Priority: e.priority,
+		ID: idOf(e.name, node.Stat), Data: node.Data, Attempts: attempts(node.Stat), Created: node.Stat.Created, Priority: e.priority,
 		Claimed: errs.Ignore(claim.Err, client.ErrNoAuth) == nil, // Only a node that exists can refuse.
+
+		DeadLetter: letterIn(note, node.Stat),
 	}
 	if e.due != 0 {
 		p.Due = time.UnixMilli(e.due)
 	}
-	items, err := l.decode(node.Data)
-	if node.Err != nil {
-		err = node.Err
-	}
-	if err != nil {
-		p.Err = fmt.Errorf("%w: %w", ErrMalformed, err)
+	c := l.contentOf(node)
+	if c.err != nil {
+		p.Err = fmt.Errorf("%w: %w", ErrMalformed, c.err)
 		return []Preview{p}
 	}
-	for _, p.Data = range items {
+	for _, data := range c.items {
+		p.Data = data
 		previews = append(previews, p)
 	}
 	return previews

@@ -2,6 +2,7 @@ package queue
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"path"
@@ -12,9 +13,11 @@ import (
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/blocks/calls"
 	"github.com/zkdocent/docent/internal/blocks/combine"
+	"github.com/zkdocent/docent/internal/chans"
 	"github.com/zkdocent/docent/internal/errs"
 	"github.com/zkdocent/docent/internal/sequence"
 	"github.com/zkdocent/docent/internal/share"
+	"github.com/zkdocent/docent/retry"
 )
 
 // A write goes out with no look at the queue's length if the producer has known within the
@@ -28,6 +31,9 @@ const (
 // server stops counting.
 const lastSequence = sequence.Last - 1<<20
 
+// guessRetries spreads out the clients whose dead letters keep taking each other's numbers.
+var guessRetries = retry.Exponential(time.Millisecond, retry.WithMaxDelay(time.Second))
+
 // A producer makes all of one client's puts to one queue. It has one write under way at a
 // time, so it cannot take the queue past its bound.
 type producer struct {
@@ -37,8 +43,7 @@ type producer struct {
 
 // A batch is the arguments of one put.
 type batch struct {
-	mark  string
-	items [][]byte
+	items []newItem
 	size  int
 	also  []client.Op // steps to commit with the items
 }
@@ -87,6 +92,7 @@ func (p *producer) write(ctx context.Context, q store, r *client.Receipt, round 
 	}
 	limit := maxBatch
 	read := false
+	wrongGuesses := 0
 	for {
 		if known.generation == 0 {
 			_, stat, err := q.client.Exists(ctx, q.dir)
@@ -112,8 +118,14 @@ func (p *producer) write(ctx context.Context, q store, r *client.Receipt, round 
 			limit = tx.items / 2
 			continue
 		}
+		if tx.guess > 0 && refusedOp(err) == tx.guess && errors.Is(err, client.ErrNoNode) {
+			chans.Sleep(ctx, guessRetries.Delay(wrongGuesses)) // If ctx ends, the next read reports it.
+			wrongGuesses++
+			known = count{}
+			continue
+		}
 		if err == nil {
-			p.count = known.after(results[len(tx.ops)-1].Path)
+			p.count = known.after(results[tx.lastItem].Path)
 		}
 		return err
 	}
@@ -138,6 +150,8 @@ type putTx struct {
 	ops                  []client.Op
 	batches, items, size int
 	asked                int // items, with those that were refused
+	lastItem             int // the index of the step that creates it
+	guess                int // the index of the step that fails if count.next is out of date; zero if there is none
 }
 
 func (tx *putTx) add(b *batch) error {
@@ -154,10 +168,37 @@ func (tx *putTx) add(b *batch) error {
 	if b.also != nil { // These steps can fail for reasons of their own, so the batch goes alone.
 		tx.ops, tx.limit = append(tx.ops, b.also...), 0
 	}
-	stem := tx.itemPath(tx.stem(b.mark))
 	for _, item := range b.items {
-		tx.ops = append(tx.ops, client.CreateOp(stem, tx.encode(item), client.WithMode(client.PersistentSequential)))
+		if item.note != nil {
+			tx.addLetter(item)
+		} else {
+			tx.addItem(item.mark, tx.encode(item.data))
+		}
 	}
 	tx.batches, tx.items, tx.size = tx.batches+1, tx.items+len(b.items), tx.size+b.size
 	return nil
+}
+
+func (tx *putTx) addItem(mark string, data []byte) {
+	tx.lastItem = len(tx.ops)
+	tx.ops = append(tx.ops, client.CreateOp(tx.itemPath(tx.stem(mark)), data, client.WithMode(client.PersistentSequential)))
+}
+
+// addLetter must know the item's name in advance, since its note is named after it. So it first creates
+// a sequential node, and deletes that by the number that it expects. The item then gets the next number.
+//
+// The item is also given a child for a moment, which tells whoever removes it to look for a note. Its
+// data is written apart from its creation, so that the two cancel out in its count of attempts.
+func (tx *putTx) addLetter(letter newItem) {
+	numbered := func(stem string, n int64) string { return fmt.Sprintf("%s%0*d", stem, sequence.Digits, n) }
+	probe := tx.itemPath("_probe-" + rand.Text() + "-")
+	tx.ops = append(tx.ops, client.CreateOp(probe, nil, client.WithMode(client.PersistentSequential)))
+	tx.guess = len(tx.ops)
+	tx.ops = append(tx.ops, client.DeleteOp(numbered(probe, tx.count.next), client.AnyVersion))
+
+	name := numbered(tx.stem(letter.mark), tx.count.next+1)
+	tx.addItem(letter.mark, nil)
+	tx.ops = append(tx.ops, client.SetOp(tx.itemPath(name), tx.encode(letter.data), 0))
+	tx.ops = append(tx.ops, discountOps(tx.itemPath(name))...)
+	tx.ops = append(tx.ops, client.CreateOp(tx.notePath(name), letter.note))
 }

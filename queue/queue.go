@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 
@@ -22,8 +23,12 @@ var (
 	// ErrTooLarge refuses an item or a batch that does not fit in a request.
 	ErrTooLarge = client.ErrTooLarge
 	// ErrMalformed reports an item that cannot be delivered. It stays where it
-	// is, and further takes pass over it.
+	// is, and further takes pass over it for as long as that is so.
 	ErrMalformed = errors.New("the item cannot be delivered")
+	// ErrNotFound means that the queue has no item with an ID that was to be moved.
+	ErrNotFound = errors.New("there is no such item")
+	// ErrHeld means that an item was not moved, because a consumer has claimed it.
+	ErrHeld = recipes.ErrHeld
 	// ErrLost means that a claim has ended, so its item may be another's.
 	ErrLost = recipes.ErrLost
 	// ErrReleased is the cause with which Ack and Nack end an item's context.
@@ -73,8 +78,9 @@ type Queue struct {
 	patientPuts *combine.Writer[*batch]
 
 	takeLock   *semaphore.Weighted // lets one Take at a time wait for an item, so that one wakes
-	choiceLock *semaphore.Weighted // guards choice, and is never held during a wait for an item
-	choice     choice
+	readerLock *semaphore.Weighted // guards reader, and is never held during a wait for an item
+	reader     reader
+	waiters    atomic.Int32 // the takes that have found the queue empty
 }
 
 // New does no I/O. A bad path or option shows in the first call.
@@ -82,7 +88,7 @@ func New(c *client.Client, path string, opts ...Option) *Queue {
 	const unset = -1 << 31
 	q := &Queue{
 		store:    store{layout: layout{dir: path}, client: c, maxBacklog: unset},
-		takeLock: semaphore.NewWeighted(1), choiceLock: semaphore.NewWeighted(1),
+		takeLock: semaphore.NewWeighted(1), readerLock: semaphore.NewWeighted(1),
 	}
 	for _, opt := range opts {
 		opt(q)
@@ -96,7 +102,7 @@ func New(c *client.Client, path string, opts ...Option) *Queue {
 	q.invalid = q.validate()
 	q.puts = writerFor(q.store)
 	q.patientPuts = writerFor(q.patient())
-	q.choice = newChoice(q)
+	q.reader = newReader(q.store)
 	hold.Announce(c, client.RecipeQueue)
 	return q
 }
@@ -119,12 +125,6 @@ func (q *Queue) validate() error {
 // Len returns the number of items, claimed and delayed ones included. It lists
 // them all, after every write that finished before the call.
 func (q *Queue) Len(ctx context.Context) (int, error) {
-	if q.invalid != nil {
-		return 0, q.fail("measure", q.invalid)
-	}
-	if err := q.client.CatchUp(ctx, q.dir); err != nil {
-		return 0, q.fail("measure", err)
-	}
-	entries, err := q.entries(ctx)
-	return len(entries), q.fail("measure", err)
+	found, err := q.listNow(ctx)
+	return len(found.entries), q.fail("measure", err)
 }

@@ -23,13 +23,38 @@ func (q store) patient() store {
 	return q
 }
 
-// entries lists the items. A missing queue has none.
-func (q store) entries(ctx context.Context) ([]*entry, error) {
+// list finds no items in a missing queue.
+func (q store) list(ctx context.Context) (listing, error) {
 	names, stat, err := q.client.Children(ctx, q.dir)
 	if err != nil {
-		return nil, errs.Ignore(err, client.ErrNoNode)
+		return listing{}, errs.Ignore(err, client.ErrNoNode)
 	}
 	return q.parse(names, stat)
+}
+
+// listNow is list after every write that finished before the call.
+func (q store) listNow(ctx context.Context) (listing, error) {
+	if q.invalid != nil {
+		return listing{}, q.invalid
+	}
+	if err := q.client.CatchUp(ctx, q.dir); err != nil {
+		return listing{}, err
+	}
+	return q.list(ctx)
+}
+
+func (q store) readItems(ctx context.Context, entries []*entry) ([]client.Entry, error) {
+	return q.client.GetMany(ctx, pathsOf(entries, q.itemPath)...)
+}
+
+// probe reports which of the nodes exist. They have no children, so a listing is the smallest reply that
+// many reads can share: 13 bytes for each.
+func (q store) probe(ctx context.Context, paths []string) (exists []bool, _ error) {
+	listings, err := q.client.ChildrenMany(ctx, paths...)
+	for _, l := range listings {
+		exists = append(exists, !errors.Is(l.Err, client.ErrNoNode))
+	}
+	return exists, err
 }
 
 // useReceipt is [client.Client.UseReceipt], and creates the queue if need be.
@@ -44,7 +69,7 @@ func (q store) useReceipt(ctx context.Context, write func(*client.Receipt) error
 	}
 	// No Docent client is using the path, so another protocol may be. A producer need
 	// not be allowed to list it.
-	if _, err := q.entries(ctx); errs.Ignore(err, client.ErrNoAuth) != nil {
+	if _, err := q.list(ctx); errs.Ignore(err, client.ErrNoAuth) != nil {
 		return err
 	}
 	if q.framed {

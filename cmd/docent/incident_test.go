@@ -3,6 +3,8 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -121,6 +123,39 @@ func TestQueuePeek(t *testing.T) {
 	assert.Contains(t, stderr, "more items")
 	assert.Len(t, decode[[]queuedItem](t, s.ok("queue", "peek", "/q", "--limit", "0", "--json")), 3)
 	s.fails(exitUsage, "queue", "peek", "/q", "--limit", "-1")
+}
+
+func TestDeadLettersAreShownAndReplayed(t *testing.T) {
+	s := newShell(t)
+	s.ok("queue", "put", "/q", "a", "b", "c")
+	ctx, stop := context.WithCancel(testkit.Context(t))
+	defer stop()
+	dead := queue.New(s.client, "/dead")
+	consuming := testkit.Go(func() (any, error) {
+		fail := func(context.Context, *queue.Item) error { return errors.New("no paper" + hostile) }
+		return nil, queue.New(s.client, "/q").Consume(ctx, fail, queue.WithDeadLetter(dead, 1))
+	})
+	testkit.Eventually(t, func(c *assert.CollectT) {
+		n, err := dead.Len(ctx)
+		assert.NoError(c, err)
+		assert.Equal(c, 3, n)
+	})
+	stop()
+	require.ErrorIs(t, consuming.Err(t), context.Canceled)
+
+	table := s.ok("queue", "peek", "/dead")
+	assert.Regexp(t, `ready +1 +\S+ +/q +no paper`, table)
+	assert.NotContains(t, table, "\x1b")
+	letters := decode[[]queuedItem](t, s.ok("queue", "peek", "/dead", "--json"))
+	assert.Equal(t, "no paper"+hostile, letters[1].DeadLetter.Error)
+
+	s.fails(exitUsage, "queue", "move", "/dead", "/q")
+	s.fails(exitUsage, "queue", "move", "/dead", "/dead", "--all")
+	assert.Equal(t, "1\n", s.ok("queue", "move", "/dead", "/q", "--id", letters[1].ID))
+	s.fails(exitNotFound, "queue", "move", "/dead", "/q", "--id", letters[1].ID)
+	assert.Equal(t, "2\n", s.ok("queue", "move", "/dead", "/java", "--all", "--to-lock-path", "/claims"))
+	assert.Equal(t, "b", s.ok("queue", "take", "/q"))
+	assert.Equal(t, "a", s.ok("queue", "take", "/java", "--lock-path", "/claims"))
 }
 
 func TestVersion(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -42,7 +43,7 @@ func (a *app) queuePeek(layout *queueLayout) *cobra.Command {
 						gaps = append(gaps, f.Err)
 					}
 				}
-				return cmp.Or(printRows(a, items), incomplete(gaps))
+				return cmp.Or(a.printQueued(items), incomplete(gaps))
 			})
 		})
 	cmd.Flags().IntVarP(&limit, "limit", "n", 20, "how many items to list; 0 lists all")
@@ -58,10 +59,23 @@ type queuedItem struct {
 	Due      time.Time `json:"due,omitzero"`
 	Error    string    `json:"error,omitempty"`
 	payload
+
+	DeadLetter *queue.DeadLetter `json:"dead_letter,omitempty"`
+}
+
+func (a *app) printQueued(items []queuedItem) error {
+	if !slices.ContainsFunc(items, func(it queuedItem) bool { return it.DeadLetter != nil }) {
+		return printRows(a, items)
+	}
+	letters := make([]letterRow, len(items))
+	for i, it := range items {
+		letters[i] = letterRow{it}
+	}
+	return printRows(a, letters)
 }
 
 func queuedItemOf(p queue.Preview) queuedItem {
-	item := queuedItem{ID: p.ID, State: "ready", Attempts: p.Attempts, Priority: p.Priority, payload: payloadOf(p.Data)}
+	item := queuedItem{ID: p.ID, State: "ready", Attempts: p.Attempts, Priority: p.Priority, payload: payloadOf(p.Data), DeadLetter: p.DeadLetter}
 	if !p.Created.IsZero() {
 		item.Age = max(time.Since(p.Created), 0).Round(time.Millisecond).Seconds()
 	}
@@ -86,12 +100,32 @@ func (queuedItem) header() []string {
 }
 
 func (it queuedItem) cells() []string {
-	data, state := string(it.Binary), it.State
+	data := it.data()
+	return []string{it.ID, it.shownState(), fmt.Sprint(it.Attempts), formatAge(it.Age), fmt.Sprint(len(data)), shorten(data)}
+}
+
+func (it queuedItem) data() string {
 	if it.Text != nil {
-		data = *it.Text
+		return *it.Text
 	}
-	if state == "delayed" && !it.Due.IsZero() {
-		state += "," + time.Until(it.Due).Round(time.Second).String()
+	return string(it.Binary)
+}
+
+func (it queuedItem) shownState() string {
+	if it.State == "delayed" && !it.Due.IsZero() {
+		return it.State + "," + time.Until(it.Due).Round(time.Second).String()
 	}
-	return []string{it.ID, state, fmt.Sprint(it.Attempts), formatAge(it.Age), fmt.Sprint(len(data)), shorten(data)}
+	return it.State
+}
+
+// A letterRow is an item of a queue that has dead letters.
+type letterRow struct{ queuedItem }
+
+func (letterRow) header() []string {
+	return []string{"ID", "STATE", "ATTEMPTS", "AGE", "FROM", "ERROR", "DATA"}
+}
+
+func (r letterRow) cells() []string {
+	letter := cmp.Or(r.DeadLetter, &queue.DeadLetter{Attempts: r.Attempts})
+	return []string{r.ID, r.shownState(), fmt.Sprint(letter.Attempts), formatAge(r.Age), letter.Queue, shorten(letter.Error), shorten(r.data())}
 }

@@ -33,8 +33,8 @@ func (l *queueLayout) open(c *client.Client, path string) *queue.Queue {
 
 func (a *app) queueCommand() *cobra.Command {
 	layout := new(queueLayout)
-	group := commandGroup("queue", "Put items into a queue, look at them, and take them out",
-		a.queuePut(layout), a.queueTake(layout), a.queuePeek(layout), a.queueLen(layout))
+	group := commandGroup("queue", "Put items into a queue, look at them, move them, and take them out",
+		a.queuePut(layout), a.queueTake(layout), a.queuePeek(layout), a.queueMove(layout), a.queueLen(layout))
 	flags := group.PersistentFlags()
 	flags.StringVar(&layout.lockPath, "lock-path", "", "use the znodes of Curator's DistributedQueue, with claims under this `path`")
 	flags.BoolVar(&layout.priorities, "priorities", false, "the queue has priorities; put gives priority 0")

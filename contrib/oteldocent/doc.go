@@ -16,6 +16,13 @@
 //   - docent.leader is the number of elections and schedules that are led. It is 0 on a
 //     standby, and in a process that only observes.
 //
+// These are gauges, which a process has while it runs a queue's Consume. That measures them every 15 s.
+// Queues with the same docent.name share a series, with the sum of their lengths and the greatest age.
+//
+//   - docent.queue.length is the number of items, claimed and delayed ones included.
+//   - docent.queue.age is how long the oldest item has been due, in seconds. A claimed item counts, so
+//     the age also rises while a call hangs.
+//
 // These are counters:
 //
 //   - docent.client.state_changes counts the times that a client entered each docent.state.
@@ -26,7 +33,9 @@
 //   - docent.lease.late_renewals counts the renewals at which less than a fifth of the session
 //     timeout was left of the lease under a hold.
 //   - docent.runs counts, by docent.outcome, the attempts at a scheduled job and the calls of
-//     a shard's function.
+//     a shard's or a consumer's function.
+//   - docent.queue.dead_letters counts the items that were moved to a dead-letter queue, under the
+//     name of the queue that they have left.
 //
 // These are histograms, in seconds:
 //
@@ -37,7 +46,8 @@
 //     that were nearly lost.
 //   - docent.run.duration is the time that a run took, by docent.outcome.
 //   - docent.run.delay is the time from when a period fell due to the start of each attempt at
-//     it. More than a period means that the job has fallen behind.
+//     it. More than a period means that the job has fallen behind. For a queue's item it counts
+//     from the put, or from the item's due time.
 //
 // A run is recorded when it ends, so a job that hangs shows only in that docent.runs stops rising.
 //
@@ -70,8 +80,8 @@
 // to the call. A lost hold has an error status. So has a wait whose outcome is not ok, held,
 // empty or canceled.
 //
-// The span docent.run is one call of a schedule's or a shard's function. It has docent.attempt,
-// a schedule's docent.due, and an error status if it failed.
+// The span docent.run is one call of a schedule's, a shard's or a consumer's function. It has
+// docent.attempt, the docent.due of a period or an item, and an error status if it failed.
 //
 // Every span has the attributes of its metrics, and docent.path. Spans never replace a name or
 // the recipe of your own with "other".

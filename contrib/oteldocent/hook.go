@@ -59,16 +59,19 @@ func NewHook(opts ...Option) func(context.Context, client.Event) {
 	if cfg.tracers == nil {
 		cfg.tracers = otel.GetTracerProvider()
 	}
-	r := &recorder{newInstruments(cfg.meters.Meter(ScopeName)), cfg.tracers.Tracer(ScopeName), cfg.common, newSources()}
+	meter := cfg.meters.Meter(ScopeName)
+	r := &recorder{instruments: newInstruments(meter), tracer: cfg.tracers.Tracer(ScopeName), common: cfg.common, sources: newSources()}
+	handled(meter.RegisterCallback(r.observeBacklogs, r.backlogLength, r.backlogAge))
 	r.zeroClient(context.Background())
 	return r.record
 }
 
 type recorder struct {
 	instruments
-	tracer  trace.Tracer
-	common  []attribute.KeyValue
-	sources *sources
+	tracer   trace.Tracer
+	common   []attribute.KeyValue
+	sources  *sources
+	backlogs backlogs
 }
 
 // lateShare says when a renewal is late: when less than the session timeout divided by this
@@ -99,6 +102,10 @@ func (r *recorder) record(ctx context.Context, e client.Event) {
 		r.recordHold(ctx, e)
 	case client.RunEnded:
 		r.recordRun(ctx, e)
+	case client.DeadLettered:
+		r.deadLetters.Add(ctx, 1, r.withSource(r.sources.of(e)))
+	case client.BacklogMeasured:
+		r.backlogs.note(r.sources.of(e), e)
 	}
 }
 

@@ -11,6 +11,9 @@ type instruments struct {
 	lateRenewals, runCount        metric.Int64Counter
 	waits, holds, leaseLeft       metric.Float64Histogram
 	runs, runDelays               metric.Float64Histogram
+	deadLetters                   metric.Int64Counter
+	backlogLength                 metric.Int64ObservableGauge
+	backlogAge                    metric.Float64ObservableGauge
 }
 
 // The SDK's default buckets are made for milliseconds.
@@ -35,15 +38,21 @@ func newInstruments(meter metric.Meter) instruments {
 		active:       gauge("docent.hold.active", "{hold}", "Holds that have been granted, and neither released nor lost."),
 		leader:       gauge("docent.leader", "{term}", "Elections and schedules that this process leads."),
 		lateRenewals: counter("docent.lease.late_renewals", "{renewal}", "Renewals with less than a fifth of the session timeout left."),
-		runCount:     counter("docent.runs", "{run}", "Calls of a schedule's or a shard's function that have ended."),
+		runCount:     counter("docent.runs", "{run}", "Calls of a schedule's, a shard's or a consumer's function that have ended."),
 		stateChanges: counter("docent.client.state_changes", "{change}", "Times that a client has entered a state."),
 		retries:      counter("docent.client.retries", "{retry}", "Times that a call has waited to try again."),
 		losses:       counter("docent.hold.losses", "{hold}", "Holds that ended before they were released."),
 		waits:        seconds("docent.wait.duration", durationBuckets, "Time spent waiting for a hold, a queue item or a barrier."),
 		holds:        seconds("docent.hold.duration", durationBuckets, "Time from a grant to its release or loss."),
 		leaseLeft:    seconds("docent.lease.left", leaseBuckets, "What was left of the lease under a hold when it was renewed."),
-		runs:         seconds("docent.run.duration", durationBuckets, "Time that a call of a schedule's or a shard's function took."),
-		runDelays:    seconds("docent.run.delay", durationBuckets, "Time from when a period fell due to the start of an attempt."),
+		runs:         seconds("docent.run.duration", durationBuckets, "Time that a call of a schedule's, a shard's or a consumer's function took."),
+		runDelays:    seconds("docent.run.delay", durationBuckets, "Time from when a period or an item fell due to the start of an attempt."),
+
+		deadLetters: counter("docent.queue.dead_letters", "{item}", "Items that were moved to a dead-letter queue."),
+		backlogLength: handled(meter.Int64ObservableGauge("docent.queue.length",
+			metric.WithUnit("{item}"), metric.WithDescription("Items in the queues that this process consumes."))),
+		backlogAge: handled(meter.Float64ObservableGauge("docent.queue.age",
+			metric.WithUnit("s"), metric.WithDescription("How long the oldest item in those queues has been due."))),
 	}
 }
 

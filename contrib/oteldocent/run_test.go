@@ -3,6 +3,7 @@ package oteldocent_test
 import (
 	"context"
 	"errors"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 
+	"github.com/zkdocent/docent/queue"
 	"github.com/zkdocent/docent/retry"
 	"github.com/zkdocent/docent/schedule"
 	"github.com/zkdocent/docent/shard"
@@ -85,5 +87,41 @@ func TestAShardsFailuresAreReported(t *testing.T) {
 		assert.Equal(t, series{"failed shard": 2, "interrupted shard": 1}, m.series(t, "docent.run.duration"))
 		assert.Equal(t, series{"released shard": 1}, m.series(t, "docent.hold.duration"))
 		assert.NotContains(t, m.collect(t), "docent.run.delay")
+	})
+}
+
+func TestAQueuesRunsDeadLettersAndBacklogAreReported(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := newTelemetry()
+		c := zktest.NewMemory(t).Connect(t, m.hook)
+		ctx, stop := context.WithCancel(t.Context())
+		var consumers sync.WaitGroup
+		for _, path := range []string{"/a", "/b"} {
+			q := queue.New(c, path)
+			require.NoError(t, q.Put(ctx, []byte("works"), []byte("fails"), []byte("hangs"), []byte("waits")))
+			consumers.Go(func() {
+				err := q.Consume(ctx, func(ctx context.Context, item *queue.Item) error {
+					switch string(item.Data) {
+					case "fails":
+						return errors.New("no paper")
+					case "hangs":
+						<-ctx.Done()
+					}
+					return ctx.Err()
+				}, queue.WithDeadLetter(queue.New(c, "/dead"), 1))
+				assert.ErrorIs(t, err, context.Canceled)
+			})
+			time.Sleep(time.Minute + time.Second)
+		}
+
+		gauges := m.collect(t)
+		assert.EqualValues(t, 4, gauges["docent.queue.length"].(metricdata.Gauge[int64]).DataPoints[0].Value)
+		assert.InDelta(t, 120, gauges["docent.queue.age"].(metricdata.Gauge[float64]).DataPoints[0].Value, 0.01)
+		stop()
+		consumers.Wait()
+		time.Sleep(2 * time.Minute)
+		assert.NotContains(t, m.collect(t), "docent.queue.age")
+		assert.Equal(t, series{"queue": 2}, m.series(t, "docent.queue.dead_letters"))
+		assert.Equal(t, series{"ok queue": 2, "failed queue": 2, "interrupted queue": 2}, m.series(t, "docent.runs"))
 	})
 }

@@ -63,6 +63,7 @@ func TestSeriesStartAtZero(t *testing.T) {
 	assert.Equal(t, series{
 		"n ok schedule": 0, "n failed schedule": 0, "n interrupted schedule": 0,
 		"n ok shard": 0, "n failed shard": 0, "n interrupted shard": 0,
+		"n ok queue": 0, "n failed queue": 0, "n interrupted queue": 0,
 	}, m.series(t, "docent.runs"))
 }
 
@@ -98,7 +99,7 @@ func TestEveryRecipeCarriesItsName(t *testing.T) {
 		} {
 			assert.Contains(t, waits, "n ok "+recipe)
 		}
-		assert.Equal(t, series{"n ok shard": 1, "n ok schedule": 1}, m.risen(t, "docent.runs"))
+		assert.Equal(t, series{"n ok shard": 1, "n ok schedule": 1, "n ok queue": 1}, m.risen(t, "docent.runs"))
 		assert.Empty(t, m.risen(t, "docent.hold.active"))
 		for _, span := range m.spans.Ended() {
 			assert.Contains(t, span.Attributes(), attribute.String("docent.name", "n"), span.Name())

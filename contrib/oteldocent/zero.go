@@ -24,7 +24,10 @@ func (r *recorder) zeroRecipe(ctx context.Context, from source) {
 	for _, reason := range lossReasons.names() {
 		r.losses.Add(ctx, 0, r.withSource(from, reasonKey.String(reason)))
 	}
-	if from.recipe == client.RecipeSchedule || from.recipe == client.RecipeShard {
+	if from.recipe == client.RecipeQueue {
+		r.deadLetters.Add(ctx, 0, r.withSource(from))
+	}
+	if from.recipe == client.RecipeSchedule || from.recipe == client.RecipeShard || from.recipe == client.RecipeQueue {
 		for _, outcome := range []string{outcomeOK, outcomeFailed, outcomeInterrupted} {
 			r.runCount.Add(ctx, 0, r.withSource(from, outcomeKey.String(outcome)))
 		}

@@ -31,6 +31,8 @@ type Config struct {
 	OnState   func(previous, next State)
 	OnRetry   func(ctx context.Context, delay time.Duration, err error)
 	OnRenewal func(left, timeout time.Duration) // with what was left of the lease, if there is a hold
+
+	HasHooks bool // someone hears of the client's events, so it is worth measuring for them
 }
 
 // A DialFunc opens a socket.

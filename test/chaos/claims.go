@@ -21,7 +21,7 @@ func (b *claimBook) enter(item *queue.Item) error {
 	defer b.mu.Unlock()
 	b.items = slices.DeleteFunc(b.items, func(other *queue.Item) bool { return other.Err() != nil })
 	for _, other := range b.items {
-		if slices.Equal(other.Data, item.Data) && item.Err() == nil { // IDs start afresh when a queue is reaped
+		if slices.Equal(other.Data, item.Data) && item.Err() == nil {
 			return fmt.Errorf("item %s is claimed twice at once, as attempts %d and %d", item.Data, other.Attempts, item.Attempts)
 		}
 	}

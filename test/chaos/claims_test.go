@@ -37,6 +37,6 @@ func TestCatchesOverlappingClaims(t *testing.T) {
 
 	proxy.BlackHole(zktest.Outbound)
 	defer proxy.Heal()
-	require.NoError(t, operator.DeleteTree(ctx, "/q/work/"+second.ID))
+	require.NoError(t, operator.DeleteTree(ctx, "/q/work/qn-0000000001"))
 	require.ErrorContains(t, lane.deliver(0, take(near)), "claimed twice at once")
 }

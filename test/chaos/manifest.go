@@ -14,6 +14,13 @@ type manifest struct {
 	mu    sync.Mutex
 	items []cargo
 	acks  int
+	moves bool // items are moved, which gives them new IDs
+}
+
+// An attempt is one delivery of an item.
+type attempt struct {
+	id     string
+	number int
 }
 
 // A batch is the items of one put.
@@ -25,7 +32,7 @@ type batch struct {
 type cargo struct {
 	batch    *batch
 	id       string // "" until it is delivered
-	attempts []int
+	attempts []attempt
 	acked    int // its place among the acknowledgements that succeeded, from 1
 	mayBeOut bool
 }
@@ -63,15 +70,27 @@ func (m *manifest) deliver(item *queue.Item, acks int) error {
 	switch {
 	case err != nil:
 		return err
-	case c.id != "" && c.id != item.ID:
+	case c.id != "" && c.id != item.ID && !m.moves:
 		return fmt.Errorf("item %s was put twice, as %s and %s", item.Data, c.id, item.ID)
 	case c.acked != 0 && c.acked <= acks:
 		return fmt.Errorf("item %s was delivered after it was acknowledged", item.Data)
-	case slices.Contains(c.attempts, item.Attempts):
+	case slices.Contains(c.attempts, attempt{item.ID, item.Attempts}):
 		return fmt.Errorf("item %s was delivered twice as attempt %d", item.Data, item.Attempts)
 	}
-	c.id, c.attempts = item.ID, append(c.attempts, item.Attempts)
+	c.id = item.ID
+	c.attempts = append(c.attempts, attempt{item.ID, item.Attempts})
 	return nil
+}
+
+// mayRefund records that a shutdown may give the attempt back, so that its number comes again.
+func (m *manifest) mayRefund(item *queue.Item) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	c, err := m.find(item)
+	if err == nil {
+		c.attempts = slices.DeleteFunc(c.attempts, func(a attempt) bool { return a == attempt{item.ID, item.Attempts} })
+	}
+	return err
 }
 
 func (m *manifest) acknowledge(ack outcome, items ...*queue.Item) error {

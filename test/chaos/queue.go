@@ -21,6 +21,7 @@ type queueLane struct {
 func queueWorkload(_ context.Context, r *run) error {
 	(&queueLane{run: r, claims: new(claimBook)}).add("sheltered queue", "/sheltered-queue", r.sheltered())
 	(&queueLane{run: r}).add("queue", "/queue", r.members[shelteredMembers:])
+	addMovingQueue(r, r.sheltered()[:4])
 	r.prey = append(r.prey, "/queue/work/qn-*") // claims
 	return nil
 }
@@ -28,15 +29,7 @@ func queueWorkload(_ context.Context, r *run) error {
 func (l *queueLane) add(name, path string, members []*member) {
 	for _, m := range members {
 		q := queue.New(m.Client, path)
-		l.addWorker(name+" put", m, 400*time.Millisecond, func(ctx context.Context) (bool, error) {
-			batch, items := l.books.newBatch(1 + rand.N(3))
-			outcome, err := m.write(ctx, func() error { return q.Put(ctx, items...) })
-			batch.put = outcome
-			if outcome == inDoubt {
-				l.note("queue writes in doubt")
-			}
-			return outcome == applied, err
-		})
+		l.addWorker(name+" put", m, 400*time.Millisecond, func(ctx context.Context) (bool, error) { return l.put(ctx, m, q) })
 		switch m.id % 4 {
 		case 0, 1:
 			l.addWorker(name+" take", m, 100*time.Millisecond, func(ctx context.Context) (bool, error) { return l.take(ctx, m, q) })
@@ -50,6 +43,16 @@ func (l *queueLane) add(name, path string, members []*member) {
 		}
 		return l.books.balance()
 	})
+}
+
+func (l *queueLane) put(ctx context.Context, m *member, q *queue.Queue) (bool, error) {
+	batch, items := l.books.newBatch(1 + rand.N(3))
+	outcome, err := m.write(ctx, func() error { return q.Put(ctx, items...) })
+	batch.put = outcome
+	if outcome == inDoubt {
+		l.note("queue writes in doubt")
+	}
+	return outcome == applied, err
 }
 
 // deliver records the items of a call that began after so many acknowledgements.
@@ -109,6 +112,7 @@ func (l *queueLane) consume(ctx context.Context, m *member, q *queue.Queue) (han
 		violation = errors.Join(violation, l.deliver(acks, item))
 		l.work(ctx, m, item)
 		if oneIn(8) {
+			violation = errors.Join(violation, l.books.mayRefund(item))
 			return errOnPurpose
 		}
 		handled, violation = true, errors.Join(violation, l.books.acknowledge(inDoubt, item))

@@ -19,6 +19,7 @@ import (
 	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/internal/test/testkit"
 	"github.com/zkdocent/docent/lock"
+	"github.com/zkdocent/docent/queue"
 	"github.com/zkdocent/docent/retry"
 	"github.com/zkdocent/docent/zktest"
 )
@@ -145,6 +146,30 @@ func TestAFailingJobFiresItsAlerts(t *testing.T) {
 	})
 	h[:1].requireAlerts(t, ever, failed)
 	h.requireAlerts(t, time.Minute, failed, `{alertname="DocentScheduleStalled", docent_name="report"}`)
+}
+
+func TestAQueueFiresItsAlerts(t *testing.T) {
+	t.Parallel()
+	consume := func(verdict error, length time.Duration, attempts int) history {
+		return simulate(t, func(r *replica) {
+			q := queue.New(r.client.Named("mail"), "/mail")
+			require.NoError(r.t, q.Put(r.t.Context(), nil))
+			deadLetters := queue.WithDeadLetter(queue.New(r.client, "/dead"), attempts)
+			ctx := testkit.Timeout(r.t, length)
+			consuming := testkit.Go(func() (any, error) {
+				return nil, q.Consume(ctx, func(context.Context, *queue.Item) error { return verdict }, deadLetters)
+			})
+			r.scrapeFor(17 * time.Minute)
+			<-ctx.Done()
+			require.ErrorIs(r.t, consuming.Err(r.t), context.DeadlineExceeded)
+		})
+	}
+	const stalled = `{alertname="DocentQueueStalled", docent_name="mail"}`
+	consume(nil, 18*time.Minute, 1000).requireAlerts(t, ever)
+	consume(nil, time.Minute, 1000).requireAlerts(t, ever, stalled)
+	consume(io.EOF, 18*time.Minute, 1000).requireAlerts(t, time.Minute, stalled, `{alertname="DocentQueueFailing", docent_name="mail"}`)
+	consume(io.EOF, 18*time.Minute, 2).
+		requireAlerts(t, ever, `{alertname="DocentDeadLetter", docent_name="mail", docent_recipe="queue"}`)
 }
 
 func TestShortOutagesFireTheWarningAlone(t *testing.T) {

@@ -23,11 +23,39 @@ groups:
 
       - alert: DocentRunFailed
         expr: |
-          increase(docent_runs_total{docent_outcome="failed"}[5m]) > 0
-          or (docent_runs_total{docent_outcome="failed"} > 0
-            unless last_over_time(docent_runs_total{docent_outcome="failed"}[1d] offset 5m))
+          increase(docent_runs_total{docent_recipe!="queue", docent_outcome="failed"}[5m]) > 0
+          or (docent_runs_total{docent_recipe!="queue", docent_outcome="failed"} > 0
+            unless last_over_time(docent_runs_total{docent_recipe!="queue", docent_outcome="failed"}[1d] offset 5m))
         annotations:
           summary: A scheduled job or a shard's function has failed. The log says why.
+
+      # A queue is there to absorb a few failures, so this looks at their share.
+      - alert: DocentQueueFailing
+        expr: |
+          sum by (job, docent_name) (rate(docent_runs_total{docent_recipe="queue", docent_outcome="failed"}[5m]))
+          / sum by (job, docent_name) (rate(docent_runs_total{docent_recipe="queue"}[5m])) > 0.25
+        for: 5m
+        annotations:
+          summary: More than a quarter of the attempts at this queue's items fail. The log says why.
+
+      - alert: DocentDeadLetter
+        expr: |
+          increase(docent_queue_dead_letters_total[5m]) > 0
+          or (docent_queue_dead_letters_total > 0
+            unless last_over_time(docent_queue_dead_letters_total[1d] offset 5m))
+        annotations:
+          summary: An item has used up its attempts. "docent queue peek" on the dead-letter queue says why.
+
+      # Make the limit longer than your longest job. The part after "or" matches for an hour when the
+      # last consumer has gone, since nobody measures the queue then.
+      - alert: DocentQueueStalled
+        expr: |
+          max by (job, docent_name) (docent_queue_age_seconds) > 600
+          or (max by (job, docent_name) (last_over_time(docent_queue_age_seconds[1h]))
+            unless max by (job, docent_name) (docent_queue_age_seconds))
+        for: 5m
+        annotations:
+          summary: This queue's oldest item has waited for more than ten minutes, or nobody consumes the queue.
 
       # Make both durations longer than the period of your job.
       - alert: DocentScheduleStalled

@@ -28,6 +28,9 @@ func MaxRequestSize(c *client.Client) int { return session.CallerOf(c).Config().
 // SessionTimeout returns the timeout that the client asks the servers for.
 func SessionTimeout(c *client.Client) time.Duration { return session.CallerOf(c).Config().Timeout }
 
+// HasHooks reports whether anyone hears of the client's events.
+func HasHooks(c *client.Client) bool { return session.CallerOf(c).Config().HasHooks }
+
 // RetryPolicy returns the policy of [client.WithRetry].
 func RetryPolicy(c *client.Client) retry.Policy { return session.CallerOf(c).Config().Retry }
 
