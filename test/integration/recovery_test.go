@@ -82,7 +82,9 @@ func measure(t *testing.T, crowd func(context.Context, *client.Client), drop fun
 		proxy.Delay(5 * time.Millisecond)
 		if drop != nil {
 			var writes atomic.Int64
-			dropped := drop(proxy, func(r zktest.Request) bool { return zktest.AnyWrite(r) && writes.Add(1) == int64(crowdSize/2) })
+			dropped := drop(proxy, func(r zktest.Request) bool {
+				return zktest.AnyWrite(r) && writes.Add(int64(max(r.Nodes, 1))) >= crowdSize/2 // Many can share a request.
+			})
 			defer func() { testkit.Receive(t, dropped) }()
 		}
 		ctx, stop := context.WithCancel(t.Context())
