@@ -26,7 +26,7 @@ const (
 // assign keeps the assignments in step with the workers for one term as the assigner. It
 // remembers nothing, so the next assigner can take over at any point.
 func (w *Worker) assign(ctx context.Context, term *recipes.Hold) error {
-	mirror, err := recipes.NewMirror(w.client, recipes.ScopeChildren, w.layout.workers(), w.layout.assignments())
+	mirror, err := recipes.NewMirror(w.client, recipes.ScopeChildren, w.layout.workers(), w.layout.assignments(), w.layout.drains())
 	if err != nil {
 		return err
 	}
@@ -78,10 +78,15 @@ func (r revision) awaitChange(ctx context.Context, changed chans.Bell) {
 // revise writes only to the assignments that change, so no other worker hears of it.
 func (w *Worker) revise(entries []client.Entry) (r revision, _ error) {
 	present, old, nodes := map[string]member{}, map[string]assignment{}, map[string]client.Entry{}
+	var drained []string
 	for _, entry := range entries {
+		if id, ok := idIn(w.layout.drains(), entry.Path); ok { // The name says all, so the node need not be readable.
+			drained = append(drained, id)
+			continue
+		}
 		_, isWorker := idIn(w.layout.workers(), entry.Path)
 		if entry.Err != nil {
-			if isWorker { // A worker with the wrong ACL must not stop the others. The mirror has logged it.
+			if isWorker || entry.Path == w.layout.drains() { // A worker or an operator with the wrong ACL must not stop the others. The mirror has logged it.
 				continue
 			}
 			return r, entry.Err
@@ -100,6 +105,10 @@ func (w *Worker) revise(entries []client.Entry) (r revision, _ error) {
 		}
 	}
 
+	for _, id := range drained { // To the plan, such a worker has never been there.
+		delete(present, id)
+		delete(old, id)
+	}
 	var next map[string]assignment
 	next, r.graceEnds = plan(w.count, present, old, time.Now())
 	for _, id := range slices.Sorted(maps.Keys(nodes)) {

@@ -17,6 +17,8 @@ type census struct {
 	workers     map[string]string
 	tickets     map[string]Placement
 	assignments map[string]namedAssignment
+	drained     map[string]string
+	failures    map[string][]failure
 }
 
 type namedAssignment struct {
@@ -28,6 +30,7 @@ func newCensus(l layout) *census {
 	return &census{
 		layout: l, unreadable: map[string]error{}, workers: map[string]string{},
 		tickets: map[string]Placement{}, assignments: map[string]namedAssignment{},
+		drained: map[string]string{}, failures: map[string][]failure{},
 	}
 }
 
@@ -41,7 +44,9 @@ func (c *census) apply(changes []recipes.Change) {
 }
 
 func (c *census) add(node client.Entry) {
-	if node.Err != nil {
+	if id, ok := idIn(c.layout.drains(), node.Path); ok {
+		c.drained[node.Path] = id
+	} else if node.Err != nil {
 		c.unreadable[node.Path] = node.Err
 	} else if node.Path == c.layout.workers() {
 		c.settings = node.Data
@@ -51,6 +56,8 @@ func (c *census) add(node client.Entry) {
 		c.workers[node.Path] = id
 	} else if id, ok := idIn(c.layout.assignments(), node.Path); ok {
 		c.assignments[node.Path] = namedAssignment{id, decodeAssignment(node.Data)}
+	} else if _, ok := idIn(c.layout.failures(), node.Path); ok {
+		c.failures[node.Path] = decodeFailures(node.Data)
 	}
 }
 
@@ -62,6 +69,8 @@ func (c *census) remove(path string) {
 	delete(c.workers, path)
 	delete(c.tickets, path)
 	delete(c.assignments, path)
+	delete(c.drained, path)
+	delete(c.failures, path)
 }
 
 // status returns the same for the same znodes, in whatever order they were added.
@@ -74,6 +83,7 @@ func (c *census) status() (Status, error) {
 		return Status{}, err
 	}
 	s := Status{Shards: slices.Grow([]Placement(nil), count), Workers: slices.Sorted(maps.Values(c.workers))}
+	s.Drained = slices.Sorted(maps.Values(c.drained))
 	for index := range count {
 		s.Shards = append(s.Shards, Placement{Index: index})
 	}
@@ -87,6 +97,14 @@ func (c *census) status() (Status, error) {
 		a := c.assignments[path]
 		for _, index := range a.among(count).Shards {
 			s.Shards[index].Assignee = a.id
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(c.failures)) {
+		for _, f := range c.failures[path] {
+			if f.Shard >= 0 && f.Shard < count && s.Shards[f.Shard].Token == f.Token {
+				s.Shards[f.Shard].Failures = f.Count
+				s.Shards[f.Shard].Error = f.Error
+			}
 		}
 	}
 	return s, nil

@@ -10,7 +10,8 @@
 // paused cannot be told: for that, fence writes with [Shard.Token] or [Shard.Guard].
 //
 // Any process can find a key's shard with [Index], and see who owns it with [Read]
-// or [Observe].
+// or [Observe]. [Drain] moves a worker's shards away. [Shard.Save] and [Shard.Load]
+// pass a shard's progress from one owner to the next.
 //
 // # When owners can overlap
 //

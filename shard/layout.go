@@ -22,9 +22,18 @@ func (l layout) workers() string     { return syntax.Child(string(l), "workers")
 func (l layout) assigner() string    { return syntax.Child(string(l), "assigner") }
 func (l layout) assignments() string { return syntax.Child(string(l), "assignments") }
 func (l layout) shards() string      { return syntax.Child(string(l), "shards") }
+func (l layout) drains() string      { return syntax.Child(string(l), "drained") }
+func (l layout) failures() string    { return syntax.Child(string(l), "failures") }
+
+// progress has a directory for each count, since another count puts other keys into a shard.
+func (l layout) progress(count int) string {
+	return path.Join(string(l), "progress", strconv.Itoa(count))
+}
 
 func (l layout) worker(id string) string     { return syntax.Child(l.workers(), nameOf(id)) }
 func (l layout) assignment(id string) string { return syntax.Child(l.assignments(), nameOf(id)) }
+func (l layout) drain(id string) string      { return syntax.Child(l.drains(), nameOf(id)) }
+func (l layout) failuresOf(id string) string { return syntax.Child(l.failures(), nameOf(id)) }
 func (l layout) shard(index int) string      { return syntax.Child(l.shards(), strconv.Itoa(index)) }
 
 // workerIn returns the ID of the worker whose node this is. A persistent node is nobody's.
@@ -117,7 +126,7 @@ func (a assignment) among(count int) assignment {
 	return a
 }
 
-func encode[T settings | member | assignment](v T) []byte {
+func encode[T settings | member | assignment | []failure](v T) []byte {
 	data, _ := json.Marshal(v) // Numbers and a time of our era cannot fail.
 	return data
 }

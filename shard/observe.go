@@ -41,7 +41,7 @@ func (l layout) mirror(c *client.Client) (*recipes.Mirror, error) {
 	if err := client.ValidatePath(string(l)); err != nil {
 		return nil, err
 	}
-	return recipes.NewMirror(c, recipes.ScopeTree, l.workers(), l.assignments(), l.shards())
+	return recipes.NewMirror(c, recipes.ScopeTree, l.workers(), l.assignments(), l.shards(), l.drains(), l.failures())
 }
 
 // Observe returns a channel that starts with the status of the shards at path, once that has
@@ -93,9 +93,9 @@ func (o *observer) publish(next Status, err error) {
 		next.Err = &client.Error{Op: "observe", Path: string(o.layout), Err: err}
 	}
 	same := slices.Equal(next.Shards, o.last.Shards) && slices.Equal(next.Workers, o.last.Workers) &&
-		fmt.Sprint(next.Err) == fmt.Sprint(o.last.Err)
+		slices.Equal(next.Drained, o.last.Drained) && fmt.Sprint(next.Err) == fmt.Sprint(o.last.Err)
 	if !same || !o.published {
 		o.last, o.published = next, true
-		o.status.Set(Status{slices.Clone(next.Shards), slices.Clone(next.Workers), next.Err})
+		o.status.Set(Status{slices.Clone(next.Shards), slices.Clone(next.Workers), slices.Clone(next.Drained), next.Err})
 	}
 }

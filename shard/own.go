@@ -20,7 +20,7 @@ import (
 //
 // The assignment only says which lines to stand in. The line decides who owns a shard, so an
 // assignment that is wrong or out of date cannot give it two owners.
-func (w *Worker) follow(ctx context.Context, tasks *errgroup.Group, work workFunc) error {
+func (w *Worker) follow(ctx context.Context, tasks *errgroup.Group, work workFunc, board *failureBoard) error {
 	path := w.layout.assignment(w.id)
 	mirror, err := recipes.NewMirror(w.client, recipes.ScopeNode, path)
 	if err != nil {
@@ -51,7 +51,7 @@ func (w *Worker) follow(ctx context.Context, tasks *errgroup.Group, work workFun
 			}
 			defer turn.Release(1)
 			return w.keep(ctx, w.layout.shard(index), client.RecipeShard, func(ctx context.Context, hold *recipes.Hold) error {
-				w.own(ctx, Shard{index, hold.Token(), hold}, work)
+				w.own(ctx, Shard{index, hold.Token(), hold, w}, work, board)
 				return nil
 			})
 		})
@@ -81,12 +81,15 @@ func (w *Worker) follow(ctx context.Context, tasks *errgroup.Group, work workFun
 }
 
 // own calls work until it succeeds, and returns only once ctx has ended.
-func (w *Worker) own(ctx context.Context, s Shard, work workFunc) {
+func (w *Worker) own(ctx context.Context, s Shard, work workFunc, board *failureBoard) {
 	backoff := retry.Exponential(w.firstDelay, retry.WithMaxDelay(w.longestDelay))
 	failures := 0
 	for attempt := 1; s.Err() == nil && ctx.Err() == nil; attempt++ {
 		started := time.Now()
-		err := call(ctx, s, work)
+		err := call(ctx, s, work, w.longestDelay, func() {
+			failures = 0
+			board.clear(s)
+		})
 		took := time.Since(started)
 		interrupted := ctx.Err() != nil && errs.IsAny(err, ctx.Err(), context.Cause(ctx))
 		w.client.Report(ctx, client.Event{
@@ -97,17 +100,17 @@ func (w *Worker) own(ctx context.Context, s Shard, work workFunc) {
 			break
 		}
 		w.warn("a shard's function failed", "shard", s.Index, "error", err)
-		if took >= w.longestDelay {
-			failures = 0
-		}
+		board.post(s, failures+1, err)
 		chans.Sleep(ctx, backoff.Delay(failures))
 		failures++
 	}
+	board.clear(s)
 	<-ctx.Done()
 }
 
-// call gives work a goroutine of its own, so that however it ends, the shard's task goes on.
-func call(ctx context.Context, s Shard, work workFunc) error {
+// call gives work a goroutine of its own, so that however it ends, the shard's task goes on. If work
+// lasts as long as steady, it has recovered from any earlier failure, and call says so on its own goroutine.
+func call(ctx context.Context, s Shard, work workFunc, steady time.Duration, recovered func()) error {
 	result := make(chan error)
 	go func() {
 		err := errors.New("it called runtime.Goexit")
@@ -118,5 +121,11 @@ func call(ctx context.Context, s Shard, work workFunc) error {
 			err = fmt.Errorf("%w\n%s", workErr, panicked.Stack)
 		}
 	}()
-	return <-result
+	select {
+	case err := <-result:
+		return err
+	case <-time.After(steady):
+		recovered()
+		return <-result
+	}
 }

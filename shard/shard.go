@@ -16,6 +16,8 @@ var (
 	ErrCountMismatch = errors.New("the workers disagree on the number of shards")
 	// ErrIDInUse means that a running worker on the path has the same ID.
 	ErrIDInUse = errors.New("the worker ID is in use")
+	// ErrLeft ends the Run of a worker that [Worker.Leave] was called on.
+	ErrLeft = errors.New("the worker has left for good")
 	// ErrLost means that a shard was lost before its function returned.
 	ErrLost = recipes.ErrLost
 	// ErrIncompatible means that something else is using the path.
@@ -30,7 +32,9 @@ type Shard struct {
 	// resource that you write to, and have that refuse a token lower than one it has seen.
 	Token int64
 
-	hold *recipes.Hold // nil in a Shard that a user's test has made
+	// These are nil in a Shard that a user's test has made.
+	hold   *recipes.Hold
+	worker *Worker
 }
 
 // Guard returns a step for [client.Client.Multi] which lets the transaction commit only

@@ -11,6 +11,7 @@ import (
 type Status struct {
 	Shards  []Placement // by index, so its length is the count; empty if no worker has ever run
 	Workers []string    // the IDs of those that have joined, with shards or not, sorted
+	Drained []string    // the IDs that [Drain] keeps shards from, joined or not, sorted
 
 	// Err is set only by [Observe]. The fields above are then the last that were known, and
 	// Err says why: it matches [client.ErrConnectionLost] during an outage.
@@ -26,6 +27,11 @@ type Placement struct {
 	// Assignee is the worker that should own it. That is not the owner while the shard
 	// moves, or while it is kept for a worker that is absent.
 	Assignee string
+
+	// Failures counts how often in a row the owner's function has failed, and Error is the start of the last
+	// error. Both are zero again once a call has returned nil, or has lasted as long as the longest back-off.
+	Failures int
+	Error    string
 }
 
 // Locate returns the placement of the key's shard. It reports false if that has no owner.
@@ -38,14 +44,17 @@ func (s Status) Locate(key string) (Placement, bool) {
 }
 
 // Settled reports whether nothing is left to move: every shard is owned by the worker that
-// it is assigned to, and the workers' shares differ by one at most.
+// it is assigned to, and the shares of the workers that are not drained differ by one at most. It
+// says nothing of [Placement.Failures].
 func (s Status) Settled() bool {
 	if len(s.Shards) == 0 || s.Err != nil {
 		return false
 	}
 	shares := make(map[string]int, len(s.Workers))
 	for _, id := range s.Workers {
-		shares[id] = 0
+		if !slices.Contains(s.Drained, id) {
+			shares[id] = 0
+		}
 	}
 	for _, p := range s.Shards {
 		if _, joined := shares[p.Owner]; !joined || p.Owner != p.Assignee {

@@ -30,6 +30,9 @@ type Worker struct {
 
 	grace                    time.Duration
 	firstDelay, longestDelay time.Duration
+
+	staying context.Context // ends when the worker leaves for good
+	leave   context.CancelCauseFunc
 }
 
 // An Option configures a Worker.
@@ -71,6 +74,7 @@ func New(c *client.Client, path string, count int, id string, opts ...Option) *W
 		client: c.Patient(), layout: layout(path), count: count, id: id,
 		firstDelay: 100 * time.Millisecond, longestDelay: time.Minute,
 	}
+	w.staying, w.leave = context.WithCancelCause(context.Background())
 	for _, opt := range opts {
 		opt(w)
 	}
@@ -83,7 +87,8 @@ func New(c *client.Client, path string, count int, id string, opts ...Option) *W
 // goroutine of its own. The function's context ends with ctx, when the shard must move, or
 // when it is lost. A shard that must move passes on once the function has returned.
 //
-// If work fails or panics, that is logged and it is called again after a back-off. If it
+// If work fails or panics, that is logged and it is called again after a back-off. The start of its
+// error shows in [Placement.Error], so keep secrets out of it. If it
 // returns nil, it is not called again until the shard has been lost or has moved. In both
 // cases the worker keeps the shard.
 //
@@ -101,14 +106,18 @@ func New(c *client.Client, path string, count int, id string, opts ...Option) *W
 // Run also fails with client.ErrBadArguments or client.ErrInvalidPath, and with [ErrIncompatible]
 // if something else has put its data into the path's nodes.
 func (w *Worker) Run(ctx context.Context, work func(context.Context, Shard) error) error {
-	err := w.validate(work)
+	err := cmp.Or(w.validate(work), context.Cause(w.staying))
 	if err == nil {
-		err = recipes.Rejoin(ctx, w.client, func(session *client.Session) (bool, error) {
-			return true, w.serve(ctx, session, work)
+		serving, stop := context.WithCancel(ctx)
+		defer stop()
+		unhook := context.AfterFunc(w.staying, stop)
+		defer unhook()
+		err = recipes.Rejoin(serving, w.client, func(session *client.Session) (bool, error) {
+			return true, w.serve(serving, session, work)
 		})
-		err = cmp.Or(errs.FromContext(ctx), err)
+		err = cmp.Or(errs.FromContext(ctx), context.Cause(w.staying), err)
 	}
-	return &client.Error{Op: "run the shards of", Path: string(w.layout), Err: err}
+	return w.layout.fail("run the shards of", err)
 }
 
 type workFunc = func(context.Context, Shard) error
@@ -118,8 +127,6 @@ func (w *Worker) validate(work workFunc) error {
 	switch {
 	case w.count < 1 || w.count > MaxCount:
 		problem = fmt.Sprintf("the count is %d, and must be from 1 to %d", w.count, MaxCount)
-	case w.id == "" || len(w.id) > maxIDLength || !utf8.ValidString(w.id):
-		problem = fmt.Sprintf("the worker ID must be 1 to %d bytes of UTF-8", maxIDLength)
 	case w.grace < 0:
 		problem = "the grace period must not be negative"
 	case w.firstDelay <= 0 || w.longestDelay < w.firstDelay:
@@ -127,9 +134,16 @@ func (w *Worker) validate(work workFunc) error {
 	case work == nil:
 		problem = "there is no function to call"
 	default:
-		return client.ValidatePath(string(w.layout))
+		return cmp.Or(validateID(w.id), client.ValidatePath(string(w.layout)))
 	}
 	return fmt.Errorf("%w: %s", client.ErrBadArguments, problem)
+}
+
+func validateID(id string) error {
+	if id == "" || len(id) > maxIDLength || !utf8.ValidString(id) {
+		return fmt.Errorf("%w: the worker ID must be 1 to %d bytes of UTF-8", client.ErrBadArguments, maxIDLength)
+	}
+	return nil
 }
 
 // serve is one membership: it lasts until ctx ends, the worker's node is lost, or a task
@@ -154,7 +168,12 @@ func (w *Worker) serve(ctx context.Context, session *client.Session, work workFu
 	tasks, ctx := errgroup.WithContext(ctx)
 	tasks.Go(func() error { return tend(ctx, session, node, w.nodeData(false)) })
 	tasks.Go(func() error { return w.keep(ctx, w.layout.assigner(), "", w.assign) })
-	tasks.Go(func() error { return w.follow(ctx, tasks, work) })
+	board := newFailureBoard()
+	tasks.Go(func() error { return w.follow(ctx, tasks, work, board) })
+	tasks.Go(func() error {
+		w.publishFailures(ctx, board)
+		return nil
+	})
 
 	// A worker that is slow to stop says so, or one function would hold up all its shards.
 	<-ctx.Done()
