@@ -36,9 +36,15 @@ const (
 	// DeadLettered means that a consumer has moved an item to its dead-letter queue. It has Recipe,
 	// the Path of the queue that the item has left, and its last Attempt.
 	DeadLettered
-	// BacklogMeasured comes every 15 s while a queue's Consume runs. It has Recipe, Path and Length.
+	// BacklogMeasured comes every 15 s while a queue's Consume runs. It has Recipe, Path, and the Count of items.
 	// Duration is how long the oldest item has been due, whether it is claimed or not.
 	BacklogMeasured
+	// PeriodsSkipped comes from a schedule's leader. It has Recipe, Path and Count, and the Due of the
+	// latest of those periods.
+	PeriodsSkipped
+	// RunPlanned has Recipe and Path, and in Due the time at which a schedule's next period should start.
+	// That is zero when the schedule is paused, or this process no longer leads it.
+	RunPlanned
 )
 
 // A Recipe names a kind of recipe in an [Event].
@@ -76,11 +82,11 @@ type Event struct {
 	State, Previous State
 	Err             error
 
-	Length         int           // the number of items in a queue
+	Count          int           // of items or periods
 	Change         int           // in the number of holds
 	SessionTimeout time.Duration // the one that the lease rests on
 
-	Due         time.Time // when the run should have started, or the item was put or fell due; zero for a shard
+	Due         time.Time // when the run should have started, or the item was put or fell due; zero for a shard or a triggered run
 	Attempt     int       // counts from 1 for each Due, or each hold of a shard
 	Interrupted bool      // the run's context had ended, so Err is no verdict on the job
 }

@@ -27,7 +27,7 @@ func (q *Queue) reportBacklog(ctx context.Context) {
 		q.readerLock.Release(1)
 		if err == nil { // The takes meet the same errors, and report them.
 			q.client.Report(ctx, client.Event{
-				Kind: client.BacklogMeasured, Recipe: client.RecipeQueue, Path: q.dir, Length: length, Duration: age,
+				Kind: client.BacklogMeasured, Recipe: client.RecipeQueue, Path: q.dir, Count: length, Duration: age,
 			})
 		}
 		chans.Sleep(ctx, measureInterval)

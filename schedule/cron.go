@@ -3,14 +3,10 @@ package schedule
 import (
 	"strings"
 	"time"
-
-	cron "github.com/netresearch/go-cron"
 )
 
-// cronParser reads the five fields of a crontab, where a day matches if either of two
-// restricted day fields does. The 29th of February can be eight years away.
-var cronParser = cron.MustNewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.DowOrDom | cron.Descriptor).
-	WithMaxSearchYears(8)
+// longestExpression is in bytes. The expression is stored in the record.
+const longestExpression = 1024
 
 // Cron falls due when the clocks of a time zone match a crontab expression: five fields, as
 // in "30 2 * * MON-FRI", or a name such as "@daily". An expression that matches no date is
@@ -21,10 +17,12 @@ var cronParser = cron.MustNewParser(cron.Minute | cron.Hour | cron.Dom | cron.Mo
 // "*/15 * * * *", simply follows the clocks, and so keeps its pace.
 //
 // The fields are the minute, the hour, the day of the month, the month and the day of the week.
-// They take lists, ranges, steps and three-letter names, and Sunday is 0 or 7. If neither day field
-// is a plain "*", a day needs to match only one of them. The names are @hourly, @daily, @weekly,
-// @monthly and @yearly. A step that spans its whole field, such as "*/60" for minutes, is invalid,
-// so write "0" instead. The fields are parsed by github.com/netresearch/go-cron.
+// They take lists, ranges, steps and three-letter names, and Sunday is 0 or 7. A range can wrap round,
+// as in "22-2" or "FRI-MON". "L" is the last day of the month, "FRIL" its last Friday, and "FRI#2" its
+// second. The names are @hourly, @daily, @weekly, @monthly and @yearly.
+//
+// If neither day field is a plain "*", a day needs to match only one of them. A stepped "*" in one of
+// them is then invalid, because crontab and Kubernetes read it differently.
 //
 // Avoid time.Local, which can differ between replicas. If your container image has no time zones,
 // import time/tzdata.
@@ -35,28 +33,24 @@ func Cron(expression string, zone *time.Location) Spec {
 		return invalidSpec("a cron expression needs a time zone")
 	case strings.Contains(expression, "TZ="):
 		return invalidSpec("cron expression %.100q: give the time zone apart from the expression", expression)
+	case len(expression) > longestExpression:
+		return invalidSpec("cron expression %.100q is too long", expression)
 	}
-	parsed, err := cronParser.Parse(expression)
+	readings, err := parsePattern(expression)
 	if err != nil {
 		return invalidSpec("cron expression %.100q: %v", expression, err)
 	}
-	fields, ok := parsed.(*cron.SpecSchedule)
-	if !ok {
-		return invalidSpec("cron expression %.100q: an interval is no cron expression", expression)
-	}
-	if fields.Next(time.Unix(0, 0).UTC()).IsZero() {
+	if readings.next(time.Unix(0, 0).UTC()).IsZero() {
 		return invalidSpec("cron expression %.100q matches no date", expression)
 	}
 	const allHours = 1<<24 - 1
-	times := crontab{fields: fields, zone: zone, everyHour: fields.Hour&allHours == allHours}
+	times := crontab{pattern: readings, zone: zone, everyHour: readings.hours == allHours}
 	return Spec{times: times, zone: zone, text: expression + " in " + zone.String()}
 }
 
-// A crontab asks the parser only about readings of the clock, which it passes as times in
-// UTC. It finds their instants itself, because the parser loses or repeats some when the
-// clocks change.
+// A crontab finds the instants at which the clocks of a zone show the readings of a pattern.
 type crontab struct {
-	fields    *cron.SpecSchedule
+	pattern   *pattern
 	zone      *time.Location
 	everyHour bool
 }
@@ -70,7 +64,7 @@ func (c crontab) next(t time.Time) time.Time {
 	}
 	for {
 		_, offset := t.Zone()
-		due := c.fields.Next(passed).Add(-time.Duration(offset) * time.Second)
+		due := c.pattern.next(passed).Add(-time.Duration(offset) * time.Second)
 		end := offsetEnd(t)
 		if end.IsZero() || due.Before(end) {
 			return later(due, t) // A skipped reading lies before the span.
@@ -84,6 +78,9 @@ func (c crontab) next(t time.Time) time.Time {
 
 // lastN looks back twice as far each time, so its cost follows n and not the time since first.
 func (c crontab) lastN(first, end time.Time, n int) time.Time {
+	if int64(n) > (end.Unix()-first.Unix())/60+1 { // There are not that many minutes.
+		return first
+	}
 	for seconds := int64(60); ; seconds *= 2 {
 		from, count := later(first, c.next(time.Unix(end.Unix()-seconds, 0))), 0
 		for t := from; !t.After(end); t = c.next(t) {
@@ -96,6 +93,13 @@ func (c crontab) lastN(first, end time.Time, n int) time.Time {
 			return from
 		}
 	}
+}
+
+func (c crontab) count(first, end time.Time) (n int) {
+	for t := first; t.Before(end) && n < mostCounted; t = c.next(t) {
+		n++
+	}
+	return n
 }
 
 // reading returns what the clocks of t's zone show, as a time in UTC.

@@ -1,39 +1,28 @@
 // Package schedule runs a job once in each period, on one of any number of replicas.
 //
 // The replicas elect a leader, which calls the job and records each attempt in ZooKeeper.
-// While any replica is running, every period runs, in order, however late. Of the periods
-// that fall due while none is, only the latest runs; see [WithCatchUp]. A replica that is cut
-// off from ZooKeeper does not count as running if a newer one takes over meanwhile.
+// Of the periods that are waiting, for whatever reason, the latest runs and the rest are skipped; see
+// [WithCatchUp].
 //
 // A period runs at least once, and not exactly once. If a process dies after its job has
 // finished but before that is recorded, the next leader runs the period again. So make the
 // job safe to repeat, with [Run.Due] as its key.
 //
-// # Downtime
+// # Steering
 //
-// A leader notes the time in ZooKeeper whenever a period falls due, even in the middle of a long
-// run. For a new leader, downtime is the time between the last such note and its own call of Run.
-// Two rules keep a new replica from seeing downtime where an older one was running:
-//
-//   - If other replicas were in line when it started, it steps aside for a second before it skips
-//     anything. An older replica that lost its place during an outage then takes over, and runs
-//     those periods.
-//   - A replica that is stopped while it waits in line notes the time too, if a period has fallen
-//     due and no leader has noted it.
-//
-// A period that has been started is never skipped. If the job was behind before the downtime, the
-// periods that it had not reached are skipped too. The log has a warning whenever periods are
-// skipped.
+// Any process can call [Trigger], [Pause], [Resume], [Skip] and [Break]. What they ask for is stored, so
+// it survives restarts and changes of leader. Each is applied exactly once: an error means that it was not
+// applied, unless it matches client.ErrOutcomeUnknown. It matches client.ErrNoNode if no replica has ever led.
 //
 // # Clocks
 //
 // The leader's own clock says when a period is due, and a waiting leader notices within ten seconds
 // that the clock has been set. If a clock is set back, or the new leader's is behind, nothing is
-// repeated, and the job waits for the next period. If it is set forward, the periods in between run
-// at once. Those from before the replica seems to have started count as downtime.
+// repeated, and the job waits for the next period. If it is set forward, the periods in between are
+// waiting like any others.
 //
-// If a clock was far ahead and has been corrected, the job waits until the time that the wrong
-// clock had reached, and the log has a warning. Delete the node "record" to start afresh.
+// A clock that was more than ten minutes ahead does not hold the job up. A leader sees that from the
+// server's own time of the last write, logs it, and goes on from that time.
 //
 // # Cost
 //

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"math"
 	"time"
 
 	"github.com/zkdocent/docent/client"
@@ -23,7 +24,8 @@ func ExampleSchedule_Run() {
 
 	ctx, shutDown := context.WithCancel(context.Background())
 	defer shutDown()
-	s := schedule.New(c, "/cron/report", schedule.Every(100*time.Millisecond))
+	s := schedule.New(c, "/cron/report", schedule.Every(100*time.Millisecond),
+		schedule.WithCatchUp(math.MaxInt)) // By default a failed period gives way to the next.
 	err = s.Run(ctx, func(_ context.Context, r schedule.Run) error {
 		fmt.Println("attempt", r.Attempt) // both have the same r.Due
 		if r.Attempt == 1 {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/zkdocent/docent/client"
@@ -13,12 +12,8 @@ import (
 	"github.com/zkdocent/docent/recipes"
 )
 
-const (
-	// longestSleep bounds how late a jump of the wall clock is noticed. Timers do not follow it.
-	longestSleep = 10 * time.Second
-	// usualSkew is how far two clocks may differ before that is worth a warning.
-	usualSkew = time.Minute
-)
+// longestSleep bounds how late a jump of the wall clock is noticed. Timers do not follow it.
+const longestSleep = 10 * time.Second
 
 // A leader is one term of a replica.
 type leader struct {
@@ -26,77 +21,117 @@ type leader struct {
 	hold           *Hold
 	store          *store
 	sessionTimeout time.Duration
+
+	idleSince time.Time // since when it has been free to start a period; zero if the next step is to set it
+
+	// The hooks have heard of these.
+	skipsReported int
+	startReported time.Time
 }
 
-// lead returns only with an error, which is the context's or errGiveWay unless something
-// lasting is wrong.
+// lead returns only with an error, which is the context's unless something lasting is wrong.
 func (l *leader) lead(ctx context.Context) error {
 	session, err := l.client.Patient().Session(ctx)
 	if err != nil {
 		return err
 	}
 	l.sessionTimeout = session.Timeout()
+	defer l.reportStart(ctx, time.Time{})
 	err = l.store.load(ctx)
+	l.skipsReported = l.store.record.Skipped.Count
 	for err == nil {
+		l.report(ctx)
 		err = errs.Ignore(l.step(ctx), errChanged)
 	}
 	return err
 }
 
-// step does the one thing that the record and the clock call for.
+// step does the one thing that the stored state and the clock call for.
 func (l *leader) step(ctx context.Context) error {
-	r, now := l.store.record, l.now()
+	now := l.now()
+	s := l.store.state
+	if s.orders.isPaused() {
+		l.idleSince = time.Time{}
+	} else if l.idleSince.IsZero() {
+		l.idleSince = now
+	}
+	s.record = l.revise(s, now)
+	start := l.nextStart(s.record)
+	switch {
+	case s.orders.wantRun():
+		s.orders = s.orders.begin(l.hold.Token(), now)
+		return l.attempt(ctx, s, s.orders.Last)
+	case !s.orders.isPaused() && !now.Before(start):
+		s.record = s.record.begin(l.spec, l.hold.Token(), now)
+		return l.attempt(ctx, s, s.record.Last)
+	case s.record != l.store.record:
+		return l.save(ctx, s)
+	case s.orders.isPaused():
+		return l.await(ctx, time.Time{})
+	default: // A period that falls due during a back-off may push the failing one out.
+		return l.await(ctx, earlier(start, later(s.record.Next, l.spec.Next(now))))
+	}
+}
+
+// revise returns the record with this leader's spec, and without the periods that are not to run.
+func (l *leader) revise(s state, now time.Time) record {
+	r := s.record
+	if l.store.isFromTheFuture(now) {
+		l.warn("correcting a schedule's record, which comes from a clock that was ahead", "clock", r.Seen, "server", l.store.stat.Modified)
+		r = r.withoutFuture(l.spec, earlier(l.store.stat.Modified, now))
+	}
 	if r.Spec != l.spec.String() {
 		r = r.withSpec(l.spec, now)
 	}
-	if next := r.afterDowntime(l.spec, l.startedBy(now), l.catchUp); !next.Equal(r.Next) {
-		if l.mustGiveWay {
-			return errGiveWay
-		}
-		l.warn("a schedule skips periods after downtime", "first", r.Next, "next", next)
-		r.Next = next
+	if s.orders.isPaused() {
+		return r
 	}
-	start, unseen := r.nextStart(), r.firstUnseen(l.spec)
-	switch {
-	case !now.Before(start):
-		return l.attempt(ctx, r.begin(l.spec, l.hold.Token(), now))
-	case r != l.store.record, !now.Before(unseen): // The second case is a period that has fallen due during a back-off.
-		return l.save(ctx, r)
-	default:
-		return l.await(ctx, earlier(start, unseen))
+	r = r.keepLatest(l.spec, now, max(l.catchUp, 1))
+	if missed := !r.Last.unfinished() && l.startOf(r.Next).Before(l.idleSince); missed && l.catchUp == 0 {
+		r = r.skipUntil(l.spec, l.spec.Next(r.Next))
 	}
+	return r
 }
 
-// save writes the record, provided that this replica still leads.
-func (l *leader) save(ctx context.Context, r record) error {
-	r.Seen = l.now()
-	return l.store.save(ctx, r, l.hold.Guard())
+// nextStart returns the time from which the next attempt at a period may start.
+func (l *leader) nextStart(r record) time.Time {
+	if r.Last.unfinished() {
+		return r.Last.Retry // This is zero, and so means at once, unless the run failed.
+	}
+	return l.startOf(r.Next)
 }
 
-// await sleeps until t, or until someone changes or deletes the record.
+// save writes the state, provided that this replica still leads.
+func (l *leader) save(ctx context.Context, s state) error {
+	s.record.Seen = l.now()
+	return l.store.save(ctx, s, l.hold.Guard())
+}
+
+// await sleeps until t, or until someone changes or deletes the record. A zero t never comes.
 func (l *leader) await(ctx context.Context, t time.Time) error {
-	known := l.store.record
 	watch, err := l.store.watch(ctx)
 	defer watch.Stop()
-	if err != nil || l.store.record != known {
+	if err != nil {
 		return err
 	}
-	if l.sleep(ctx, t, watch.Done()) {
+	if watch != nil && l.sleep(ctx, t, watch.Done()) {
 		return nil
 	}
 	return l.store.load(ctx)
 }
 
-// sleep reports whether the wall clock reached t before ctx ended or wake was closed.
+// sleep reports whether the wall clock has called for a step before ctx ended or wake was closed.
 func (l *leader) sleep(ctx context.Context, t time.Time, wake <-chan struct{}) bool {
-	warned := false
-	for now := l.now(); now.Before(t); now = l.now() {
-		if seen := l.store.record.Seen; !warned && seen.Sub(now) > usualSkew {
-			warned = true
-			l.warn("a schedule's record is ahead of the clock, so its job waits", "written", seen, "until", t)
+	for !l.store.isFromTheFuture(l.now()) {
+		left := longestSleep
+		if !t.IsZero() {
+			left = min(left, t.Sub(l.now()))
+		}
+		if left <= 0 {
+			break
 		}
 		select {
-		case <-time.After(min(t.Sub(now), longestSleep)):
+		case <-time.After(left):
 		case <-wake:
 			return false
 		case <-ctx.Done():
@@ -106,25 +141,34 @@ func (l *leader) sleep(ctx context.Context, t time.Time, wake <-chan struct{}) b
 	return true
 }
 
-// attempt records the attempt that r has running, makes it, and records its outcome.
-func (l *leader) attempt(ctx context.Context, r record) error {
-	if err := l.save(ctx, r); err != nil {
+// attempt records a state in which a is running, makes that attempt, and records its outcome.
+func (l *leader) attempt(ctx context.Context, s state, a Attempt) error {
+	if err := l.save(ctx, s); err != nil {
 		return err
 	}
+	l.idleSince = time.Time{}
+	l.report(ctx)
 	_ = l.hold.Err() // This ends ctx, if the process has been paused for too long.
 	if err := errs.FromContext(ctx); err != nil {
 		return err
 	}
-	a, called := r.Last, time.Now()
-	run := Run{Due: a.Due.In(l.spec.zone), Attempt: a.Number, Token: a.Token}
+	run := Run{Due: a.Due.In(l.spec.zone), Attempt: a.Number, Token: a.Token, Triggered: a.Triggered}
+	if !a.Triggered {
+		run.Skipped = s.record.Gap
+	}
+	called := time.Now()
 	err := l.call(ctx, run)
 	took := time.Since(called)
 	a = l.judge(a, err)
 
-	l.client.Report(ctx, client.Event{
+	event := client.Event{
 		Kind: client.RunEnded, Recipe: client.RecipeSchedule, Path: l.path, Duration: took,
-		Due: run.Due, Attempt: run.Attempt, Interrupted: a.Outcome == Interrupted, Err: err,
-	})
+		Attempt: run.Attempt, Interrupted: a.Outcome == Interrupted, Err: err,
+	}
+	if !a.Triggered { // A period that is repeated is not late.
+		event.Due = run.Due
+	}
+	l.client.Report(ctx, event)
 	if a.Outcome == Failed || a.Outcome == GaveUp {
 		l.warn("a scheduled run failed", "due", run.Due, "attempt", run.Attempt, "outcome", a.Outcome, "error", err)
 	}
@@ -136,32 +180,18 @@ func (l *leader) attempt(ctx context.Context, r record) error {
 }
 
 // call calls the job, and makes an error of its panic.
-func (l *leader) call(ctx context.Context, run Run) (err error) {
+func (l *leader) call(ctx context.Context, run Run) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	// The marker has the store until the job returns, also during a shutdown.
-	var marker sync.WaitGroup
-	marking, stopMarking := context.WithCancel(l.hold.Context())
-	marker.Go(func() { l.markPeriods(marking) })
-	defer func() {
-		stopMarking()
-		marker.Wait()
-	}()
+	if l.timeout > 0 {
+		ctx, cancel = context.WithTimeout(ctx, l.timeout)
+		defer cancel()
+	}
 	panicked, err := errs.Catch(func() error { return l.job(ctx, run) })
 	if panicked != nil {
 		l.warn("a scheduled run panicked", "due", run.Due, "panic", panicked.Value, "stack", string(panicked.Stack))
 	}
 	return err
-}
-
-// markPeriods writes the record whenever a period falls due during a long run. Otherwise,
-// if this process crashed, a newer replica would take those periods for downtime.
-func (l *leader) markPeriods(ctx context.Context) {
-	for l.store.exists() && l.sleep(ctx, l.store.record.firstUnseen(l.spec), nil) {
-		if errs.Ignore(l.save(ctx, l.store.record), errChanged) != nil {
-			return // If the cause lasts, the write of the outcome reports it.
-		}
-	}
 }
 
 // judge returns the attempt with the outcome that the job's result gives it.
@@ -175,7 +205,7 @@ func (l *leader) judge(a Attempt, result error) Attempt {
 	switch delay, again := l.retry.Next(a.Number-1, a.Ended.Sub(a.Due)); {
 	case l.running.Err() != nil, errors.Is(l.hold.Err(), ErrLost): // A release does not count, as that is the job's own doing.
 		a.Outcome = Interrupted
-	case again:
+	case again && !a.Triggered:
 		a.Outcome, a.Retry = Failed, a.Ended.Add(delay)
 	default:
 		a.Outcome = GaveUp
@@ -198,4 +228,26 @@ func (l *leader) saveOutcome(a Attempt) error {
 		return err
 	}
 	return l.store.saveOutcome(ctx, a)
+}
+
+// report tells the log and the hooks what is new in the stored state. So they also hear of an operator's skip.
+func (l *leader) report(ctx context.Context) {
+	r := l.store.record
+	if n := r.Skipped.Count - l.skipsReported; n > 0 {
+		l.warn("a schedule has skipped periods", "count", n, "latest", r.Skipped.Latest)
+		l.client.Report(ctx, client.Event{Kind: client.PeriodsSkipped, Recipe: client.RecipeSchedule, Path: l.path, Count: n, Due: r.Skipped.Latest})
+	}
+	l.skipsReported = r.Skipped.Count
+	if l.store.exists() && !l.store.orders.isPaused() {
+		l.reportStart(ctx, l.startOf(r.Next))
+	} else {
+		l.reportStart(ctx, time.Time{})
+	}
+}
+
+func (l *leader) reportStart(ctx context.Context, start time.Time) {
+	if !start.Equal(l.startReported) {
+		l.startReported = start
+		l.client.Report(ctx, client.Event{Kind: client.RunPlanned, Recipe: client.RecipeSchedule, Path: l.path, Due: start})
+	}
 }

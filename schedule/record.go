@@ -3,14 +3,10 @@ package schedule
 import (
 	"encoding/json"
 	"fmt"
-	"strings"
 	"time"
 )
 
-const (
-	recordFormat = 1
-	maxErrorText = 1024 // bytes
-)
+const recordFormat = 1
 
 // A record is all that one leader hands on to the next. Its times are in UTC.
 type record struct {
@@ -19,11 +15,14 @@ type record struct {
 	// Next is the first period that has had no attempt. It is always after Last.Due, which
 	// is why a clock that is set back repeats nothing.
 	Next time.Time `json:"next"`
-	// Seen is when a replica was last known to be running. A leader writes whenever a period
-	// falls due, so the periods after Seen have had no leader.
+	// Seen is when a leader last wrote the record, by its own clock.
 	Seen        time.Time `json:"seen"`
 	LastSuccess time.Time `json:"last_success,omitzero"`
 	Last        Attempt   `json:"last,omitzero"`
+
+	// Gap counts the periods that were skipped since the last one that ran to an end.
+	Gap     int   `json:"gap,omitempty"`
+	Skipped Skips `json:"skipped,omitzero"`
 }
 
 func decodeRecord(data []byte) (r record, _ error) {
@@ -47,68 +46,89 @@ func decodeRecord(data []byte) (r record, _ error) {
 	return record{}, fmt.Errorf("%w: %s", ErrMalformed, problem)
 }
 
-// nextStart returns the time from which the next attempt may start.
-func (r record) nextStart() time.Time {
-	if r.Last.unfinished() {
-		return r.Last.Retry // This is zero, and so means at once, unless the run failed.
-	}
-	return r.Next
-}
-
-// firstUnseen returns the first period still to run that no leader has seen fall due.
-func (r record) firstUnseen(spec Spec) time.Time {
-	return later(r.Next, spec.Next(r.Seen).UTC())
-}
-
-// withSpec returns the record, which may be zero, of a schedule that follows spec from now
-// on. If the old spec is behind, the new one takes over from there.
+// withSpec returns the record, which may be zero, of a schedule that follows spec from now on. The
+// waiting periods of the old spec are skipped, unless one has been started.
 func (r record) withSpec(spec Spec, now time.Time) record {
-	from := now
-	if !r.Next.IsZero() {
-		from = later(r.Last.Due, earlier(now, r.Next.Add(-1)))
+	if !r.Next.IsZero() && !r.Next.After(now) {
+		if old := parseSpec(r.Spec); old.Err() == nil {
+			r = r.skipUntil(old, old.Next(now))
+		} else {
+			r = r.skip(1, r.Next) // That is the only one that is known.
+		}
 	}
-	r.Format, r.Spec, r.Next = recordFormat, spec.String(), spec.Next(from).UTC()
+	r.Format = recordFormat
+	r.Spec = spec.String()
+	r.Next = spec.Next(later(now, r.Last.Due)).UTC()
 	return r
 }
 
-// afterDowntime returns the period to go on with, if no replica ran from Seen until end.
-// That is Next, unless more than catchUp periods fell due in that time.
-func (r record) afterDowntime(spec Spec, end time.Time, catchUp int) time.Time {
-	if first := r.firstUnseen(spec); !first.After(end) {
-		if kept := spec.times.lastN(first, end, catchUp); kept.After(first) {
-			return kept.UTC()
-		}
+// keepLatest skips all but the latest n of the periods that are waiting. It needs an n of 1 or more.
+func (r record) keepLatest(spec Spec, now time.Time, n int) record {
+	if r.Next.After(now) {
+		return r
 	}
-	return r.Next
+	if r.Last.unfinished() && spec.times.lastN(r.Next, now, n-1).After(r.Next) {
+		r = r.giveUp()
+	}
+	return r.skipUntil(spec, spec.times.lastN(r.Next, now, n))
+}
+
+// giveUp skips the period that has been started.
+func (r record) giveUp() record {
+	r.Last = r.Last.givenUp()
+	return r.skip(1, r.Last.Due)
+}
+
+// skipUntil makes next the first period that has had no attempt.
+func (r record) skipUntil(spec Spec, next time.Time) record {
+	if !next.After(r.Next) {
+		return r
+	}
+	r = r.skip(spec.times.count(r.Next, next), spec.times.lastN(r.Next, next.Add(-1), 1))
+	r.Next = next.UTC()
+	return r
+}
+
+func (r record) skip(n int, latest time.Time) record {
+	r.Gap += n
+	r.Skipped = Skips{Count: r.Skipped.Count + n, Latest: latest.UTC()}
+	return r
+}
+
+// withoutFuture drops what a clock that was ahead has left in a record, given the true time of that write.
+func (r record) withoutFuture(spec Spec, written time.Time) record {
+	r.Seen = written.UTC()
+	r.Next = earlier(r.Next, spec.Next(written).UTC())
+	r.Last.Retry = time.Time{}
+	if r.Last.Due.After(written) {
+		r.Last = Attempt{}
+		r.Gap = 0
+	}
+	if r.LastSuccess.After(written) {
+		r.LastSuccess = time.Time{}
+	}
+	return r
 }
 
 // begin returns the record with the next attempt running.
 func (r record) begin(spec Spec, token int64, now time.Time) record {
-	due, number := r.Last.Due, r.Last.Number+1
-	if !r.Last.unfinished() {
-		due, number, r.Next = r.Next, 1, spec.Next(r.Next).UTC()
+	if r.Last.unfinished() {
+		r.Last = startAttempt(r.Last.Due, r.Last.Number+1, token, now)
+		return r
 	}
-	r.Last = Attempt{Due: due, Number: number, Token: token, Outcome: Running, Started: now}
+	r.Last = startAttempt(r.Next, 1, token, now)
+	r.Next = spec.Next(r.Next).UTC()
 	return r
-}
-
-// awaits reports whether the record still waits for the outcome of a.
-func (r record) awaits(a Attempt) bool {
-	return r.Last.Outcome == Running && r.Last.Token == a.Token && r.Last.Number == a.Number && r.Last.Due.Equal(a.Due)
 }
 
 // end returns the record with the outcome of its running attempt.
 func (r record) end(a Attempt) record {
-	r.Last, r.Seen = a, later(r.Seen, a.Ended)
+	r.Last = a
+	if !a.unfinished() {
+		r.Gap = 0
+	}
 	if a.Outcome == Succeeded {
 		r.LastSuccess = a.Due
 	}
 	return r
-}
-
-// errorText keeps the record small and valid, whatever a job returns.
-func errorText(err error) string {
-	text := fmt.Sprint(err) // Sprint survives an Error method that panics.
-	text = strings.ToValidUTF8(text, "\uFFFD")
-	return strings.ToValidUTF8(text[:min(len(text), maxErrorText)], "") // The cut may have split a rune.
 }

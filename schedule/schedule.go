@@ -3,6 +3,8 @@ package schedule
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"time"
@@ -40,6 +42,10 @@ type Run struct {
 	Attempt int
 	// Token is the leader's fencing token, which is greater than that of every earlier leader.
 	Token int64
+	// Skipped is how many periods just before this one were skipped, and so never ran to an end.
+	Skipped int
+	// Triggered says that [Trigger] or [TriggerPeriod] has asked for this run.
+	Triggered bool
 }
 
 // A Schedule is one process's handle on a job. It is safe for concurrent use.
@@ -50,32 +56,46 @@ type Schedule struct {
 	line    *recipes.Line
 	catchUp int
 	retry   retry.Policy
+	jitter  time.Duration
+	timeout time.Duration
 	now     func() time.Time // the wall clock, with no monotonic reading
 }
 
 // An Option configures a Schedule.
 type Option func(*Schedule)
 
-// WithCatchUp runs the latest n of the periods that fell due while no replica was running,
-// oldest first. The default is 1. Zero runs none of them, and [math.MaxInt] all.
+// WithCatchUp runs the latest n of the periods that are waiting, in order, and skips the rest. A period
+// waits from its due time until it has succeeded or reached a limit of [WithRetry]. The default is 1, and
+// [math.MaxInt] runs every period.
+//
+// Zero is like 1, but also skips a period that has been missed. That is one whose time has come while
+// there was no leader, the job was running, or the schedule was paused.
 func WithCatchUp(n int) Option { return func(s *Schedule) { s.catchUp = n } }
 
 // WithRetry sets the waits between the attempts at a period. By default they double from
-// 100 ms up to a minute, and a period is tried until it succeeds while later ones wait.
+// 100 ms up to a minute, and a period is tried until it succeeds, or until later ones push it out;
+// see [WithCatchUp].
 //
 // If an attempt fails at a limit of the policy, the period is given up and the next one
 // runs. The time of [retry.WithMaxElapsed] counts from when the period fell due.
 //
-// After a crash or a shutdown a period is always tried again, although that uses up one of its
-// retries.
+// After a crash or a shutdown a period is tried again whatever the policy says, although that uses up
+// one of its retries.
 func WithRetry(policy retry.Policy) Option { return func(s *Schedule) { s.retry = policy } }
+
+// WithJitter delays the first attempt at each period by a random time below d, so that many schedules do
+// not all start at once. It never delays a period past the next one, and [Run.Due] stays as it is.
+func WithJitter(d time.Duration) Option { return func(s *Schedule) { s.jitter = d } }
+
+// WithTimeout ends the job's context when an attempt has lasted for d. If the job then returns an error,
+// the attempt has failed. Zero, the default, means no limit.
+func WithTimeout(d time.Duration) Option { return func(s *Schedule) { s.timeout = d } }
 
 // New returns the schedule at path. It does no I/O, and a bad argument shows in [Schedule.Run].
 //
 // Replicas can have different specs and options, as they do during a rolling deploy. Only those of
-// the current leader count. A leader with a new spec first finishes any period that has been
-// started. Then it runs its own due times, starting from the moment that it took over, or from the
-// oldest waiting period if the job was behind.
+// the current leader count. A leader with a new spec runs its own due times, starting from the moment
+// that it took over. Of the old spec's periods, only one that has been started goes on waiting.
 func New(c *client.Client, path string, spec Spec, opts ...Option) *Schedule {
 	s := &Schedule{
 		client: c, path: path, spec: spec, line: recipes.NewLine(c.Patient(), path, recipes.Rule(znodes.Schedule.For(client.RecipeSchedule))),
@@ -113,7 +133,7 @@ func (s *Schedule) Run(ctx context.Context, job func(context.Context, Run) error
 	if err := s.validate(ctx, job); err != nil {
 		return s.fail(err)
 	}
-	r := &replica{Schedule: s, job: job, running: ctx, started: time.Now()}
+	r := &replica{Schedule: s, job: job, running: ctx}
 	return r.run(ctx)
 }
 
@@ -125,6 +145,8 @@ func (s *Schedule) validate(ctx context.Context, job func(context.Context, Run) 
 		return fmt.Errorf("%w: the context is that of one of this schedule's jobs", client.ErrBadArguments)
 	case s.catchUp < 0:
 		return fmt.Errorf("%w: the number of periods to catch up must be 0 or more, not %d", client.ErrBadArguments, s.catchUp)
+	case s.jitter < 0 || s.timeout < 0:
+		return fmt.Errorf("%w: neither the jitter nor the timeout may be negative", client.ErrBadArguments)
 	}
 	return cmp.Or(s.spec.Err(), client.ValidatePath(s.path))
 }
@@ -138,6 +160,16 @@ func (s *Schedule) HoldFrom(ctx context.Context) *Hold { return s.line.HoldFrom(
 // Status is [ReadStatus] for this schedule.
 func (s *Schedule) Status(ctx context.Context) (Status, error) {
 	return ReadStatus(ctx, s.client, s.path)
+}
+
+// startOf adds the jitter to a due time. That is a hash, so a change of leader does not move the start.
+func (s *Schedule) startOf(due time.Time) time.Time {
+	if s.jitter == 0 {
+		return due
+	}
+	sum := sha256.Sum256(fmt.Append(nil, s.path, " ", due.UnixNano()))
+	limit := min(s.jitter, s.spec.Next(due).Sub(due))
+	return due.Add(time.Duration(binary.BigEndian.Uint64(sum[:]) % uint64(limit)))
 }
 
 func (s *Schedule) fail(err error) error {

@@ -38,7 +38,7 @@ type call struct {
 
 func startPuppet(t *testing.T, c *client.Client) *puppet {
 	ctx, stop := context.WithCancel(testkit.Context(t))
-	p := &puppet{schedule: schedule.New(c, "/s", schedule.Every(period)), stop: stop, calls: make(chan call, 1)}
+	p := &puppet{schedule: schedule.New(c, "/s", schedule.Every(period), everyPeriod), stop: stop, calls: make(chan call, 1)}
 	p.Future = testkit.Go(func() (any, error) {
 		return nil, p.schedule.Run(ctx, func(ctx context.Context, r schedule.Run) error {
 			result := make(chan error, 1)
@@ -63,7 +63,7 @@ func readStatus(t *testing.T, c *client.Client) schedule.Status {
 	return status
 }
 
-// The requests that are lost take in the look at the line, the ticket, the creation of the record, and all those of a period.
+// The requests that are lost take in the ticket, the creation of the record, and all those of a period.
 func TestEachRequestAndReplyCanBeLost(t *testing.T) {
 	t.Parallel()
 	for name, drop := range testkit.Drops {
@@ -76,7 +76,7 @@ func TestEachRequestAndReplyCanBeLost(t *testing.T) {
 
 				ctx, stop := context.WithCancel(testkit.Context(t))
 				var runs []schedule.Run
-				s := schedule.New(rig.Client, "/s", schedule.Every(5*period), schedule.WithRetry(retry.Constant(time.Millisecond)))
+				s := schedule.New(rig.Client, "/s", schedule.Every(5*period), schedule.WithRetry(retry.Constant(time.Millisecond)), everyPeriod)
 				err := s.Run(ctx, func(_ context.Context, r schedule.Run) error {
 					runs = append(runs, r)
 					if r.Attempt == 1 {

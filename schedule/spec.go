@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/zkdocent/docent/client"
@@ -23,6 +24,22 @@ type dueTimes interface {
 	// lastN looks at those from first, which is one of them, up to and including end. It
 	// returns the earliest of the last n, or next(end) if n is zero.
 	lastN(first, end time.Time, n int) time.Time
+	// count returns how many there are from first, which is one of them, to just before end.
+	count(first, end time.Time) int
+}
+
+// mostCounted bounds the count of skipped periods, which for a cron expression takes time.
+const mostCounted = 1_000_000
+
+// parseSpec is the inverse of [Spec.String]. The result is invalid if this host lacks the time zone.
+func parseSpec(text string) Spec {
+	if period, isInterval := strings.CutPrefix(text, "every "); isInterval {
+		d, _ := time.ParseDuration(period) // Every refuses the zero of an error.
+		return Every(d)
+	}
+	expression, name, _ := strings.Cut(text, " in ")
+	zone, _ := time.LoadLocation(name) // Cron refuses the nil of an error.
+	return Cron(expression, zone)
 }
 
 func invalidSpec(format string, args ...any) Spec {
@@ -69,6 +86,10 @@ func (i interval) lastN(first, end time.Time, n int) time.Time {
 	period, following := time.Duration(i), i.next(end)
 	count := following.Sub(first) / period
 	return following.Add(-period * min(count, time.Duration(n)))
+}
+
+func (i interval) count(first, end time.Time) int {
+	return int(min(end.Sub(first)/time.Duration(i), mostCounted))
 }
 
 func earlier(a, b time.Time) time.Time {

@@ -9,43 +9,6 @@ import (
 	"github.com/zkdocent/docent/recipes"
 )
 
-// An Outcome says how an attempt stands.
-type Outcome string
-
-// The outcomes. After Running, Failed and Interrupted the same period comes next.
-const (
-	// Running has no end recorded. If the leader's token is not the attempt's, its process
-	// has crashed or been cut off.
-	Running Outcome = "running"
-	// Succeeded returned nil.
-	Succeeded Outcome = "succeeded"
-	// Failed returned an error or panicked, and is tried again at [Attempt.Retry].
-	Failed Outcome = "failed"
-	// Interrupted returned an error during a shutdown or after a loss of leadership, and is
-	// tried again at once.
-	Interrupted Outcome = "interrupted"
-	// GaveUp failed at a limit of [WithRetry].
-	GaveUp Outcome = "gave_up"
-)
-
-// An Attempt is what has been recorded of one [Run]. Its times are in UTC, by the clock of
-// the replica that made it.
-type Attempt struct {
-	Due     time.Time `json:"due"`
-	Number  int       `json:"attempt"`
-	Token   int64     `json:"token"`
-	Outcome Outcome   `json:"outcome"`
-	Started time.Time `json:"started"`
-	Ended   time.Time `json:"ended,omitzero"`
-	Retry   time.Time `json:"retry,omitzero"`  // when the next attempt may start, if this one Failed
-	Error   string    `json:"error,omitempty"` // its first 1,024 bytes; escape it before you print it
-}
-
-// unfinished reports whether the attempt's period has still to run.
-func (a Attempt) unfinished() bool {
-	return a.Outcome == Running || a.Outcome == Failed || a.Outcome == Interrupted
-}
-
 // A Status says how far a schedule has got.
 type Status struct {
 	Spec        string     // of the last leader, as [Spec.String] gives it
@@ -53,6 +16,17 @@ type Status struct {
 	LastSuccess time.Time  // the due time of the last period that succeeded, or zero
 	Next        time.Time  // the due time of the first period that has had no attempt
 	Leader      *Contender // nil if no replica is in line; a crashed one stays until its session expires
+
+	Skipped       Skips
+	Paused        time.Time   // when [Pause] was called; zero unless the schedule is paused
+	Triggers      []time.Time // the due times of the runs of [Trigger] that have not started yet
+	LastTriggered Attempt     // zero before the first of those has started
+}
+
+// Skips tells of the periods that a schedule has skipped.
+type Skips struct {
+	Count  int       `json:"count"`  // in all; one gap adds a million at most
+	Latest time.Time `json:"latest"` // the due time of the last one
 }
 
 // ReadStatus returns the status of the schedule at path, for any process. It writes nothing,
@@ -60,7 +34,7 @@ type Status struct {
 // matches [client.ErrNoNode].
 func ReadStatus(ctx context.Context, c *client.Client, path string) (Status, error) {
 	st := newStore(c, path)
-	leader, err := recipes.NewLine(c, path, recipes.Rule(znodes.Schedule)).Front(ctx) // This catches up, also for the read below.
+	leader, err := leaderAt(ctx, c, path) // This catches up, also for the read below.
 	if err == nil {
 		err = st.load(ctx)
 	}
@@ -70,6 +44,13 @@ func ReadStatus(ctx context.Context, c *client.Client, path string) (Status, err
 	if err != nil {
 		return Status{}, &client.Error{Op: "read the schedule", Path: path, Err: err}
 	}
-	r := st.record
-	return Status{Spec: r.Spec, Last: r.Last, LastSuccess: r.LastSuccess, Next: r.Next, Leader: leader}, nil
+	r, orders := st.record, st.orders
+	return Status{
+		Spec: r.Spec, Last: r.Last, LastSuccess: r.LastSuccess, Next: r.Next, Leader: leader,
+		Skipped: r.Skipped, Paused: orders.Paused, Triggers: orders.Triggers, LastTriggered: orders.Last,
+	}, nil
+}
+
+func leaderAt(ctx context.Context, c *client.Client, path string) (*Contender, error) {
+	return recipes.NewLine(c, path, recipes.Rule(znodes.Schedule)).Front(ctx)
 }

@@ -29,6 +29,7 @@ type job = func(context.Context, schedule.Run) error
 
 var (
 	everyMinute = schedule.Every(time.Minute)
+	everyPeriod = schedule.WithCatchUp(math.MaxInt)
 	errJob      = errors.New("the job failed")
 )
 
@@ -53,6 +54,7 @@ type world struct {
 	runs    []string
 	running bool
 	token   int64
+	skipped int // as the last run was told
 }
 
 func inVirtualTime(t *testing.T, test func(*testing.T, *world)) {
@@ -72,7 +74,7 @@ func (w *world) sleepUntil(minute float64) {
 }
 
 // expect requires the runs since its last call. Each is the minute of its due time, with a
-// slash and the attempt unless that is the first.
+// slash and the attempt unless that is the first. A triggered one ends in " by hand".
 func (w *world) expect(runs ...any) {
 	w.t.Helper()
 	w.mu.Lock()
@@ -99,7 +101,11 @@ func (w *world) logged(do job) job {
 		if r.Attempt > 1 {
 			name += fmt.Sprint("/", r.Attempt)
 		}
+		if r.Triggered {
+			name += " by hand"
+		}
 		w.mu.Lock()
+		w.skipped = r.Skipped
 		assert.False(w.t, w.running, "%s overlaps", name)
 		assert.GreaterOrEqual(w.t, r.Token, w.token)
 		w.runs, w.running, w.token = append(w.runs, name), true, r.Token
@@ -190,92 +196,9 @@ func TestLeadersThatChangeFasterThanThePeriod(t *testing.T) {
 	})
 }
 
-func TestCrashOfTheLeaderSkipsNothing(t *testing.T) {
-	for name, tc := range map[string]struct {
-		job  job
-		want []any
-	}{
-		"idle":              {succeed, span(1, 30)},
-		"in a long run":     {hang, slices.Concat([]any{1, "1/2"}, span(2, 30))},
-		"in a long backoff": {func(context.Context, schedule.Run) error { return errJob }, slices.Concat([]any{1, "1/2"}, span(2, 30))},
-	} {
-		t.Run(name, func(t *testing.T) {
-			inVirtualTime(t, func(_ *testing.T, w *world) {
-				leader := w.replica(everyMinute, tc.job, schedule.WithRetry(retry.Constant(20*time.Minute)))
-				w.sleepUntil(10.2)
-				w.replica(everyMinute, succeed, schedule.WithCatchUp(0))
-				w.sleepUntil(10.4)
-				leader.crash()
-				w.sleepUntil(30.5)
-				w.expect(tc.want...)
-			})
-		})
-	}
-}
-
-// The standby is replaced while the server still keeps the crashed leader's session.
-func TestRollingRestartAfterACrashSkipsNothing(t *testing.T) {
-	inVirtualTime(t, func(_ *testing.T, w *world) {
-		a, b := w.replica(everyMinute, succeed), w.replica(everyMinute, succeed)
-		w.sleepUntil(2.5)
-		a.crash()
-		w.sleepUntil(5.5)
-		w.replica(everyMinute, succeed)
-		b.stop()
-		w.sleepUntil(10.5)
-		w.expect(span(1, 10)...)
-	})
-}
-
-func TestStandbyThatStopsDoesNotHideDowntime(t *testing.T) {
-	inVirtualTime(t, func(_ *testing.T, w *world) {
-		leader := w.replica(everyMinute, succeed)
-		w.sleepUntil(2.5)
-		leader.crash()
-		w.sleepUntil(5.5)
-		standby := w.replica(everyMinute, succeed)
-		w.replica(everyMinute, succeed)
-		standby.stop()
-		w.sleepUntil(10.5)
-		w.expect(slices.Concat([]any{1, 2}, span(5, 10))...)
-	})
-}
-
-func TestCrashDuringASlowShutdownSkipsNothing(t *testing.T) {
-	inVirtualTime(t, func(t *testing.T, w *world) {
-		leader := w.replica(everyMinute, func(context.Context, schedule.Run) error {
-			time.Sleep(5 * time.Minute)
-			return errJob
-		})
-		w.sleepUntil(1.5)
-		leader.cancel()
-		w.sleepUntil(5.5)
-		w.replica(everyMinute, succeed)
-		leader.link.BlackHole(zktest.Both)
-		require.NoError(t, leader.client.Close())
-		w.sleepUntil(12.5)
-		w.expect(slices.Concat([]any{1, "1/2"}, span(2, 12))...)
-	})
-}
-
-func TestOutageOfZooKeeperSkipsNothing(t *testing.T) {
-	inVirtualTime(t, func(_ *testing.T, w *world) {
-		w.timeout = 30 * time.Second
-		w.replica(everyMinute, succeed, schedule.WithCatchUp(0))
-		w.sleepUntil(2.9)
-		w.server.Stop()
-		w.sleepUntil(4.1)
-		w.expect(1, 2)
-		w.server.Start()
-		w.sleepUntil(5.5)
-		w.expect(3, 4, 5)
-	})
-}
-
-// The new replica is ahead in line, since the old one has to join again in a new session.
 func TestAWriteThatIsDroppedAgainAndAgainDoesNotEndRun(t *testing.T) {
 	inVirtualTime(t, func(_ *testing.T, w *world) {
-		w.replica(everyMinute, succeed)
+		w.replica(everyMinute, succeed, everyPeriod)
 		w.sleepUntil(0.9)
 		for range 12 {
 			select {
@@ -288,61 +211,6 @@ func TestAWriteThatIsDroppedAgainAndAgainDoesNotEndRun(t *testing.T) {
 	})
 }
 
-func TestNewReplicaThatGetsAheadAfterAnOutageSkipsNothing(t *testing.T) {
-	for _, lag := range []time.Duration{0, 10 * time.Second} {
-		t.Run(fmt.Sprint(lag), func(t *testing.T) {
-			inVirtualTime(t, func(_ *testing.T, w *world) {
-				w.timeout = 30 * time.Second
-				old := w.replica(everyMinute, succeed)
-				w.sleepUntil(2.5)
-				w.server.Stop()
-				old.link.Refuse()
-				w.sleepUntil(8.2)
-				w.server.Start()
-				w.replica(everyMinute, succeed)
-				time.AfterFunc(lag, old.link.Heal)
-				w.sleepUntil(10.5)
-				w.expect(span(1, 10)...)
-			})
-		})
-	}
-}
-
-func TestDowntime(t *testing.T) {
-	for catchUp, want := range map[int][]any{0: {11}, 1: {10, 11}, 3: span(8, 11), 8: span(3, 11), math.MaxInt: span(3, 11)} {
-		for _, spec := range []schedule.Spec{everyMinute, schedule.Cron("* * * * *", time.UTC)} {
-			t.Run(fmt.Sprint(catchUp, spec), func(t *testing.T) {
-				inVirtualTime(t, func(t *testing.T, w *world) {
-					first := w.replica(spec, succeed)
-					w.sleepUntil(2.5)
-					first.stop()
-					w.expect(1, 2)
-					w.sleepUntil(10.5)
-					w.replica(spec, succeed, schedule.WithCatchUp(catchUp))
-					w.sleepUntil(11.5)
-					w.expect(want...)
-					assert.Equal(t, catchUp < 8, w.log.String() != "", "a warning goes with a skip")
-				})
-			})
-		}
-	}
-}
-
-// The server has kept the dead leader's session, so the line was never empty.
-func TestDowntimeOfEverythingInTheMiddleOfARun(t *testing.T) {
-	inVirtualTime(t, func(_ *testing.T, w *world) {
-		first := w.replica(everyMinute, hang)
-		w.sleepUntil(1.5)
-		w.server.Stop()
-		first.crash()
-		w.sleepUntil(1000.5)
-		w.server.Start()
-		w.replica(everyMinute, succeed)
-		w.sleepUntil(1010.5)
-		w.expect(slices.Concat([]any{1, "1/2"}, span(1000, 1010))...)
-	})
-}
-
 func TestYearsOfDowntime(t *testing.T) {
 	inVirtualTime(t, func(t *testing.T, w *world) {
 		w.replica(schedule.Every(time.Second), succeed).stop()
@@ -351,22 +219,6 @@ func TestYearsOfDowntime(t *testing.T) {
 		w.replica(schedule.Every(time.Second), succeed)
 		w.expect(years)
 		assert.Equal(t, w.minute(years), w.status().LastSuccess)
-	})
-}
-
-func TestSlowRunDelaysLaterPeriods(t *testing.T) {
-	inVirtualTime(t, func(_ *testing.T, w *world) {
-		w.replica(everyMinute, func(_ context.Context, r schedule.Run) error {
-			if r.Due.Equal(w.minute(2)) {
-				time.Sleep(10*time.Minute + 30*time.Second)
-			}
-			return nil
-		})
-		w.replica(everyMinute, succeed)
-		w.sleepUntil(12.2)
-		w.expect(1, 2)
-		w.sleepUntil(12.7)
-		w.expect(span(3, 12)...)
 	})
 }
 
@@ -382,7 +234,7 @@ func TestFailuresAndPanicsBackOffAcrossLeaders(t *testing.T) {
 			return errJob
 		}
 		policy := schedule.WithRetry(retry.Exponential(time.Minute, retry.WithoutJitter()))
-		first := w.replica(everyMinute, flaky, policy)
+		first := w.replica(everyMinute, flaky, policy, everyPeriod)
 		w.sleepUntil(3.5)
 		w.expect(1, "1/2")
 		status := w.status()
@@ -390,7 +242,7 @@ func TestFailuresAndPanicsBackOffAcrossLeaders(t *testing.T) {
 		assert.Zero(t, status.LastSuccess)
 		assert.Contains(t, w.log.String(), "time_test.go", "the stack")
 
-		w.replica(everyMinute, flaky, policy)
+		w.replica(everyMinute, flaky, policy, everyPeriod)
 		first.stop()
 		w.sleepUntil(3.9)
 		w.expect()
@@ -398,17 +250,6 @@ func TestFailuresAndPanicsBackOffAcrossLeaders(t *testing.T) {
 		w.expect("1/3")
 		w.sleepUntil(8.5)
 		w.expect(slices.Concat([]any{"1/4"}, span(2, 8))...)
-	})
-}
-
-func TestByDefaultAPeriodIsNeverGivenUp(t *testing.T) {
-	inVirtualTime(t, func(t *testing.T, w *world) {
-		w.replica(everyMinute, func(context.Context, schedule.Run) error { return errJob })
-		w.sleepUntil(101)
-		last := w.status().Last
-		assert.Equal(t, []any{w.minute(1), schedule.Failed}, []any{last.Due, last.Outcome})
-		assert.InDelta(t, 160, last.Number, 60)
-		assert.LessOrEqual(t, last.Retry.Sub(last.Ended), time.Minute)
 	})
 }
 
@@ -451,20 +292,7 @@ func TestClockThatIsSet(t *testing.T) {
 
 		r.clock.Store(0) // forward, while the leader sleeps
 		w.sleepUntil(421.2)
-		w.expect(300, 360, 420)
-	})
-}
-
-func TestClockThatWasFarAheadIsReported(t *testing.T) {
-	inVirtualTime(t, func(t *testing.T, w *world) {
-		r := w.replica(everyMinute, succeed)
-		r.clock.Store(int64(1000 * time.Minute))
-		w.sleepUntil(0.5)
-		assert.NotContains(t, w.log.String(), "clock")
-		r.clock.Store(0)
-		w.sleepUntil(30)
-		w.expect(1000)
-		assert.Equal(t, 1, strings.Count(w.log.String(), "ahead of the clock"))
+		w.expect(420)
 	})
 }
 
@@ -491,7 +319,7 @@ func TestReplicasWhoseClocksDiffer(t *testing.T) {
 		w.expect(6, 7)
 		behind.stop()
 		w.sleepUntil(10.6)
-		w.expect(span(8, 13)...)
+		w.expect(13)
 	})
 }
 
@@ -511,8 +339,10 @@ func TestLeadersSpecApplies(t *testing.T) {
 
 		last.stop()
 		w.sleepUntil(1000.5)
-		w.replica(everyMinute, succeed) // downtime is still downtime
-		w.expect(1000)
+		w.replica(everyMinute, succeed, everyPeriod)
+		w.sleepUntil(1001.5)
+		w.expect(1001)
+		assert.Equal(t, schedule.Skips{Count: 13, Latest: w.minute(965)}, w.status().Skipped)
 	})
 }
 
@@ -541,11 +371,8 @@ func TestDeletedRecordStartsAfresh(t *testing.T) {
 			}
 			return nil
 		})
-		r.clock.Store(int64(1000 * time.Minute))
-		w.sleepUntil(0.5)
-		r.clock.Store(0)
 		w.sleepUntil(3.5)
-		w.expect(1000)
+		w.expect(1, 2, 3)
 
 		require.NoError(t, r.client.Delete(t.Context(), "/s/record", client.AnyVersion)) // while it sleeps
 		w.sleepUntil(5.5)
@@ -587,7 +414,7 @@ func TestLateOutcomeDoesNotOverwriteTheSuccessors(t *testing.T) {
 			<-ctx.Done()
 			return nil
 		})
-		w.replica(everyMinute, succeed)
+		w.replica(everyMinute, succeed, everyPeriod)
 		w.sleepUntil(1.5)
 		first.link.BlackHole(zktest.Both)
 		w.sleepUntil(2.2)
@@ -666,7 +493,7 @@ func TestLateOutcomeDoesNotOverwriteARecreatedRecord(t *testing.T) {
 func TestRoundTripsOfARun(t *testing.T) {
 	inVirtualTime(t, func(t *testing.T, w *world) {
 		w.timeout = 24 * time.Hour // so that no lease is renewed
-		leader, standby := w.replica(everyMinute, succeed), w.replica(everyMinute, succeed)
+		leader, standby := w.replica(everyMinute, succeed, everyPeriod), w.replica(everyMinute, succeed)
 		w.sleepUntil(0.5)
 		leader.link.Reset()
 		standby.link.Reset()

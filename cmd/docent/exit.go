@@ -55,7 +55,7 @@ var causes = []struct {
 	}},
 	{exitUnavailable, []error{client.ErrConnectionLost}}, // a holder that was seen before may have left
 	{exitBusy, []error{lock.ErrHeld, queue.ErrFull}},
-	{exitNotFound, []error{client.ErrNoNode, election.ErrNoLeader, queue.ErrNotFound, fs.ErrNotExist}},
+	{exitNotFound, []error{client.ErrNoNode, election.ErrNoLeader, queue.ErrNotFound, schedule.ErrNotFailing, fs.ErrNotExist}},
 	{exitUnavailable, []error{client.ErrNotZooKeeper, client.ErrSessionExpired, context.DeadlineExceeded}},
 }
 

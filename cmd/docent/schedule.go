@@ -16,13 +16,17 @@ import (
 )
 
 func (a *app) scheduleCommand() *cobra.Command {
-	return commandGroup("schedule", "Run a command once in each period, or see how it has gone", a.scheduleRun(), a.scheduleShow())
+	return commandGroup("schedule", "Run a command once in each period, see how it has gone, and steer it",
+		a.scheduleRun(), a.scheduleShow(), a.scheduleTrigger(), a.scheduleBreak(),
+		a.scheduleOrder("pause", "Start no more periods until resume", schedule.Pause),
+		a.scheduleOrder("resume", "End a pause", schedule.Resume),
+		a.scheduleOrder("skip", "Give up the period that is failing", schedule.Skip))
 }
 
 // A scheduler is "schedule run".
 type scheduler struct {
 	*app
-	every             time.Duration
+	every, jitter     time.Duration
 	cron, zone        string
 	catchUp, attempts int
 	passAuth          bool
@@ -36,7 +40,8 @@ func (a *app) scheduleRun() *cobra.Command {
 	flags.DurationVar(&s.every, "every", 0, "the period, such as 15m, aligned to the Unix epoch")
 	flags.StringVar(&s.cron, "cron", "", "a crontab `expression` of five fields, in place of --every")
 	flags.StringVar(&s.zone, "zone", "UTC", "the time `zone` of --cron, such as Europe/Berlin")
-	flags.IntVar(&s.catchUp, "catch-up", 1, "how many of the latest periods to run after downtime")
+	flags.IntVar(&s.catchUp, "catch-up", 1, "how many of the latest waiting periods to run; the rest are skipped")
+	flags.DurationVar(&s.jitter, "jitter", 0, "delay each start by a random time below this")
 	flags.IntVar(&s.attempts, "attempts", 0, "give a period up when this attempt fails (default: no limit)")
 	addPassAuth(cmd, &s.passAuth)
 	s.given = flags.Changed
@@ -66,12 +71,17 @@ func (s *scheduler) options() ([]schedule.Option, error) {
 	switch {
 	case s.catchUp < 0:
 		return nil, usagef("--catch-up must be 0 or more")
+	case s.jitter < 0:
+		return nil, usagef("--jitter must not be negative")
 	case s.attempts > 0:
 		limits = append(limits, retry.WithMaxRetries(s.attempts-1))
 	case s.given("attempts"):
 		return nil, usagef("--attempts must be 1 or more")
 	}
-	return []schedule.Option{schedule.WithCatchUp(s.catchUp), schedule.WithRetry(retry.Exponential(time.Second, limits...))}, nil
+	return []schedule.Option{
+		schedule.WithCatchUp(s.catchUp), schedule.WithRetry(retry.Exponential(time.Second, limits...)),
+		schedule.WithJitter(s.jitter),
+	}, nil
 }
 
 func (s *scheduler) run(ctx context.Context, args []string) error {
@@ -96,7 +106,7 @@ func (s *scheduler) run(ctx context.Context, args []string) error {
 		replica := schedule.New(c, path, spec, opts...)
 		return replica.Run(ctx, func(ctx context.Context, r schedule.Run) error {
 			due, attempt := r.Due.Format(time.RFC3339Nano), job
-			attempt.Env = slices.Concat(job.Env, []string{"DOCENT_DUE=" + due, fmt.Sprint("DOCENT_ATTEMPT=", r.Attempt)})
+			attempt.Env = slices.Concat(job.Env, []string{"DOCENT_DUE=" + due, fmt.Sprint("DOCENT_ATTEMPT=", r.Attempt), fmt.Sprint("DOCENT_SKIPPED=", r.Skipped)})
 			status, err := execute(ctx, c, path, replica.HoldFrom(ctx), attempt)
 
 			// The old channel now gets signals such as SIGUSR1 too, which are not for the next command.
@@ -112,63 +122,4 @@ func (s *scheduler) run(ctx context.Context, args []string) error {
 			return err
 		})
 	}))
-}
-
-type scheduleStatus struct {
-	Spec        string           `json:"spec"`
-	Next        time.Time        `json:"next"`
-	LastSuccess time.Time        `json:"last_success,omitzero"`
-	Last        schedule.Attempt `json:"last,omitzero"`
-	Leader      scheduleLeader   `json:"leader,omitzero"`
-}
-
-type scheduleLeader struct {
-	Host  string `json:"host"`
-	PID   int    `json:"pid"`
-	Token int64  `json:"token"`
-}
-
-// A field is a line of a result that is one thing, and no list.
-type field [2]string
-
-func (field) header() []string  { return []string{"FIELD", "VALUE"} }
-func (f field) cells() []string { return f[:] }
-
-func (s scheduleStatus) fields() []field {
-	stamp := func(t time.Time) string {
-		if t.IsZero() {
-			return ""
-		}
-		return t.Format(time.RFC3339Nano)
-	}
-	var leader string
-	if l := s.Leader; l.Token != 0 {
-		leader = fmt.Sprintf("host %s, pid %d, token %d", l.Host, l.PID, l.Token)
-	}
-	return []field{
-		{"spec", s.Spec}, {"leader", leader}, {"next due", stamp(s.Next)}, {"last success", stamp(s.LastSuccess)},
-		{"last due", stamp(s.Last.Due)}, {"attempt", unlessZero(s.Last.Number)}, {"outcome", string(s.Last.Outcome)},
-		{"started", stamp(s.Last.Started.Truncate(time.Millisecond))}, {"ended", stamp(s.Last.Ended.Truncate(time.Millisecond))},
-		{"retry", stamp(s.Last.Retry.Truncate(time.Millisecond))}, {"error", s.Last.Error},
-	}
-}
-
-func (a *app) scheduleShow() *cobra.Command {
-	return a.command("show PATH", "Show the last run and its outcome, the next due time, and the leader", cobra.ExactArgs(1),
-		func(ctx context.Context, args []string) error {
-			return a.briefly(ctx, func(ctx context.Context, c *client.Client) error {
-				found, err := schedule.ReadStatus(ctx, c, args[0])
-				if err != nil {
-					return err
-				}
-				status := scheduleStatus{Spec: found.Spec, Next: found.Next, LastSuccess: found.LastSuccess, Last: found.Last}
-				if l := found.Leader; l != nil {
-					status.Leader = scheduleLeader{Host: l.Host, PID: l.PID, Token: l.Token}
-				}
-				if a.json {
-					return a.printJSON(status)
-				}
-				return writeTable(a.stdout, status.fields())
-			})
-		})
 }

@@ -21,9 +21,9 @@ import (
 	"github.com/zkdocent/docent/zktest"
 )
 
-// scheduled is the command line that runs a script on the schedule at /s.
+// scheduled is the command line that runs a script on the schedule at /s. It skips no period, however short.
 func scheduled(script string, flags ...string) []string {
-	return slices.Concat([]string{"schedule", "run", "/s"}, flags, []string{"--", "sh", "-c", script})
+	return slices.Concat([]string{"schedule", "run", "/s", "--catch-up", "1000000"}, flags, []string{"--", "sh", "-c", script})
 }
 
 // obedient prints its due time and attempt, and exits with the status that it then reads.
@@ -43,7 +43,7 @@ func (s shell) schedule() scheduleStatus {
 func TestScheduleRetriesGivesUpAndHandsOver(t *testing.T) {
 	s := newShell(t)
 	const period = 50 * time.Millisecond
-	args := scheduled(obedient, "--every", period.String(), "--attempts", "2", "--catch-up", "100000")
+	args := scheduled(obedient, "--every", period.String(), "--attempts", "2")
 	p := s.start(args...)
 	first, _ := p.attempt()
 	for _, step := range []struct {
@@ -168,4 +168,31 @@ func TestScheduleFailures(t *testing.T) {
 	s.holding()
 	s.fails(exitConflict, "schedule", "run", "/l", "--every", "1s", "--", "true")
 	s.fails(exitConflict, "schedule", "show", "/l")
+}
+
+func TestScheduleIsSteered(t *testing.T) {
+	s := newShell(t)
+	s.fails(exitNotFound, "schedule", "pause", "/s")
+	p := s.start(scheduled(obedient, "--every", "87600h", "--jitter", "1s")...)
+	testkit.AwaitChildren(t, s.client, "/s", 2)
+	s.fails(exitNotFound, "schedule", "skip", "/s")
+	s.fails(exitUsage, "schedule", "trigger", "/s", "--due", "yesterday")
+	s.fails(exitUsage, "schedule", "trigger", "/s", "--due", "2999-01-01T00:00:00Z")
+
+	s.ok("schedule", "pause", "/s")
+	s.ok("schedule", "trigger", "/s", "--due", "2020-01-02T07:00:00+01:00")
+	due, _ := p.attempt()
+	assert.Equal(t, time.Date(2020, 1, 2, 6, 0, 0, 0, time.UTC), due)
+	s.ok("schedule", "trigger", "/s")
+	assert.Regexp(t, `(?s)paused since +2.*triggers waiting +1\n.*triggered outcome +running`, s.ok("schedule", "show", "/s"))
+	s.ok("schedule", "resume", "/s")
+	status := s.schedule()
+	assert.Zero(t, status.Paused)
+
+	s.fails(exitUsage, "schedule", "break", "/s")
+	s.fails(exitNotFound, "schedule", "break", "/s", "--yes", "--token", "1")
+	s.ok("schedule", "break", "/s", "--yes")
+	again, attempt := p.attempt()
+	assert.Equal(t, []any{due, "2"}, []any{again, attempt})
+	assert.Greater(t, s.schedule().Leader.Token, status.Leader.Token)
 }

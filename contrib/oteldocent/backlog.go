@@ -19,10 +19,11 @@ const measurementLife = time.Minute
 // they cannot each record into a gauge.
 type backlogs struct {
 	mu   sync.Mutex
-	last map[queueKey]client.Event
+	last map[instance]client.Event
 }
 
-type queueKey struct {
+// An instance is one queue or schedule.
+type instance struct {
 	source
 	path string
 }
@@ -32,14 +33,14 @@ func (b *backlogs) note(from source, e client.Event) {
 	defer b.mu.Unlock()
 	b.forgetOld()
 	if b.last == nil {
-		b.last = make(map[queueKey]client.Event)
+		b.last = make(map[instance]client.Event)
 	}
-	b.last[queueKey{from, e.Path}] = e
+	b.last[instance{from, e.Path}] = e
 }
 
 // forgetOld needs b.mu.
 func (b *backlogs) forgetOld() {
-	maps.DeleteFunc(b.last, func(_ queueKey, e client.Event) bool { return time.Since(e.Time) > measurementLife })
+	maps.DeleteFunc(b.last, func(_ instance, e client.Event) bool { return time.Since(e.Time) > measurementLife })
 }
 
 // A backlog is the items of all queues with one name, and the age of the oldest.
@@ -55,7 +56,7 @@ func (b *backlogs) bySource() map[source]backlog {
 	totals := make(map[source]backlog)
 	for key, e := range b.last {
 		total := totals[key.source]
-		totals[key.source] = backlog{total.length + e.Length, max(total.age, e.Duration)}
+		totals[key.source] = backlog{total.length + e.Count, max(total.age, e.Duration)}
 	}
 	return totals
 }

@@ -23,6 +23,11 @@
 //   - docent.queue.age is how long the oldest item has been due, in seconds. A claimed item counts, so
 //     the age also rises while a call hangs.
 //
+// These are gauges, which a process has while it leads a schedule that is not paused:
+//
+//   - docent.schedule.next_due is the Unix time at which the next period should start, with its jitter.
+//   - docent.schedule.lateness is how many seconds ago that was, or 0. It rises while the job hangs.
+//
 // These are counters:
 //
 //   - docent.client.state_changes counts the times that a client entered each docent.state.
@@ -34,6 +39,7 @@
 //     timeout was left of the lease under a hold.
 //   - docent.runs counts, by docent.outcome, the attempts at a scheduled job and the calls of
 //     a shard's or a consumer's function.
+//   - docent.schedule.skipped counts the periods that were skipped.
 //   - docent.queue.dead_letters counts the items that were moved to a dead-letter queue, under the
 //     name of the queue that they have left.
 //
@@ -49,7 +55,7 @@
 //     it. More than a period means that the job has fallen behind. For a queue's item it counts
 //     from the put, or from the item's due time.
 //
-// A run is recorded when it ends, so a job that hangs shows only in that docent.runs stops rising.
+// A run is recorded when it ends, so a job that hangs shows only in the gauges.
 //
 // The counters and gauges of a client start at zero in [NewHook], and those of a recipe when
 // the recipe is constructed. A histogram appears only with its first value, so alert on the counters.

@@ -62,6 +62,7 @@ func NewHook(opts ...Option) func(context.Context, client.Event) {
 	meter := cfg.meters.Meter(ScopeName)
 	r := &recorder{instruments: newInstruments(meter), tracer: cfg.tracers.Tracer(ScopeName), common: cfg.common, sources: newSources()}
 	handled(meter.RegisterCallback(r.observeBacklogs, r.backlogLength, r.backlogAge))
+	handled(meter.RegisterCallback(r.observePlans, r.nextDue, r.lateness))
 	r.zeroClient(context.Background())
 	return r.record
 }
@@ -72,6 +73,7 @@ type recorder struct {
 	common   []attribute.KeyValue
 	sources  *sources
 	backlogs backlogs
+	plans    plans
 }
 
 // lateShare says when a renewal is late: when less than the session timeout divided by this
@@ -104,6 +106,10 @@ func (r *recorder) record(ctx context.Context, e client.Event) {
 		r.recordRun(ctx, e)
 	case client.DeadLettered:
 		r.deadLetters.Add(ctx, 1, r.withSource(r.sources.of(e)))
+	case client.PeriodsSkipped:
+		r.skips.Add(ctx, int64(e.Count), r.withSource(r.sources.of(e)))
+	case client.RunPlanned:
+		r.plans.note(r.sources.of(e), e)
 	case client.BacklogMeasured:
 		r.backlogs.note(r.sources.of(e), e)
 	}

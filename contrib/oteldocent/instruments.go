@@ -11,9 +11,9 @@ type instruments struct {
 	lateRenewals, runCount        metric.Int64Counter
 	waits, holds, leaseLeft       metric.Float64Histogram
 	runs, runDelays               metric.Float64Histogram
-	deadLetters                   metric.Int64Counter
-	backlogLength                 metric.Int64ObservableGauge
-	backlogAge                    metric.Float64ObservableGauge
+	deadLetters, skips            metric.Int64Counter
+	backlogLength, nextDue        metric.Int64ObservableGauge
+	backlogAge, lateness          metric.Float64ObservableGauge
 }
 
 // The SDK's default buckets are made for milliseconds.
@@ -53,6 +53,12 @@ func newInstruments(meter metric.Meter) instruments {
 			metric.WithUnit("{item}"), metric.WithDescription("Items in the queues that this process consumes."))),
 		backlogAge: handled(meter.Float64ObservableGauge("docent.queue.age",
 			metric.WithUnit("s"), metric.WithDescription("How long the oldest item in those queues has been due."))),
+
+		skips: counter("docent.schedule.skipped", "{period}", "Periods that a schedule has skipped."),
+		nextDue: handled(meter.Int64ObservableGauge("docent.schedule.next_due",
+			metric.WithUnit("s"), metric.WithDescription("The Unix time at which a schedule's next period should start."))),
+		lateness: handled(meter.Float64ObservableGauge("docent.schedule.lateness",
+			metric.WithUnit("s"), metric.WithDescription("How long ago that period should have started."))),
 	}
 }
 

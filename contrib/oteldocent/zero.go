@@ -24,6 +24,9 @@ func (r *recorder) zeroRecipe(ctx context.Context, from source) {
 	for _, reason := range lossReasons.names() {
 		r.losses.Add(ctx, 0, r.withSource(from, reasonKey.String(reason)))
 	}
+	if from.recipe == client.RecipeSchedule {
+		r.skips.Add(ctx, 0, r.withSource(from))
+	}
 	if from.recipe == client.RecipeQueue {
 		r.deadLetters.Add(ctx, 0, r.withSource(from))
 	}

@@ -78,7 +78,7 @@ func TestOneInstanceRunsTheJobAndHandsOver(t *testing.T) {
 	require.NoError(t, first.Err(t))
 	next := testkit.Receive(t, second.runs)
 	assert.Greater(t, next.Token, run.Token)
-	assert.Equal(t, run.Due.Add(time.Millisecond), next.Due)
+	assert.Equal(t, run.Due.Add(time.Duration(1+next.Skipped)*time.Millisecond), next.Due)
 	close(second.finish)
 	second.stop()
 	require.NoError(t, second.Err(t))

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -21,6 +22,7 @@ import (
 	"github.com/zkdocent/docent/lock"
 	"github.com/zkdocent/docent/queue"
 	"github.com/zkdocent/docent/retry"
+	"github.com/zkdocent/docent/schedule"
 	"github.com/zkdocent/docent/zktest"
 )
 
@@ -145,7 +147,35 @@ func TestAFailingJobFiresItsAlerts(t *testing.T) {
 		r.scrapeFor(7 * time.Minute)
 	})
 	h[:1].requireAlerts(t, ever, failed)
-	h.requireAlerts(t, time.Minute, failed, `{alertname="DocentScheduleStalled", docent_name="report"}`)
+	h.requireAlerts(t, time.Minute, failed)
+	assert.Regexp(t, `^4[01]$`, h[len(h)-1][`docent_schedule_skipped_total{docent_name="report",docent_recipe="schedule"}`])
+}
+
+func TestOneRuleFindsTheJobThatHangsAndSparesANightlyOne(t *testing.T) {
+	t.Parallel()
+	simulate(t, func(r *replica) {
+		ctx, stop := context.WithCancel(r.t.Context())
+		var jobs sync.WaitGroup
+		defer jobs.Wait()
+		defer stop()
+		for name, period := range map[string]time.Duration{"nightly": 24 * time.Hour, "hangs": time.Minute} {
+			jobs.Go(func() {
+				_ = schedule.New(r.client.Named(name), "/"+name, schedule.Every(period)).Run(ctx, func(ctx context.Context, _ schedule.Run) error {
+					<-ctx.Done()
+					return nil
+				})
+			})
+		}
+		r.scrapeFor(12 * time.Minute)
+	}).requireAlerts(t, ever, `{alertname="DocentScheduleStalled", docent_name="hangs"}`)
+}
+
+func TestTheLastReplicaToGoFiresTheAlert(t *testing.T) {
+	t.Parallel()
+	h := simulate(t, func(r *replica) { r.scrapeFor(time.Minute) })
+	append(h, make(history, 3*time.Minute/scrapeInterval)...).requireAlerts(t, ever,
+		`{alertname="DocentNoLeader", docent_recipe="election", docent_name="janitor"}`,
+		`{alertname="DocentNoLeader", docent_recipe="schedule", docent_name="report"}`)
 }
 
 func TestAQueueFiresItsAlerts(t *testing.T) {

@@ -57,19 +57,18 @@ groups:
         annotations:
           summary: This queue's oldest item has waited for more than ten minutes, or nobody consumes the queue.
 
-      # Make both durations longer than the period of your job.
       - alert: DocentScheduleStalled
-        expr: |
-          sum by (job, docent_name) (
-            increase(docent_runs_total{docent_recipe="schedule", docent_outcome="ok"}[5m])
-          ) == 0
-        for: 5m
+        expr: max by (job, docent_name) (docent_schedule_lateness_seconds) > 300
         annotations:
-          summary: No replica has finished this scheduled job lately. It may hang.
+          summary: A period of this schedule is five minutes late. An earlier run may hang, or keep failing.
 
-      # Leave out any job whose processes only observe an election, since they never lead.
+      # Leave out any job whose processes only observe an election, since they never lead. The part after
+      # "or" matches for an hour when the last replica has gone.
       - alert: DocentNoLeader
-        expr: sum by (job, docent_recipe, docent_name) (docent_leader) == 0
+        expr: |
+          sum by (job, docent_recipe, docent_name) (docent_leader) == 0
+          or (sum by (job, docent_recipe, docent_name) (last_over_time(docent_leader[1h]))
+            unless sum by (job, docent_recipe, docent_name) (docent_leader))
         for: 2m
         annotations:
           summary: No replica leads this election or schedule.
