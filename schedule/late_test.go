@@ -149,8 +149,9 @@ func TestANewExpressionHasNoPeriodsFromBeforeIt(t *testing.T) {
 		w.sleepUntil(4*day + 5)
 		daily.stop()
 		w.replica(schedule.Cron("*/10 * * * *", time.UTC), succeed, everyPeriod)
-		w.sleepUntil(4*day + 25)
-		w.expect(day, fmt.Sprint(day, "/2"), 4*day+10, 4*day+20)
+		w.sleepUntil(4*day + 15)
+		w.expect(day, 4*day+10)
+		assert.Equal(t, 4, w.skipped)
 	})
 }
 
@@ -176,6 +177,22 @@ func TestARecordFromAClockThatWasFarAheadIsCorrected(t *testing.T) {
 	}
 }
 
+func TestPeriodsThatAWrongClockHasSkippedAreNoGap(t *testing.T) {
+	inVirtualTime(t, func(t *testing.T, w *world) {
+		r := w.replica(everyMinute, succeed, schedule.WithCatchUp(0))
+		require.NoError(t, w.order(schedule.Pause))
+		r.clock.Store(int64(1000*time.Minute + time.Second))
+		require.NoError(t, w.order(schedule.Resume))
+		w.sleepUntil(0.2)
+		require.Equal(t, w.minute(1000), w.status().Skipped.Latest)
+		r.clock.Store(0)
+		w.sleepUntil(1.5)
+		w.expect(1)
+		assert.Zero(t, w.skipped)
+		assert.Zero(t, w.status().Skipped.Latest)
+	})
+}
+
 func TestJitterDelaysTheStartAndNeverCostsAPeriod(t *testing.T) {
 	for _, jitter := range []time.Duration{20 * time.Second, time.Hour} {
 		t.Run(fmt.Sprint(jitter), func(t *testing.T) {
@@ -183,6 +200,7 @@ func TestJitterDelaysTheStartAndNeverCostsAPeriod(t *testing.T) {
 				delays := make(chan time.Duration, 100)
 				w.replica(everyMinute, func(_ context.Context, r schedule.Run) error {
 					delays <- time.Since(r.Due)
+					time.Sleep(29 * time.Second)
 					return nil
 				}, schedule.WithJitter(jitter), schedule.WithCatchUp(0))
 				w.sleepUntil(31 - 1e-6)
@@ -191,7 +209,7 @@ func TestJitterDelaysTheStartAndNeverCostsAPeriod(t *testing.T) {
 				for range 30 {
 					all = append(all, <-delays)
 				}
-				limit := min(jitter, time.Minute)
+				limit := min(jitter, 30*time.Second)
 				assert.Less(t, slices.Max(all), limit)
 				assert.Greater(t, slices.Max(all)-slices.Min(all), limit/2)
 			})

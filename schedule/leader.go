@@ -52,7 +52,7 @@ func (l *leader) step(ctx context.Context) error {
 	s := l.store.state
 	if s.orders.isPaused() {
 		l.idleSince = time.Time{}
-	} else if l.idleSince.IsZero() {
+	} else if l.idleSince.IsZero() || now.Before(l.idleSince) { // The clock may have been set back.
 		l.idleSince = now
 	}
 	s.record = l.revise(s, now)
@@ -64,7 +64,7 @@ func (l *leader) step(ctx context.Context) error {
 	case !s.orders.isPaused() && !now.Before(start):
 		s.record = s.record.begin(l.spec, l.hold.Token(), now)
 		return l.attempt(ctx, s, s.record.Last)
-	case s.record != l.store.record:
+	case s.record != l.store.record, !l.store.hasOrders:
 		return l.save(ctx, s)
 	case s.orders.isPaused():
 		return l.await(ctx, time.Time{})
@@ -143,7 +143,9 @@ func (l *leader) sleep(ctx context.Context, t time.Time, wake <-chan struct{}) b
 
 // attempt records a state in which a is running, makes that attempt, and records its outcome.
 func (l *leader) attempt(ctx context.Context, s state, a Attempt) error {
-	if err := l.save(ctx, s); err != nil {
+	err := l.save(ctx, s)
+	// If the reply was lost and an order came in between, the state has changed but has the attempt.
+	if err != nil && !l.store.last(a).awaits(a) {
 		return err
 	}
 	l.idleSince = time.Time{}
@@ -157,7 +159,7 @@ func (l *leader) attempt(ctx context.Context, s state, a Attempt) error {
 		run.Skipped = s.record.Gap
 	}
 	called := time.Now()
-	err := l.call(ctx, run)
+	err = l.call(ctx, run)
 	took := time.Since(called)
 	a = l.judge(a, err)
 
@@ -187,6 +189,8 @@ func (l *leader) call(ctx context.Context, run Run) error {
 		ctx, cancel = context.WithTimeout(ctx, l.timeout)
 		defer cancel()
 	}
+	stop := l.withdrawStartOnLoss(ctx)
+	defer stop()
 	panicked, err := errs.Catch(func() error { return l.job(ctx, run) })
 	if panicked != nil {
 		l.warn("a scheduled run panicked", "due", run.Due, "panic", panicked.Value, "stack", string(panicked.Stack))
@@ -249,5 +253,20 @@ func (l *leader) reportStart(ctx context.Context, start time.Time) {
 	if !start.Equal(l.startReported) {
 		l.startReported = start
 		l.client.Report(ctx, client.Event{Kind: client.RunPlanned, Recipe: client.RecipeSchedule, Path: l.path, Due: start})
+	}
+}
+
+// withdrawStartOnLoss tells the hooks at once if the term ends. Otherwise a job that hangs would keep its
+// schedule looking late under the next leader. Nothing else may report until stop has returned.
+func (l *leader) withdrawStartOnLoss(ctx context.Context) (stop func()) {
+	withdrawn := make(chan struct{})
+	cancel := context.AfterFunc(l.hold.Context(), func() {
+		l.reportStart(ctx, time.Time{})
+		close(withdrawn)
+	})
+	return func() {
+		if !cancel() {
+			<-withdrawn
+		}
 	}
 }

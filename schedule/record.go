@@ -47,9 +47,12 @@ func decodeRecord(data []byte) (r record, _ error) {
 }
 
 // withSpec returns the record, which may be zero, of a schedule that follows spec from now on. The
-// waiting periods of the old spec are skipped, unless one has been started.
+// waiting periods of the old spec are skipped, unless the latest has been started.
 func (r record) withSpec(spec Spec, now time.Time) record {
 	if !r.Next.IsZero() && !r.Next.After(now) {
+		if r.Last.unfinished() {
+			r = r.giveUp()
+		}
 		if old := parseSpec(r.Spec); old.Err() == nil {
 			r = r.skipUntil(old, old.Next(now))
 		} else {
@@ -102,6 +105,10 @@ func (r record) withoutFuture(spec Spec, written time.Time) record {
 	r.Last.Retry = time.Time{}
 	if r.Last.Due.After(written) {
 		r.Last = Attempt{}
+		r.Gap = 0
+	}
+	if r.Skipped.Latest.After(written) {
+		r.Skipped.Latest = time.Time{}
 		r.Gap = 0
 	}
 	if r.LastSuccess.After(written) {

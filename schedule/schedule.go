@@ -84,7 +84,8 @@ func WithCatchUp(n int) Option { return func(s *Schedule) { s.catchUp = n } }
 func WithRetry(policy retry.Policy) Option { return func(s *Schedule) { s.retry = policy } }
 
 // WithJitter delays the first attempt at each period by a random time below d, so that many schedules do
-// not all start at once. It never delays a period past the next one, and [Run.Due] stays as it is.
+// not all start at once. The delay is less than half the time until the next period, which leaves time
+// for the run. [Run.Due] stays as it is.
 func WithJitter(d time.Duration) Option { return func(s *Schedule) { s.jitter = d } }
 
 // WithTimeout ends the job's context when an attempt has lasted for d. If the job then returns an error,
@@ -95,7 +96,7 @@ func WithTimeout(d time.Duration) Option { return func(s *Schedule) { s.timeout 
 //
 // Replicas can have different specs and options, as they do during a rolling deploy. Only those of
 // the current leader count. A leader with a new spec runs its own due times, starting from the moment
-// that it took over. Of the old spec's periods, only one that has been started goes on waiting.
+// that it took over. The old spec's waiting periods are skipped, unless the latest has been started.
 func New(c *client.Client, path string, spec Spec, opts ...Option) *Schedule {
 	s := &Schedule{
 		client: c, path: path, spec: spec, line: recipes.NewLine(c.Patient(), path, recipes.Rule(znodes.Schedule.For(client.RecipeSchedule))),
@@ -168,7 +169,7 @@ func (s *Schedule) startOf(due time.Time) time.Time {
 		return due
 	}
 	sum := sha256.Sum256(fmt.Append(nil, s.path, " ", due.UnixNano()))
-	limit := min(s.jitter, s.spec.Next(due).Sub(due))
+	limit := min(s.jitter, (s.spec.Next(due).Sub(due)+1)/2) // Rounding up keeps it above zero.
 	return due.Add(time.Duration(binary.BigEndian.Uint64(sum[:]) % uint64(limit)))
 }
 

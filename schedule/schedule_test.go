@@ -94,7 +94,7 @@ func TestEachRequestAndReplyCanBeLost(t *testing.T) {
 					assert.Equal(t, schedule.Run{Due: runs[0].Due.Add(time.Duration(i/2) * 5 * period), Attempt: 1 + i%2, Token: runs[0].Token}, r)
 				}
 				assert.Equal(t, runs[7].Due, readStatus(t, rig.Direct).LastSuccess)
-				testkit.AwaitChildren(t, rig.Direct, "/s", 1)
+				testkit.AwaitChildren(t, rig.Direct, "/s", 2)
 			})
 		}
 	}
@@ -109,7 +109,7 @@ func TestSuccessDuringShutdownIsRecordedThroughALoss(t *testing.T) {
 			first := startPuppet(t, rig.Client)
 			run := first.next(t)
 			second := startPuppet(t, rig.Direct)
-			testkit.AwaitChildren(t, rig.Direct, "/s", 3)
+			testkit.AwaitChildren(t, rig.Direct, "/s", 4)
 
 			first.stop()
 			testkit.Receive(t, run.ctx.Done())
@@ -172,7 +172,7 @@ func TestLateSuccessBeatsTheSuccessorsRepeat(t *testing.T) {
 	run := first.next(t)
 	stalled, resume := rig.Proxy.Stall(zktest.Is(zktest.OpMulti))
 	second := startPuppet(t, rig.Client)
-	testkit.AwaitChildren(t, rig.Direct, "/s", 3)
+	testkit.AwaitChildren(t, rig.Direct, "/s", 4)
 	require.NoError(t, rig.Direct.Delete(t.Context(), readStatus(t, rig.Direct).Leader.Path, client.AnyVersion))
 	testkit.Receive(t, stalled)
 
@@ -209,7 +209,7 @@ func TestStandbyOutlastsItsSession(t *testing.T) {
 	first := startPuppet(t, rig.Direct)
 	run := first.next(t)
 	second := startPuppet(t, rig.Client)
-	testkit.AwaitChildren(t, rig.Direct, "/s", 3)
+	testkit.AwaitChildren(t, rig.Direct, "/s", 4)
 	require.NoError(t, rig.Proxy.ExpireSessions(testkit.Context(t)))
 	first.stop()
 	run.result <- errJob

@@ -140,3 +140,51 @@ func TestATriggerWhoseRequestOrReplyIsLostIsStoredOnce(t *testing.T) {
 		}
 	}
 }
+
+func TestAnOperatorsACLShutsNoReplicaOut(t *testing.T) {
+	inVirtualTime(t, func(t *testing.T, w *world) {
+		w.replica(hourly, succeed)
+		operator := w.server.Connect(t, client.WithDigestAuth("operator", "secret"), client.WithACL(client.CreatorACL(client.PermAll)))
+		require.NoError(t, schedule.Trigger(t.Context(), operator, "/s"))
+		w.sleepUntil(61)
+		w.expect("0 by hand", 60)
+	})
+}
+
+func TestAnOrderBehindALostReplyCostsNoAttempt(t *testing.T) {
+	inVirtualTime(t, func(t *testing.T, w *world) {
+		r := w.replica(everyMinute, succeed)
+		w.sleepUntil(0.99)
+		r.link.BlackHole(zktest.Outbound)
+		w.sleepUntil(1.01)
+		require.Equal(t, schedule.Running, w.status().Last.Outcome)
+		require.NoError(t, w.order(schedule.Pause))
+		r.link.Cut()
+		r.link.Heal()
+		w.sleepUntil(1.5)
+		w.expect(1)
+		assert.Equal(t, schedule.Succeeded, w.status().Last.Outcome)
+	})
+}
+
+func TestABrokenLeaderWithdrawsItsPlanThoughItsJobHangs(t *testing.T) {
+	inVirtualTime(t, func(t *testing.T, w *world) {
+		var planned atomic.Bool
+		c := w.server.Connect(t, client.WithHook(func(_ context.Context, e client.Event) {
+			if e.Kind == client.RunPlanned {
+				planned.Store(!e.Due.IsZero())
+			}
+		}))
+		ctx := testkit.Timeout(t, 5*time.Minute)
+		running := testkit.Go(func() (any, error) {
+			return nil, schedule.New(c, "/s", everyMinute).Run(ctx, lasting(4*time.Minute))
+		})
+		w.sleepUntil(2)
+		require.True(t, planned.Load())
+		require.NoError(t, schedule.Break(t.Context(), c, "/s", w.status().Leader.Token))
+		w.sleepUntil(2.1)
+		assert.False(t, planned.Load())
+		w.sleepUntil(10)
+		require.ErrorIs(t, running.Err(t), context.DeadlineExceeded)
+	})
+}

@@ -134,14 +134,15 @@ func (s *store) plan(ctx context.Context, change func(state) (state, error)) ([]
 	return s.writes(next)
 }
 
-// writes returns the steps that replace the state that the store knows, the record's first.
+// writes returns the steps that replace the state that the store knows, the record's first. They create
+// the orders even if those are empty, so that the node has a replica's ACL and not an operator's.
 func (s *store) writes(next state) ([]client.Op, error) {
 	data, err := json.Marshal(next.record)
 	if err != nil {
 		return nil, err
 	}
 	ops := []client.Op{createOrSet(s.recordPath(), data, s.exists(), s.stat.Version)}
-	if next.orders.equal(s.orders) {
+	if s.hasOrders && next.orders.equal(s.orders) {
 		return ops, nil
 	}
 	data, err = json.Marshal(next.orders)
@@ -171,6 +172,7 @@ func (s *store) save(ctx context.Context, next state, guards ...client.Op) error
 		if err == nil {
 			s.state = next
 			s.stat = results[len(guards)].Stat
+			s.hasOrders = true
 		}
 		return err
 	})

@@ -422,7 +422,7 @@ func TestLateOutcomeDoesNotOverwriteTheSuccessors(t *testing.T) {
 		w.sleepUntil(3.5)
 		w.expect(1, "1/2", 2, 3)
 		assert.Contains(t, w.log.String(), "was not recorded")
-		testkit.AwaitChildren(t, first.client, "/s", 3) // it stands in line again
+		testkit.AwaitChildren(t, first.client, "/s", 4) // it stands in line again
 	})
 }
 

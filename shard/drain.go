@@ -55,7 +55,8 @@ func (l layout) fail(op string, err error) error {
 // after Run has returned.
 //
 // Leave does not wait for the functions to return, as Run does. It leaves no mark behind, so a new Worker
-// can have the same ID.
+// can have the same ID. If another process has that ID already, Leave changes nothing there, and fails
+// with [ErrIDInUse].
 func (w *Worker) Leave(ctx context.Context) error {
 	w.leave(ErrLeft)
 	err := cmp.Or(client.ValidatePath(string(w.layout)), validateID(w.id))
@@ -71,7 +72,10 @@ func (w *Worker) Leave(ctx context.Context) error {
 // awaitAbsence waits until the assigner would give the worker no new assignment.
 func (w *Worker) awaitAbsence(ctx context.Context) error {
 	return recipes.Until(ctx, func(ctx context.Context) ([]*client.Watch, error) {
-		data, _, watch, err := w.client.GetW(ctx, w.layout.worker(w.id))
+		data, stat, watch, err := w.client.GetW(ctx, w.layout.worker(w.id))
+		if err == nil && stat.EphemeralOwner != w.session.Load() {
+			err = ErrIDInUse
+		}
 		if err != nil || decodeMember(data).Stopping {
 			watch.Stop()
 			return nil, errs.Ignore(err, client.ErrNoNode)

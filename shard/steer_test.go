@@ -81,10 +81,11 @@ func TestAWorkerThatLeavesForGoodHasNoGrace(t *testing.T) {
 				f.start(server.Connect(t), "stays")
 				f.soon()
 				want, wantErr := 4, shard.ErrLeft
-				if when == "stopped" {
+				switch when {
+				case "stopped":
 					running.stop(t)
 					wantErr = context.Canceled
-				} else if when == "slow to stop" {
+				case "slow to stop":
 					slow.Store(true)
 					want = 3
 				}
@@ -187,5 +188,19 @@ func TestASaveDoesNotWaitOutAnOutageThatCostsTheShard(t *testing.T) {
 		server.Stop()
 		synctest.Wait()
 		require.ErrorIs(t, s.Save(context.Background(), nil), shard.ErrLost)
+	})
+}
+
+func TestLeavingLateLeavesASuccessorAlone(t *testing.T) {
+	inVirtualTime(t, 4, func(t *testing.T, server *zktest.Memory, f *fleet) {
+		former := shard.New(server.Connect(t), root, 4, "a")
+		running := run(t, former, untilTold)
+		f.soon()
+		running.stop(t)
+		f.start(server.Connect(t), "a")
+		f.soon()
+		require.ErrorIs(t, former.Leave(t.Context()), shard.ErrIDInUse)
+		f.soon()
+		assert.Equal(t, map[string]int{"a": 4}, f.shares())
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unicode/utf8"
 
@@ -33,6 +34,7 @@ type Worker struct {
 
 	staying context.Context // ends when the worker leaves for good
 	leave   context.CancelCauseFunc
+	session atomic.Int64 // the ID of the last one in which it has tried to join
 }
 
 // An Option configures a Worker.
@@ -149,6 +151,7 @@ func validateID(id string) error {
 // serve is one membership: it lasts until ctx ends, the worker's node is lost, or a task
 // fails for good. The node goes last, so the count cannot change while a function runs.
 func (w *Worker) serve(ctx context.Context, session *client.Session, work workFunc) error {
+	w.session.Store(session.ID())
 	node, err := w.join(ctx, session)
 	if err != nil {
 		return err

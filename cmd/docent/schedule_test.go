@@ -87,7 +87,7 @@ func TestScheduleKeepsNoSignalForTheNextCommand(t *testing.T) {
 	s := newShell(t)
 	proxy := zktest.NewProxy(t, s.connect)
 	p := s.start(scheduled(obedient, "--every", "1h", "--servers", proxy.ConnectString())...)
-	testkit.AwaitChildren(t, s.client, "/s", 2)
+	testkit.AwaitChildren(t, s.client, "/s", 3)
 	// An edit of the record makes a period due at once.
 	_, err := s.client.Set(t.Context(), "/s/record", fmt.Appendf(nil,
 		`{"format":1,"spec":"every 1h0m0s","next":"2020-01-01T00:00:00Z","seen":%q}`, time.Now().Format(time.RFC3339Nano)), client.AnyVersion)
@@ -121,7 +121,7 @@ func TestScheduleStopsItsCommandOnALossAndLeadsAgain(t *testing.T) {
 func TestScheduleWithCron(t *testing.T) {
 	s := newShell(t)
 	p := s.start(scheduled("true", "--cron", "0 0 29 2 *", "--zone", "Asia/Kolkata")...)
-	testkit.AwaitChildren(t, s.client, "/s", 2)
+	testkit.AwaitChildren(t, s.client, "/s", 3)
 	status := s.schedule()
 	assert.Equal(t, []any{"0 0 29 2 * in Asia/Kolkata", "Feb 28 18:30:00"}, []any{status.Spec, status.Next.Format(time.Stamp)})
 	assert.NotContains(t, s.ok("schedule", "show", "/s", "--json"), `"last`)
@@ -140,7 +140,7 @@ func TestScheduleShowEscapesAnError(t *testing.T) {
 	assert.Equal(t, hostile, s.schedule().Last.Error)
 	table := s.ok("schedule", "show", "/s")
 	assertHarmless(t, table)
-	assert.Regexp(t, `(?m)^outcome +interrupted\n(.*\n)*error +a\\x1b.*b\n\z`, table)
+	assert.Regexp(t, `(?m)^outcome +interrupted\n(.*\n)*error +a\\x1b.*b$`, table)
 }
 
 func TestScheduleFailures(t *testing.T) {
@@ -174,7 +174,7 @@ func TestScheduleIsSteered(t *testing.T) {
 	s := newShell(t)
 	s.fails(exitNotFound, "schedule", "pause", "/s")
 	p := s.start(scheduled(obedient, "--every", "87600h", "--jitter", "1s")...)
-	testkit.AwaitChildren(t, s.client, "/s", 2)
+	testkit.AwaitChildren(t, s.client, "/s", 3)
 	s.fails(exitNotFound, "schedule", "skip", "/s")
 	s.fails(exitUsage, "schedule", "trigger", "/s", "--due", "yesterday")
 	s.fails(exitUsage, "schedule", "trigger", "/s", "--due", "2999-01-01T00:00:00Z")

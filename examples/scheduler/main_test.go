@@ -71,7 +71,7 @@ func TestOneInstanceRunsTheJobAndHandsOver(t *testing.T) {
 	second.await(t, "/readyz", http.StatusOK)
 	first.stop()
 	first.await(t, "/readyz", http.StatusServiceUnavailable)
-	testkit.AwaitChildren(t, zktest.Connect(t, connect), "/scheduler", 3) // two tickets and the record
+	testkit.AwaitChildren(t, zktest.Connect(t, connect), "/scheduler", 4) // Two are tickets, beside the record and the orders.
 	assert.Empty(t, second.runs, "the first job has not finished")
 
 	close(first.finish)

@@ -54,7 +54,6 @@ func scheduleWorkload(_ context.Context, r *run) error {
 			return true, unexcused(patiently(ctx), replica(ctx))
 		})
 	}
-	r.keep(steady.path + "/orders")
 	r.addDirector("schedule's operator", steady.steer)
 	return nil
 }
@@ -65,6 +64,7 @@ func (r *run) newTimetable(name, path string, catchUp int) *timetable {
 		triggered: make(map[int64]*jobCall), succeeded: make(map[int64]bool),
 	}
 	r.keep(path + "/record")
+	r.keep(path + "/orders")
 	r.addDirector(name, func(ctx context.Context) (bool, error) {
 		now := time.Now()
 		for !t.hasReached(now) && r.pause(ctx, 50*time.Millisecond) {

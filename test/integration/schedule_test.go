@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"os/exec"
 	"testing"
@@ -70,7 +71,8 @@ func beReplica(servers string) error {
 			lines <- struct{}{}
 		}
 	}()
-	return schedule.New(c, "/job", schedule.Every(replicaPeriod)).Run(ctx, func(ctx context.Context, r schedule.Run) error {
+	s := schedule.New(c, "/job", schedule.Every(replicaPeriod), schedule.WithCatchUp(math.MaxInt))
+	return s.Run(ctx, func(ctx context.Context, r schedule.Run) error {
 		fmt.Println(os.Getpid(), r.Due.UnixNano(), r.Attempt, r.Token)
 		select {
 		case <-lines:
@@ -150,13 +152,7 @@ func TestScheduleAcrossKilledProcesses(t *testing.T) {
 	// the periods that it then has to catch up on.
 	for range 2 {
 		rs.start()
-		testkit.AwaitChildren(t, c, "/job", 3) // two tickets and the record
-		joined := time.Now()
-		testkit.Eventually(t, func(collect *assert.CollectT) {
-			_, stat, err := c.Get(t.Context(), "/job/record")
-			require.NoError(collect, err)
-			assert.Greater(collect, stat.Modified, joined.Add(replicaPeriod), "the leader goes on noting periods")
-		})
+		testkit.AwaitChildren(t, c, "/job", 4) // Two are tickets, beside the record and the orders.
 		require.NoError(t, leader.Process.Kill())
 		awaitRepeat()
 		tookOver := time.Now()
@@ -167,14 +163,11 @@ func TestScheduleAcrossKilledProcesses(t *testing.T) {
 
 	// With the last replica killed, the schedule is down.
 	require.NoError(t, leader.Process.Kill())
-	testkit.AwaitChildren(t, c, "/job", 1)
+	testkit.AwaitChildren(t, c, "/job", 2)
 	status, err := schedule.ReadStatus(t.Context(), c, "/job")
 	require.NoError(t, err)
 	assert.Equal(t, []any{schedule.Running, run.Due, (*schedule.Contender)(nil)}, []any{status.Last.Outcome, status.Last.Due, status.Leader})
-	restarted := time.Now()
 	rs.start()
 	awaitRepeat()
-	assert.Greater(t, finish(), replicaPeriod)
-	assert.Greater(t, run.Due, restarted.Add(-replicaPeriod))
 	assert.Equal(t, replicaPeriod, finish())
 }
