@@ -45,6 +45,11 @@ const (
 	// RunPlanned has Recipe and Path, and in Due the time at which a schedule's next period should start.
 	// That is zero when the schedule is paused, or this process no longer leads it.
 	RunPlanned
+	// RefusedConfigsChanged has Recipe, and in Change how many more configurations have a Status with an
+	// error. The sum of the changes is their number. It also comes, with no change, when one is watched.
+	RefusedConfigsChanged
+	// StaleConfigsChanged is the same for the configurations whose Status is stale.
+	StaleConfigsChanged
 )
 
 // A Recipe names a kind of recipe in an [Event].
@@ -63,6 +68,7 @@ const (
 	RecipeDoubleBarrier Recipe = "double_barrier"
 	RecipeShard         Recipe = "shard"
 	RecipeSchedule      Recipe = "schedule"
+	RecipeConfig        Recipe = "config"
 )
 
 // An Event is something that has happened to a client or one of its recipes.
@@ -83,7 +89,7 @@ type Event struct {
 	Err             error
 
 	Count          int           // of items or periods
-	Change         int           // in the number of holds
+	Change         int           // in the number of holds or configurations
 	SessionTimeout time.Duration // the one that the lease rests on
 
 	Due         time.Time // when the run should have started, or the item was put or fell due; zero for a shard or a triggered run
@@ -101,9 +107,9 @@ type Event struct {
 // event as usual. Without a hook, reporting allocates nothing.
 //
 // If the hooks fall 16,384 events behind, further ones are dropped, with a warning in the
-// log. [StateChanged] and [HoldsChanged] are never dropped, so a gauge that is made of them
-// is right once the hooks have caught up. While a HoldsChanged waits for the hooks, later
-// ones with the same Recipe and Name are added to it.
+// log. The kinds whose names end in "Changed" are never dropped, so a gauge that is made of them
+// is right once the hooks have caught up. While an event with a Change waits for the hooks, later
+// ones with the same Kind, Recipe and Name are added to it.
 func WithHook(hook func(context.Context, Event)) Option {
 	return func(cfg *config) {
 		if hook != nil {

@@ -21,6 +21,7 @@ type reporter struct {
 }
 
 type source struct {
+	kind   EventKind
 	recipe Recipe
 	name   string
 }
@@ -28,6 +29,11 @@ type source struct {
 type report struct {
 	ctx   context.Context
 	event Event
+}
+
+// isCount reports whether events of the kind have a Change, so that several can be added up.
+func (k EventKind) isCount() bool {
+	return k == HoldsChanged || k == RefusedConfigsChanged || k == StaleConfigsChanged
 }
 
 func newReporter(cfg *config) *reporter {
@@ -44,13 +50,13 @@ func (r *reporter) add(ctx context.Context, e Event) {
 	if e.Time.IsZero() {
 		e.Time = time.Now()
 	}
-	if e.Kind != HoldsChanged {
+	if !e.Kind.isCount() {
 		r.spool.add(report{ctx, e}, e.Kind == StateChanged)
 		return
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	from := source{e.Recipe, e.Name}
+	from := source{e.Kind, e.Recipe, e.Name}
 	if _, spooled := r.changes[from]; !spooled {
 		r.spool.add(report{ctx, e}, true)
 	}
@@ -71,8 +77,8 @@ func (r *reporter) deliver(batch []report, dropped int) {
 		r.logger.Warn("a ZooKeeper client's hook is too slow, so events were dropped", "count", dropped)
 	}
 	for _, next := range batch {
-		if e := &next.event; e.Kind == HoldsChanged {
-			e.Change = r.takeChange(source{e.Recipe, e.Name})
+		if e := &next.event; e.Kind.isCount() {
+			e.Change = r.takeChange(source{e.Kind, e.Recipe, e.Name})
 		}
 		ctx := context.WithoutCancel(next.ctx)
 		for _, hook := range r.hooks {

@@ -40,6 +40,7 @@ type Config[T any] struct {
 	paths   []string
 	collect func(paths []string, entries map[string]*client.Entry) ([]Document, error)
 	cache   cacheFile
+	client  *client.Client
 	logger  *slog.Logger
 	mirror  *recipes.Mirror
 	done    chan struct{}
@@ -60,7 +61,7 @@ func Watch[T any](ctx context.Context, c *client.Client, path string, format For
 	o := optionsOf(opts)
 	l, err := newLoader[T](format, o)
 	if o.spring != (springOptions{}) {
-		err = fmt.Errorf("%w: profiles and contexts are for WatchSpring", client.ErrBadArguments)
+		err = fmt.Errorf("%w: contexts and their modes are for WatchSpring", client.ErrBadArguments)
 	}
 	if err != nil {
 		return nil, &client.Error{Op: "watch", Path: path, Err: err}
@@ -71,7 +72,10 @@ func Watch[T any](ctx context.Context, c *client.Client, path string, format For
 
 // watch starts a Config that has its loader, its paths and its way to collect documents.
 func watch[T any](ctx context.Context, c *client.Client, cfg *Config[T], scope recipes.Scope, o options) (_ *Config[T], err error) {
-	cfg.cache, cfg.logger, cfg.done = o.cache, c.Logger(), make(chan struct{})
+	cfg.cache = o.cache
+	cfg.client = c
+	cfg.logger = c.Logger()
+	cfg.done = make(chan struct{})
 	if cfg.mirror, err = recipes.NewMirror(c, scope, cfg.paths...); err != nil {
 		return nil, err
 	}
@@ -153,7 +157,7 @@ func (cfg *Config[T]) awaitVerdict(ctx context.Context, wait bool) error {
 		if status.Versions != nil && !status.FromCache {
 			return nil
 		}
-		if status.Err != nil && !wait || errors.Is(status.Err, errNotStrict) {
+		if status.Err != nil && !wait || errors.Is(status.Err, errForeignFormat) {
 			return status.Err
 		}
 	}
@@ -166,6 +170,9 @@ func (cfg *Config[T]) follow() {
 	defer cfg.values.Close()
 	defer cfg.status.Close()
 	entries, status, changed := make(map[string]*client.Entry), cfg.Status(), true
+	gauges := newGauges(cfg.client)
+	defer gauges.show(Status{})
+	gauges.show(status)
 	for update := range cfg.mirror.Updates(context.Background()) {
 		for _, change := range update.Changes {
 			entry := change.New
@@ -178,7 +185,8 @@ func (cfg *Config[T]) follow() {
 		if changed && !update.Partial {
 			status, changed = cfg.consider(entries, status), false
 		}
-		status.Stale = update.Stale || changed // which are held back
+		status.Stale = update.Stale || changed // Those changes are being held back.
+		gauges.show(status)
 		cfg.status.Set(status)
 	}
 }

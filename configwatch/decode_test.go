@@ -14,6 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/configwatch/internal/tree"
 )
 
 type pool struct {
@@ -43,7 +44,7 @@ func decodeTexts[T any](format Format, defaults T, strict bool, texts ...string)
 	for i, text := range texts {
 		docs = append(docs, Document{Path: fmt.Sprint("/", i), Data: []byte(text)})
 	}
-	return loader[T]{format: format, defaults: defaults, strict: strict}.decode(docs)
+	return loader[T]{format: format, defaults: defaults, rules: tree.Rules{Strict: strict}}.decode(docs)
 }
 
 // JSON is YAML too, so all four can read the same documents.
@@ -149,11 +150,11 @@ func TestErrorsNameTheLineAndNoValue(t *testing.T) {
 		{"YAML", "main:\n\thost: hunter2\n", "line 2: found character that cannot start any token; there is a tab"},
 		{"YAML", "id:\u00a01\nname: hunter2\n", "there is a no-break space"},
 		{"YAML", "main:\n\u00a0host: hunter2\n", "line 2: the key is indented with a no-break space"},
-		{"YAML", "id: \"1\"\n", "int64; it is written as text"},
+		{"YAML", "id: \"1x\"\n", "the type int64"},
 		{"YAML", "name: a: hunter2\n", "line 1: mapping values are not allowed"},
 		{"YAML", "id: 1\nname: hunter2\xff\n", "line 2: the text is not UTF-8"},
 		{"YAML", "id: 1\nid: 2\n", `line 2: the key "id" is already on line 1`},
-		{"YAML", "id: 1\n---\nid: 2\n", "line 3: a second YAML document"},
+		{"YAML", "id: 1\n---\nhunter2\n", "line 3: an overlay on a mapping must be a mapping"},
 		{"YAML", "hunter2\n", "line 1: an overlay on a mapping must be a mapping"},
 		{"JSON", "{\n\"main\": {\n\"size\": \"hunter2\"}}", `line 3, key "main.size": the value does not fit the type int`},
 		{"JSON", "{\"id\": 1,\n\"typo\": {\n\"a\": 1}}", `line 2, key "typo": the key is unknown`},

@@ -19,8 +19,12 @@
 //   - In a map of structs, pools.eu.size sets the entry "eu", and pools[eu.west].size sets "eu.west".
 //   - In a map[string]any, extra.a.b sets the entry "b" of the entry "a". If extra.a has a value
 //     too, it sets the entry "a.b".
+//   - Brackets can stand for a dot anywhere, and can nest: main[bays] is main.bays, and labels[a[2].b] sets
+//     the key "a[2].b".
+//   - A key that sets nothing adds nothing: no entry to a map, no index to a list, and no value to a pointer.
 //
-// In YAML and JSON, a key that stands inside a map's own mapping always keeps its dots. A field's
+// In YAML and JSON, a key that stands inside a map's own mapping always keeps its dots. Keys
+// that are nested in a map of plain values are joined with dots, and a key in brackets loses them. A field's
 // own name also beats another spelling in the same document: beside id, the key _id is unknown.
 //
 // # Durations and times
@@ -35,6 +39,11 @@
 // # Limits
 //
 // A document is refused if it is nested more than 100 deep, or has more than 262,144 keys and values
-// or 16 MiB of text, with YAML's aliases expanded. One mapping of YAML or JSON may have 10,000 keys.
-// YAML is refused before it is parsed if it has more than 1,048,576 of the characters , : - ? [ and {.
+// or 16 MiB of text. That is with YAML's aliases expanded, lists split at their commas, and placeholders
+// filled in. Its keys may have 524,288 dots and brackets in all, and one mapping of YAML or JSON may have
+// 10,000 keys.
+//
+// YAML is refused before it is parsed if it has more than 200,000 punctuation marks, not counting
+// those such as "-" and "." within a word, or a %TAG prefix of 100 characters. So no document takes more
+// than a few seconds, or 512 MB.
 package configwatch

@@ -27,14 +27,17 @@ import (
 // a *map[string]any.
 type Format func(data []byte, v any) error
 
-// YAML decodes one YAML document, with the struct tags and methods of go.yaml.in/yaml/v3.
-// It refuses a repeated key, and a fraction or a quoted number for an integer. A struct's
+// YAML decodes YAML, with the struct tags and methods of go.yaml.in/yaml/v3.
+// It refuses a repeated key, and a fraction for an integer. A struct's
 // inline map gets every key that is not exactly a field's name. [WithOverlay] says what a
-// null means.
+// null means, and [WithProfiles] what several documents do.
+//
+// A plain value that does not fit its field is read as the text of [Properties]. So "8080" is a
+// number, and a,b or a single value is a list. [WithPlaceholders] fills in placeholders.
 func YAML(data []byte, v any) error { return decodeWith(tree.ParseYAML, data, v) }
 
 // JSON decodes with the struct tags and methods of encoding/json. It refuses comments,
-// trailing commas, a repeated key, and a quoted number for an integer. A number that goes
+// trailing commas and a repeated key, and reads other values as [YAML] does. A number that goes
 // into an interface becomes a [encoding/json.Number], which loses no digits.
 //
 // A bare number for a [time.Duration] is read as nanoseconds if it makes whole milliseconds,
@@ -57,8 +60,8 @@ func JSON(data []byte, v any) error { return decodeWith(tree.ParseJSON, data, v)
 //   - Empty text is an empty string or list, and puts any other plain value back to its default.
 //     An element of a list has no default, so "ports=80," is refused for a list of numbers.
 //
-// Unlike Spring, it does not fill in placeholders such as ${db.host}, and does not split a
-// file into documents for profiles.
+// It fills in placeholders as [WithPlaceholders] describes. A line "#---" starts another document;
+// see [WithProfiles].
 func Properties(data []byte, v any) error { return decodeWith(tree.ParseProperties, data, v) }
 
 const maxUnpacked = 8 << 20
@@ -118,5 +121,5 @@ func decodeWith(parse func([]byte) (*tree.Tree, error), data []byte, v any) erro
 	if t.Empty() {
 		return refuse("", ErrEmpty)
 	}
-	return explain("", text, tree.Bind(v, false, t))
+	return explain("", text, tree.Bind(v, tree.Rules{}, t))
 }

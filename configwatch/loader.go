@@ -12,16 +12,17 @@ import (
 	"github.com/zkdocent/docent/configwatch/internal/tree"
 )
 
-var errNotStrict = fmt.Errorf("%w: WithStrict needs the format YAML, JSON or Properties, or one that wraps it", client.ErrBadArguments)
+var errForeignFormat = fmt.Errorf(
+	"%w: WithStrict, WithPlaceholders and WithProfiles need the format YAML, JSON or Properties, or one that wraps it", client.ErrBadArguments)
 
 // A loader turns documents into a value that is fit for use.
 type loader[T any] struct {
 	format   Format
-	contexts []string // if the documents are Spring's properties
+	contexts *contexts // if the documents are Spring's properties
 	env      *tree.Tree
 	defaults T
 	validate func(T) error
-	strict   bool
+	rules    tree.Rules
 }
 
 func newLoader[T any](format Format, o options) (l loader[T], err error) {
@@ -37,7 +38,10 @@ func newLoader[T any](format Format, o options) (l loader[T], err error) {
 	case defaultsFit:
 		l.defaults = *defaults
 	}
-	l.format, l.env, l.validate, l.strict = format, o.env, validate, o.strict
+	l.format = format
+	l.env = o.env
+	l.validate = validate
+	l.rules = o.rules
 	return l, nil
 }
 
@@ -74,11 +78,11 @@ func containPanic(path string, err *error) {
 // decode lays the documents over the defaults, in order, and the environment over them.
 func (l loader[T]) decode(docs []Document) (T, error) {
 	value, trees := l.defaults, []*tree.Tree(nil) // the trees are yet to be bound to the value
-	bind := func(v *T, trees ...*tree.Tree) error { return explain("", nil, tree.Bind(v, l.strict, trees...)) }
+	bind := func(v *T, trees ...*tree.Tree) error { return explain("", nil, tree.Bind(v, l.rules, trees...)) }
 	if l.contexts != nil {
-		err := bind(&value, append(springTrees(l.contexts, docs), l.env)...)
-		return value, err
+		return l.decodeSpring(docs)
 	}
+	needsTree := l.rules.Strict || l.rules.Placeholders || len(l.rules.Profiles) > 0
 	for i, doc := range docs {
 		text, err := doc.content()
 		if err != nil {
@@ -97,13 +101,13 @@ func (l loader[T]) decode(docs []Document) (T, error) {
 			return bind(v, append(given, l.env)...)
 		})
 		switch gaveTree := len(given) > len(trees); {
-		case gaveTree && last, l.strict && err != nil:
+		case gaveTree && last, needsTree && err != nil:
 			return result, explain(doc.Path, text, err)
 		case gaveTree && err == nil:
 			trees = given
 			continue
-		case l.strict:
-			return value, errNotStrict
+		case needsTree:
+			return value, errForeignFormat
 		}
 		// The format decodes by itself, so it needs the value so far.
 		earlier := bind(&value, trees...)

@@ -14,7 +14,7 @@ type options struct {
 	overlays []string
 	defaults any // a *T
 	validate any // a func(T) error
-	strict   bool
+	rules    tree.Rules
 	wait     bool
 	cache    cacheFile
 	env      *tree.Tree
@@ -61,10 +61,35 @@ func WithEnv(prefix string) Option {
 	return func(o *options) { o.env = tree.Environment(os.Environ(), prefix) }
 }
 
-// WithProfiles gives [WatchSpring] the active profiles, of which the later are stronger.
-// Each may be a list with commas. With none, the profile is "default".
+// WithProfiles names the active profiles. Each may be a list with commas. For [WatchSpring] they choose
+// the contexts, of which those of later profiles are stronger. With none, the profile is "default".
+//
+// They also choose among the documents of one znode, which YAML divides with "---", and [Properties] with
+// "#---". Later documents are stronger. One with the key spring.config.activate.on-profile counts only if
+// that names an active profile, or is a true expression such as "prod & !eu". Any other condition is an
+// error. As in Spring, the documents without a condition can set spring.profiles.include and
+// spring.profiles.group, and without this option also spring.profiles.active and spring.profiles.default.
 func WithProfiles(profiles ...string) Option {
-	return func(o *options) { o.spring.profiles += "," + strings.Join(profiles, ",") }
+	return func(o *options) {
+		o.rules.Profiles = append(o.rules.Profiles, tree.SplitProfiles(strings.Join(profiles, ","))...)
+	}
+}
+
+// WithPlaceholders fills in placeholders in [YAML] and [JSON], as [Properties] and [WatchSpring] always do.
+//
+// ${db.host} stands for the environment variable DB_HOST, or else for the strongest value of that key in the
+// documents. ${PORT:8080} has a default. Placeholders can nest, and \${ is the text "${". A value that
+// reaches a field is refused if a placeholder in it cannot be filled in, or refers to itself.
+//
+// So whoever can write the documents can read the process's environment into its configuration.
+func WithPlaceholders() Option {
+	return func(o *options) { o.rules.Placeholders = true }
+}
+
+// WithSpringMode tells [WatchSpring] in which order your Java services read the contexts. Without it,
+// WatchSpring refuses a configuration to which the two modes would give different values.
+func WithSpringMode(mode SpringMode) Option {
+	return func(o *options) { o.spring.mode = mode }
 }
 
 // WithProfileSeparator tells [WatchSpring] what stands before a profile in the name of a
@@ -88,7 +113,7 @@ func WithValidation[T any](validate func(T) error) Option {
 // WithStrict refuses keys for which the type has no field. It needs [YAML], [JSON]
 // or [Properties], wrapped or not; another Format has to be strict by itself.
 func WithStrict() Option {
-	return func(o *options) { o.strict = true }
+	return func(o *options) { o.rules.Strict = true }
 }
 
 // WithWaiting makes Watch wait for a good configuration, where it would fail

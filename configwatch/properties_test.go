@@ -178,7 +178,7 @@ func TestErrorsNameTheCause(t *testing.T) {
 		{Properties, "ports=1,hunter2", `key "ports[1]"`},
 		{Properties, "debug=hunter2", "the type bool"},
 		{Properties, "debug=true # hunter2", "a comment needs a line to itself"},
-		{Properties, "ratio=${hunter2}", "placeholders are not filled in"},
+		{Properties, "ratio=${hunter2}", "a placeholder has no value"},
 		{Properties, "ip=hunter2", "invalid IP address: …"},
 		{Properties, "db=hunter2", "the type configwatch.database"},
 		{Properties, "db.url=a\nhunter2", `line 2, key "…": the key is unknown`},
@@ -284,7 +284,7 @@ func TestFormatsThatKnowTheirType(t *testing.T) {
 func TestEnvironmentOverridesEveryFormat(t *testing.T) {
 	t.Parallel()
 	load := func(format Format, strict bool, variables ...string) (shop, error) {
-		l := loader[shop]{format: format, strict: strict, env: tree.Environment(variables, "SHOP_")}
+		l := loader[shop]{format: format, rules: tree.Rules{Strict: strict}, env: tree.Environment(variables, "SHOP_")}
 		l.defaults.Levels = map[string]string{"Root": "a"}
 		return l.decode([]Document{{Path: "/0", Data: []byte(`{"db": {"url": "u", "maxpoolsize": 1}, "hosts": ["a", "b"], "named": {"eu-West": {"url": "w"}}}`)}})
 	}

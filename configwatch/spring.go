@@ -1,8 +1,6 @@
 package configwatch
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -11,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/zkdocent/docent/client"
-	"github.com/zkdocent/docent/configwatch/internal/tree"
 	"github.com/zkdocent/docent/internal/blocks/calls"
 	"github.com/zkdocent/docent/internal/blocks/znodes"
 	"github.com/zkdocent/docent/recipes"
@@ -19,8 +16,8 @@ import (
 
 // WatchSpring is [Watch] for the layout of Spring Cloud Zookeeper, which has a znode for
 // each property: root/app/server/port is server.port. It merges these contexts under
-// root, of which the later are stronger: "application", "application,PROFILE" for each
-// profile, app, and "app,PROFILE" for each. It binds them as [Properties] does.
+// root: "application", which is the weakest; app and "application,PROFILE" for each profile, in the
+// order of the [SpringMode]; and "app,PROFILE" for each. It binds them as [Properties] does.
 //
 // Any context may be absent. If none has a property, the error matches [ErrMissing].
 // Data is UTF-8, and a znode with no data and no children is an empty value. Every option
@@ -31,31 +28,14 @@ func WatchSpring[T any](ctx context.Context, c *client.Client, root, app string,
 	if app == "" || len(o.overlays) > 0 {
 		err = fmt.Errorf("%w: WatchSpring needs an application's name, and takes no overlays", client.ErrBadArguments)
 	}
+	if o.spring.mode > SpringBootstrap {
+		err = fmt.Errorf("%w: the mode %d is unknown", client.ErrBadArguments, o.spring.mode)
+	}
 	if err != nil {
 		return nil, &client.Error{Op: "watch", Path: root, Err: err}
 	}
-	l.contexts = o.spring.contexts(root, app)
-	return watch(ctx, c, &Config[T]{loader: l, paths: l.contexts, collect: springProperties}, recipes.ScopeTree, o)
-}
-
-type springOptions struct {
-	profiles, separator, shared string
-}
-
-// contexts returns their paths, weakest first.
-func (o springOptions) contexts(root, app string) (paths []string) {
-	suffixes := []string{""}
-	for profile := range strings.SplitSeq(cmp.Or(strings.Trim(o.profiles, ", "), "default"), ",") {
-		suffixes = append(suffixes, cmp.Or(o.separator, ",")+strings.TrimSpace(profile))
-	}
-	for _, name := range []string{cmp.Or(o.shared, "application"), strings.TrimPrefix(app, "/")} {
-		for _, suffix := range suffixes {
-			if path := strings.TrimSuffix(root, "/") + "/" + name + suffix; !slices.Contains(paths, path) {
-				paths = append(paths, path)
-			}
-		}
-	}
-	return paths
+	l.contexts = o.spring.contexts(root, app, o.rules.Profiles)
+	return watch(ctx, c, &Config[T]{loader: l, paths: l.contexts.paths(SpringBootstrap), collect: springProperties}, recipes.ScopeTree, o)
 }
 
 // springProperties returns the znodes below the contexts that have data or no children.
@@ -82,19 +62,4 @@ func springProperties(contexts []string, entries map[string]*client.Entry) (docs
 		return nil, &client.Error{Op: "watch", Path: contexts[0], Err: fmt.Errorf("%w: there is no property below any of %q", ErrMissing, contexts)}
 	}
 	return docs, nil
-}
-
-// springTrees returns a tree for each context.
-func springTrees(contexts []string, docs []Document) []*tree.Tree {
-	trees := make([]*tree.Tree, len(contexts))
-	for i, context := range contexts {
-		trees[i] = &tree.Tree{Path: context, Syntax: tree.Properties}
-		prefix := context + "/"
-		for _, doc := range docs {
-			if name, ok := strings.CutPrefix(doc.Path, prefix); ok {
-				trees[i].AddProperty(doc.Path, strings.ReplaceAll(name, "/", "."), string(bytes.TrimPrefix(doc.Data, bom)))
-			}
-		}
-	}
-	return trees
 }

@@ -35,7 +35,7 @@ func TestSpringPrecedence(t *testing.T) {
 	publish(t, c, "/config/application/port", "1")
 	assert.Equal(t, server{Host: "default", Port: 1}, watchSpring(t, c).Get())
 
-	cfg := watchSpring(t, c, configwatch.WithProfiles("prod, eu"))
+	cfg := watchSpring(t, c, configwatch.WithProfiles("prod, eu"), configwatch.WithSpringMode(configwatch.SpringBootstrap))
 	contexts := []string{"application", "application,prod", "application,eu", "shop", "shop,prod", "shop,eu"}
 	for _, name := range contexts {
 		publish(t, c, "/config/"+name+"/host", name)
@@ -49,6 +49,31 @@ func TestSpringPrecedence(t *testing.T) {
 	publish(t, c, "/config/all::prod/port", "2")
 	assert.Equal(t, server{Port: 2}, watchSpring(t, c,
 		configwatch.WithProfiles("prod"), configwatch.WithProfileSeparator("::"), configwatch.WithDefaultContext("all")).Get())
+}
+
+func TestSpringRefusesWhatItsTwoModesReadDifferently(t *testing.T) {
+	t.Parallel()
+	ctx, c := testkit.Context(t), zktest.Connect(t, zktest.Chroot(t))
+	prod := configwatch.WithProfiles("prod", "eu")
+	for path, text := range map[string]string{
+		"shop/port": "1", "application,prod/PORT": "01", // the same value
+		"shop/unknown": "a", "application,prod/unknown": "b", // no field
+		"shop/host": "a", "application,prod/host": "${tags.b}", "shop,prod/host": "c", // overridden in both
+		"application,eu/tags/b": "b",
+	} {
+		publish(t, c, "/config/"+path, text)
+	}
+	cfg := watchSpring(t, c, prod)
+	assert.Equal(t, "c", cfg.Get().Host)
+
+	require.NoError(t, c.DeleteTree(ctx, "/config/shop,prod"))
+	testkit.Eventually(t, func(c *assert.CollectT) {
+		assert.Regexp(c, `"/config/shop", key "host".*"/config/application,prod".*WithSpringMode`, cfg.Status().Err)
+	})
+	_, err := configwatch.WatchSpring[server](ctx, c, "/config", "shop", prod)
+	require.ErrorIs(t, err, configwatch.ErrInvalid)
+	assert.Equal(t, "a", watchSpring(t, c, prod, configwatch.WithSpringMode(configwatch.SpringBootstrap)).Get().Host)
+	assert.Equal(t, "b", watchSpring(t, c, prod, configwatch.WithSpringMode(configwatch.SpringImport)).Get().Host)
 }
 
 func TestSpringProperties(t *testing.T) {
@@ -199,7 +224,7 @@ func TestOptionsThatCannotApply(t *testing.T) {
 	require.ErrorIs(t, err, client.ErrBadArguments)
 	_, err = configwatch.WatchSpring[server](ctx, c, "/config", "../shop")
 	require.ErrorIs(t, err, client.ErrInvalidPath)
-	_, err = configwatch.Watch[server](ctx, c, common, configwatch.YAML, configwatch.WithProfiles("prod"))
+	_, err = configwatch.Watch[server](ctx, c, common, configwatch.YAML, configwatch.WithSpringMode(configwatch.SpringImport))
 	require.ErrorIs(t, err, client.ErrBadArguments)
 	_, err = configwatch.Watch[server](ctx, c, common, configwatch.Gzip(nil))
 	require.ErrorIs(t, err, client.ErrBadArguments)

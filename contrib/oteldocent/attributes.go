@@ -85,7 +85,8 @@ var (
 func recipeLabel(recipe client.Recipe) client.Recipe {
 	switch recipe {
 	case client.RecipeMutex, client.RecipeMultiLock, client.RecipeSemaphore, client.RecipeReadLock, client.RecipeWriteLock,
-		client.RecipeElection, client.RecipeQueue, client.RecipeBarrier, client.RecipeDoubleBarrier, client.RecipeShard, client.RecipeSchedule:
+		client.RecipeElection, client.RecipeQueue, client.RecipeBarrier, client.RecipeDoubleBarrier, client.RecipeShard, client.RecipeSchedule,
+		client.RecipeConfig:
 		return recipe
 	default:
 		return other

@@ -15,6 +15,8 @@
 //   - docent.hold.active is the number of holds that have been neither released nor lost.
 //   - docent.leader is the number of elections and schedules that are led. It is 0 on a
 //     standby, and in a process that only observes.
+//   - docent.config.refused is the number of configurations whose latest documents were refused, and
+//     docent.config.stale of those that may be behind.
 //
 // These are gauges, which a process has while it runs a queue's Consume. That measures them every 15 s.
 // Queues with the same docent.name share a series, with the sum of their lengths and the greatest age.
@@ -71,7 +73,7 @@
 //
 //   - docent.state: connected, suspended, expired, closed.
 //   - docent.recipe: mutex, multi_lock, semaphore, read_lock, write_lock, election, queue,
-//     barrier, double_barrier, shard, schedule, and other for a recipe of your own.
+//     barrier, double_barrier, shard, schedule, config, and other for a recipe of your own.
 //   - docent.outcome of a wait: ok, held, empty, timeout, canceled, lost, connection_lost,
 //     client_closed, other.
 //   - docent.outcome of a hold: released, lost.

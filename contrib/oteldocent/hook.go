@@ -98,6 +98,10 @@ func (r *recorder) record(ctx context.Context, e client.Event) {
 		}
 	case client.HoldsChanged:
 		r.countHolds(ctx, e)
+	case client.RefusedConfigsChanged:
+		r.refusedConfigs.Add(ctx, int64(e.Change), r.withSource(r.sources.of(e)))
+	case client.StaleConfigsChanged:
+		r.staleConfigs.Add(ctx, int64(e.Change), r.withSource(r.sources.of(e)))
 	case client.WaitEnded:
 		r.recordWait(ctx, e)
 	case client.HoldEnded:

@@ -6,6 +6,7 @@ import (
 )
 
 type instruments struct {
+	refusedConfigs, staleConfigs  metric.Int64UpDownCounter
 	connected, active, leader     metric.Int64UpDownCounter
 	stateChanges, retries, losses metric.Int64Counter
 	lateRenewals, runCount        metric.Int64Counter
@@ -59,6 +60,9 @@ func newInstruments(meter metric.Meter) instruments {
 			metric.WithUnit("s"), metric.WithDescription("The Unix time at which a schedule's next period should start."))),
 		lateness: handled(meter.Float64ObservableGauge("docent.schedule.lateness",
 			metric.WithUnit("s"), metric.WithDescription("How long ago that period should have started."))),
+
+		refusedConfigs: gauge("docent.config.refused", "{config}", "Configurations whose documents in ZooKeeper are not in use."),
+		staleConfigs:   gauge("docent.config.stale", "{config}", "Configurations whose values may be behind."),
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/configwatch"
 	"github.com/zkdocent/docent/internal/test/testkit"
 	"github.com/zkdocent/docent/lock"
 	"github.com/zkdocent/docent/queue"
@@ -147,7 +148,7 @@ func TestAFailingJobFiresItsAlerts(t *testing.T) {
 		r.scrapeFor(7 * time.Minute)
 	})
 	h[:1].requireAlerts(t, ever, failed)
-	h.requireAlerts(t, time.Minute, failed)
+	h.requireAlerts(t, time.Minute, failed, `{alertname="DocentPeriodSkipped", docent_recipe="schedule", docent_name="report"}`)
 	assert.Regexp(t, `^4[01]$`, h[len(h)-1][`docent_schedule_skipped_total{docent_name="report",docent_recipe="schedule"}`])
 }
 
@@ -200,6 +201,34 @@ func TestAQueueFiresItsAlerts(t *testing.T) {
 	consume(io.EOF, 18*time.Minute, 1000).requireAlerts(t, time.Minute, stalled, `{alertname="DocentQueueFailing", docent_name="mail"}`)
 	consume(io.EOF, 18*time.Minute, 2).
 		requireAlerts(t, ever, `{alertname="DocentDeadLetter", docent_name="mail", docent_recipe="queue"}`)
+}
+
+func TestAConfigurationFiresItsAlertsUntilItIsMended(t *testing.T) {
+	t.Parallel()
+	h := simulate(t, func(r *replica) {
+		publish := func(text string) {
+			require.NoError(r.t, configwatch.Publish(r.t.Context(), r.operator, "/doc", []byte(text)))
+		}
+		publish("port: 1")
+		cfg, err := configwatch.Watch[struct{ Port int }](r.t.Context(), r.client.Named("shop"), "/doc", configwatch.YAML)
+		require.NoError(r.t, err)
+		defer cfg.Close()
+		r.scrapeFor(time.Minute)
+		publish("port: eighty")
+		r.scrapeFor(2 * time.Minute)
+		publish("port: 80")
+		r.scrapeFor(2 * time.Minute)
+		r.link.Refuse()
+		r.scrapeFor(scrapeInterval)
+		r.link.Heal()
+	})
+	const labels = `{docent_name="shop",docent_recipe="config"}`
+	last := len(h) - 1
+	assert.Equal(t, []string{"0", "0", "1"}, []string{h[0]["docent_config_refused"+labels], h[0]["docent_config_stale"+labels], h[last]["docent_config_stale"+labels]})
+	h[:last].requireAlerts(t, ever, `{alertname="DocentConfigRefused", docent_name="shop", docent_recipe="config"}`)
+	h[:last].requireAlerts(t, time.Minute)
+	stale := scrape{"docent_config_stale" + labels: "1"}
+	history(slices.Repeat([]scrape{stale}, 24)).requireAlerts(t, ever, `{alertname="DocentConfigStale", docent_name="shop", docent_recipe="config"}`)
 }
 
 func TestShortOutagesFireTheWarningAlone(t *testing.T) {

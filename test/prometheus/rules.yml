@@ -60,7 +60,16 @@ groups:
       - alert: DocentScheduleStalled
         expr: max by (job, docent_name) (docent_schedule_lateness_seconds) > 300
         annotations:
-          summary: A period of this schedule is five minutes late. An earlier run may hang, or keep failing.
+          summary: A period of this schedule is five minutes late. An earlier run may hang.
+
+      # This also finds a job that kills its process, and so never reports a failure.
+      - alert: DocentPeriodSkipped
+        expr: |
+          increase(docent_schedule_skipped_total[5m]) > 0
+          or (docent_schedule_skipped_total > 0
+            unless last_over_time(docent_schedule_skipped_total[1d] offset 5m))
+        annotations:
+          summary: A period of this schedule has never run to an end. "docent schedule show" has the last attempt.
 
       # Leave out any job whose processes only observe an election, since they never lead. The part after
       # "or" matches for an hour when the last replica has gone.
@@ -72,6 +81,18 @@ groups:
         for: 2m
         annotations:
           summary: No replica leads this election or schedule.
+
+      - alert: DocentConfigRefused
+        expr: docent_config_refused > 0
+        for: 1m
+        annotations:
+          summary: This process has refused a configuration and keeps its last value, and may fail to restart. The log says why.
+
+      - alert: DocentConfigStale
+        expr: docent_config_stale > 0
+        for: 5m
+        annotations:
+          summary: This process may not have the latest configuration.
 
       - alert: DocentDisconnected
         expr: docent_client_connected == 0

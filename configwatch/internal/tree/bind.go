@@ -5,44 +5,100 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
-
-	"go.yaml.in/yaml/v3"
 )
+
+// Rules say how trees are bound.
+type Rules struct {
+	Strict       bool     // a key must have a field
+	Placeholders bool     // are filled in in YAML and JSON too, and not only in properties
+	Profiles     []string // choose among the documents of a source
+	// FormOnly binds every document, and fills nothing in. It is for a check that is made away from the
+	// services, whose profiles and environment are not known.
+	FormOnly bool
+	// OnValue, if it is not nil, hears of each plain value that is set.
+	OnValue func(Value)
+}
+
+// A Value is one that has been set.
+type Value struct {
+	Key    string // as the Go type spells it, so it does not depend on the source
+	Shown  string // the key as it is written
+	Text   string
+	Value  any
+	Source *Tree
+}
+
+// A binding is what all levels of one walk share.
+type binding struct {
+	Rules
+	filler *filler
+	usage  usage // starts as that of the largest source
+	set    int   // how many values the walk has set, which tells whether a key has set anything
+}
 
 // A binder walks down a value and the node for it. Each level has a copy of its own.
 type binder struct {
+	*binding
 	syntax Syntax
-	strict bool
 	fields map[reflect.Type]*fields
 	depth  int
 	inList bool // where there are no defaults, and a null is a value
+
+	key, shown string // of the value; they are kept only for OnValue
 }
 
 // Bind merges the trees, weakest first, over the value that target points to. It changes
-// nothing that the value refers to. If strict, a key must have a field.
-func Bind(target any, strict bool, trees ...*Tree) error {
-	b := binder{syntax: Properties, strict: strict, fields: make(map[reflect.Type]*fields)}
+// nothing that the value refers to.
+func Bind(target any, rules Rules, trees ...*Tree) error {
+	shared := &binding{Rules: rules}
+	var documents []*document
+	trees = slices.DeleteFunc(slices.Clone(trees), (*Tree).Empty)
+	for _, t := range trees {
+		documents = append(documents, t.documents...)
+		shared.usage.values = max(shared.usage.values, t.usage.values)
+		shared.usage.bytes = max(shared.usage.bytes, t.usage.bytes)
+	}
+	if !rules.FormOnly {
+		var err error
+		documents, err = activeDocuments(trees, rules.Profiles, &shared.usage)
+		if err != nil {
+			return err
+		}
+		shared.filler = newFiller(documents, &shared.usage)
+	}
+	return shared.bindDocuments(reflect.ValueOf(target).Elem(), documents)
+}
+
+// bindDocuments binds each run of documents with one syntax together, since the syntax decides which
+// struct tags count.
+func (shared *binding) bindDocuments(v reflect.Value, documents []*document) error {
+	b := binder{binding: shared, syntax: Properties, fields: make(map[reflect.Type]*fields)}
 	var roots []*node
-	for i, t := range trees {
+	for i, d := range documents {
 		switch {
-		case t.Empty():
-			continue
-		case len(roots) > 0 && roots[len(roots)-1].isMapping() && !t.root.isMapping():
-			return t.root.fail("an overlay on a mapping must be a mapping", nil)
-		case t.Syntax == environment:
+		case len(roots) > 0 && roots[len(roots)-1].isMapping() && !d.root.isMapping():
+			return d.root.fail("an overlay on a mapping must be a mapping", nil)
+		case d.Syntax == environment:
 		case len(roots) == 0:
-			b.syntax = t.Syntax
-		case t.Syntax != b.syntax: // other tags count from here on
-			if err := Bind(target, strict, trees[:i]...); err != nil {
+			b.syntax = d.Syntax
+		case d.Syntax != b.syntax:
+			if err := shared.bindDocuments(v, documents[:i]); err != nil {
 				return err
 			}
-			return Bind(target, strict, trees[i:]...)
+			return shared.bindDocuments(v, documents[i:])
 		}
-		roots = append(roots, t.root)
+		roots = append(roots, d.root)
 	}
-	v := reflect.ValueOf(target).Elem()
 	return b.bind(v, b.merge(roots, v.Type()))
+}
+
+// at returns the binder for a part of the value.
+func (b binder) at(key any, shown string) binder {
+	if b.OnValue != nil {
+		b.key = fmt.Sprintf("%s/%v", b.key, key)
+		b.shown = joinKeys(b.shown, shown)
+	}
+	return b
 }
 
 // bind sets v to what n says. If n is nil, v stays as it is.
@@ -51,20 +107,37 @@ func (b binder) bind(v reflect.Value, n *node) error {
 	switch {
 	case n == nil:
 		return nil
+	case n.fault != nil:
+		return n.fail(n.fault.Error(), n.fault)
 	case n.isNull():
+		b.set++
 		return b.delegate(v, n)
 	case b.depth > maxDepth+1:
 		return n.fail(errTooDeep.Error(), errTooDeep)
+	case v.Kind() != reflect.Pointer:
+		return b.bindValue(v, n)
 	}
-	v = own(v)
+	// A pointer stays nil unless something is set behind it. The root always gets a value.
+	target := reflect.New(v.Type()).Elem()
+	target.Set(v)
+	before := b.set
+	err := b.bindValue(own(target), n)
+	if b.set > before || b.depth == 1 {
+		v.Set(target)
+	}
+	return err
+}
+
+// bindValue chooses the way to read n by the type of v, which is no pointer.
+func (b binder) bindValue(v reflect.Value, n *node) error {
 	t, kind := v.Type(), v.Kind()
+	if n.isScalar() || t == durationType || t == timeType || b.syntax.decoderOf(t) != "" {
+		return b.bindWhole(v, n)
+	}
+	if len(n.children) == 0 { // A "{}" or a "[]" is there on purpose.
+		b.set++
+	}
 	switch {
-	case t == durationType, t == timeType:
-		return bindTemporal(v, n)
-	case n.isText() && (readsText(t) || b.syntax.decoderOf(t) == ""):
-		return b.bindText(v, n)
-	case n.kind == yaml.ScalarNode, b.syntax.decoderOf(t) != "":
-		return b.delegate(v, n)
 	case kind == reflect.Interface && t.NumMethod() == 0:
 		return b.bindAny(v, n)
 	case kind == reflect.Slice, kind == reflect.Array:
@@ -74,138 +147,45 @@ func (b binder) bind(v reflect.Value, n *node) error {
 	case kind == reflect.Struct && n.isMapping():
 		return b.bindStruct(v, n)
 	}
-	return n.misfit(v.Type(), "", nil)
+	return n.misfit(t, "", nil)
 }
 
-func (b binder) bindStruct(v reflect.Value, n *node) error {
-	fs, named := b.fieldsOf(v.Type()), make(map[spot[*field]]bool)
-	for _, child := range n.children {
-		if !child.hasPath() {
-			named[spot[*field]{fs.named(child.key.text), child.source}] = true
-		}
-	}
-	byField, order := make(map[*field][]*node), []*field(nil)
-	for _, child := range n.children {
-		key := child.key.text
-		f, rest := b.find(fs, child)
-		// Another spelling gives way to an inline map, and to the field's own name: id beats _id.
-		if !child.hasPath() && fs.named(key) == nil && (fs.others != nil || rest == "" && named[spot[*field]{f, child.source}]) {
-			f = nil
-		}
-		var value *node
-		switch {
-		case f != nil:
-			value = child.split(strings.TrimSuffix(key[:len(key)-len(rest)], "."), rest)
-			if f.quoted && f.form == plain && value.value.tag == stringTag {
-				value.value.tag = ""
-			}
-		case fs.others != nil:
-			f, value = fs.others, &node{kind: mapping, children: []*node{child}, source: child.source}
-		case b.strict && !child.isVariable(): // others set variables too
-			return within(child.shown(key), child.fail("the key is unknown", nil))
-		default:
-			continue
-		}
-		byField[f] = append(byField[f], value)
-		if len(byField[f]) == 1 {
-			order = append(order, f)
-		}
-	}
-	for _, f := range fs.whole {
-		if err := b.bind(f.in(v), n); err != nil {
-			return err
-		}
-	}
-	for _, f := range order {
-		if value := b.merge(byField[f], f.typ); value != nil {
-			if err := b.bind(f.in(v), value); err != nil {
-				return within(value.key.text, err)
-			}
-		}
-	}
-	return nil
-}
-
-// bindMap sets v, which may be an interface, to a new map of type t.
-func (b binder) bindMap(v reflect.Value, t reflect.Type, n *node) error {
-	merged, known := reflect.MakeMap(t), []string(nil)
-	if old := reflect.ValueOf(v.Interface()); old.Kind() == reflect.Map && old.Type().Key().AssignableTo(t.Key()) {
-		for key, value := range old.Seq2() {
-			merged.SetMapIndex(key, value)
-			known = append(known, fmt.Sprint(key))
-		}
-	}
-	slices.Sort(known)
-	for _, entry := range b.entries(n, t.Elem(), known) {
-		name, key, value := entry.keyNode(), reflect.New(t.Key()).Elem(), reflect.New(t.Elem()).Elem()
-		if b.syntax == JSON {
-			name.value.tag = textTag // JSON quotes a key of any type
-		} else if name.isNull() && !isNilable(t.Key()) {
-			continue // as the YAML library does
-		}
-		if err := b.bind(key, name); err != nil {
-			return within(entry.shown(entry.key.text), err)
-		}
-		if old := merged.MapIndex(key); old.IsValid() {
-			value.Set(old)
-		}
-		if err := b.bind(value, entry); err != nil {
-			return within(entry.shown(entry.key.text), err)
-		}
-		merged.SetMapIndex(key, value)
-	}
-	v.Set(merged)
-	return nil
-}
-
-func (b binder) bindList(v reflect.Value, n *node) error {
-	all, ok := n.elements()
+// bindWhole sets a value that the walk does not go into.
+func (b binder) bindWhole(v reflect.Value, n *node) (err error) {
+	t := v.Type()
+	decodesItself := b.syntax.decoderOf(t) != ""
 	switch {
-	case !ok && slices.ContainsFunc(n.children, (*node).hasPath):
-		return n.fail("a list's indexes must count from 0 with no gap, all in one source", nil)
-	case !ok, v.Kind() == reflect.Array && len(all) != v.Len() && b.syntax != JSON:
-		return n.misfit(v.Type(), "", nil)
+	case t == durationType, t == timeType:
+		err = bindTemporal(v, n)
+	case n.isText() && (readsText(t) || !decodesItself):
+		err = b.bindText(v, n)
+	case decodesItself || readsText(t):
+		err = b.delegate(v, n)
+	default:
+		err = b.bindScalar(v, n)
 	}
-	v.SetZero()
-	if v.Kind() == reflect.Slice {
-		v.Set(reflect.MakeSlice(v.Type(), len(all), len(all)))
+	b.set++
+	if err == nil && b.OnValue != nil && v.CanInterface() {
+		b.OnValue(Value{Key: b.key, Shown: b.shown, Text: n.value.text, Value: v.Interface(), Source: n.source.Tree})
 	}
-	b.inList = true
-	length, t := 0, v.Type().Elem()
-	for i, nodes := range all[:min(len(all), v.Len())] {
-		if b.syntax == YAML && nodes[0].isNull() && !isNilable(t) {
-			continue // as the YAML library does
-		}
-		element := b.merge(nodes, t)
-		err := b.bind(v.Index(length), element)
-		if element == nil && b.formOf(t) == plain { // an element has no default to go back to
-			err = nodes[len(nodes)-1].misfit(t, "; it is empty", nil)
-		}
-		if err != nil {
-			return within(fmt.Sprintf("[%d]", i), err)
-		}
-		length++
-	}
-	if v.Kind() == reflect.Slice {
-		v.SetLen(length)
-	}
-	return nil
+	return err
 }
 
-// bindAny chooses the type that the library of the syntax would.
-func (b binder) bindAny(v reflect.Value, n *node) error {
-	if _, isList := n.elements(); isList {
-		list := reflect.New(reflect.TypeFor[[]any]()).Elem()
-		err := b.bindList(list, n)
-		v.Set(list)
-		return err
+// bindScalar reads a plain value of YAML or JSON by its own type. If that does not fit, it reads the value
+// as the text of a property, so "8080" is a number and "a,b" is a list in every format.
+func (b binder) bindScalar(v reflect.Value, n *node) error {
+	refusal := b.delegate(v, n)
+	isBytes := v.Kind() == reflect.Slice && v.Type().Elem().Kind() == reflect.Uint8 // JSON has those in base64.
+	if refusal == nil || isBytes && b.syntax == JSON {
+		return refusal
 	}
-	for _, child := range n.children {
-		if !child.hasPath() && child.key.tag != stringTag && (b.inList || !child.isNull()) {
-			return b.bindMap(v, reflect.TypeFor[map[any]any](), n)
-		}
+	text := *n
+	text.value.tag = textTag
+	err := b.bindText(v, &text)
+	if err != nil && b.formOf(v.Type()) != list {
+		return refusal
 	}
-	return b.bindMap(v, reflect.TypeFor[map[string]any](), n)
+	return err
 }
 
 func (n *node) misfit(t reflect.Type, hint string, cause error) error {
@@ -215,10 +195,14 @@ func (n *node) misfit(t reflect.Type, hint string, cause error) error {
 // within puts a name before the key of an error on its way up.
 func within(name string, err error) error {
 	if e := new(Error); errors.As(err, &e) {
-		if name != "" && e.Key != "" && e.Key[0] != '[' {
-			name += "."
-		}
-		e.Key = name + e.Key
+		e.Key = joinKeys(name, e.Key)
 	}
 	return err
+}
+
+func joinKeys(outer, inner string) string {
+	if outer != "" && inner != "" && inner[0] != '[' {
+		return outer + "." + inner
+	}
+	return outer + inner
 }

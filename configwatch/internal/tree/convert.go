@@ -61,10 +61,9 @@ func (b binder) bindText(v reflect.Value, n *node) (err error) {
 	return nil
 }
 
+// hintFor names the likely mistake in a text that is no number.
 func hintFor(text string) string {
 	switch {
-	case strings.Contains(text, "${"):
-		return "; placeholders are not filled in"
 	case strings.Contains(text, " #"):
 		return "; a comment needs a line to itself"
 	case strings.ContainsAny(text, `"'`):
@@ -89,9 +88,10 @@ func setInteger(v reflect.Value, text string) error {
 	return err
 }
 
+// bindCommaList binds the parts of a text as the elements of a list. Empty text is an empty list.
 func (b binder) bindCommaList(v reflect.Value, n *node, text string) error {
-	if strings.Count(text, ",") >= maxValues {
-		return n.fail(errTooLarge.Error(), errTooLarge)
+	if err := b.usage.add(strings.Count(text, ","), 0); err != nil {
+		return n.fail(err.Error(), err)
 	}
 	all := &node{kind: sequence, source: n.source, line: n.line, path: n.path}
 	for part := range strings.SplitSeq(text, ",") {

@@ -58,8 +58,8 @@ func (b binder) delegate(v reflect.Value, n *node) error {
 		return err
 	case custom:
 		return n.fail(Redact(err.Error(), allText(merged)), err)
-	case n.value.tag == stringTag:
-		return n.misfit(t, "; it is written as text", err)
+	case n.isString() && strings.Contains(n.value.text, "${"):
+		return n.misfit(t, "; placeholders need WithPlaceholders", err)
 	case integer && strings.Contains(n.value.text, "."):
 		return n.misfit(t, "; an integer takes no fraction", err)
 	}
@@ -85,6 +85,9 @@ func withFractionsAsNaN(n *yaml.Node) *yaml.Node {
 
 // toYAML merges all that is below n, with no type to go by.
 func (b binder) toYAML(n *node) (*yaml.Node, error) {
+	if n.fault != nil {
+		return nil, n.fail(n.fault.Error(), n.fault)
+	}
 	out := &yaml.Node{Kind: n.kind, Style: n.value.style, Tag: n.value.tag, Value: n.value.text, Line: n.line}
 	if n.isText() { // a number or a boolean, if it looks like one
 		out.Tag = (&yaml.Node{Kind: n.kind, Value: out.Value}).ShortTag()
@@ -103,7 +106,11 @@ func (b binder) toYAML(n *node) (*yaml.Node, error) {
 			content = append(content, b.merge(element, anyType))
 		}
 	} else if n.isMapping() {
-		for _, entry := range b.entries(n, anyType, nil) {
+		entries, err := b.entries(n, anyType, nil)
+		if err != nil {
+			return nil, err
+		}
+		for _, entry := range entries {
 			content = append(content, entry.keyNode(), entry)
 		}
 		if len(content) > 2*maxKeys {

@@ -21,6 +21,7 @@ const (
 	open                // in any way: an interface, or a type that decodes itself
 )
 
+// formOf looks through pointers.
 func (b binder) formOf(t reflect.Type) form {
 	t = pointee(t)
 	switch kind := t.Kind(); {
@@ -50,6 +51,7 @@ func readsText(t reflect.Type) bool {
 	return ok
 }
 
+// A callbackUnmarshaler decodes itself in the older way of the YAML library.
 type callbackUnmarshaler interface{ UnmarshalYAML(func(any) error) error }
 
 // decoderOf returns the syntax in which t decodes itself, if s has a use for that.
@@ -76,6 +78,7 @@ type field struct {
 	quoted bool // it has JSON's option "string"
 }
 
+// fields are those of one struct type, by each kind of name that a key can give.
 type fields struct {
 	exact, folded, relaxed map[string]*field // by name; only JSON has folded names
 	longest                int               // of the relaxed names
@@ -147,11 +150,6 @@ func (fs *fields) add(name string, f *field, syntax Syntax) {
 	fs.longest = max(fs.longest, len(relax(name)))
 }
 
-var spacers = strings.NewReplacer("-", "", "_", "", " ", "")
-
-// relax makes max-pool-size, MAX_POOL_SIZE and maxPoolSize the same, as Spring does.
-func relax(name string) string { return strings.ToLower(spacers.Replace(name)) }
-
 // named returns the field that the library of the syntax would give a key to.
 func (fs *fields) named(key string) *field {
 	return cmp.Or(fs.exact[key], fs.folded[strings.ToLower(key)])
@@ -163,13 +161,14 @@ func (b binder) find(fs *fields, n *node) (found *field, rest string) {
 		return f, ""
 	}
 	name, key := "", n.key.text
-	for key != "" && len(name) <= fs.longest {
-		_, after := cut(key)
-		name, key = name+relax(key[:len(key)-len(after)]), after
-		if n.isVariable() { // whose dots were underscores
-			name = strings.TrimSuffix(name, ".")
+	for parts := 0; key != "" && len(name) <= fs.longest && parts < maxDepth; parts++ {
+		var part string
+		part, key = cut(key)
+		if name != "" && !n.isVariable() { // A variable's dots were underscores, which do not count.
+			name += "."
 		}
-		if f := fs.relaxed[strings.TrimSuffix(name, ".")]; f != nil && (key == "" || b.leadsOn(f, n, key)) {
+		name += relax(part)
+		if f := fs.relaxed[name]; f != nil && (key == "" || b.leadsOn(f, n, key)) {
 			found, rest = f, key
 		}
 	}

@@ -19,11 +19,11 @@ func ParseJSON(text []byte) (*Tree, error) {
 	if fault := new(json.SyntaxError); errors.As(json.Unmarshal(text, new(json.RawMessage)), &fault) {
 		return t, jsonError(text, fault)
 	}
-	p := &jsonParser{tree: t, text: text, decoder: json.NewDecoder(bytes.NewReader(text)), line: 1}
+	p := &jsonParser{document: t.startDocument(), text: text, decoder: json.NewDecoder(bytes.NewReader(text)), line: 1}
 	p.decoder.UseNumber()
 	root, err := p.value(0)
-	if err == nil && !root.isNull() {
-		t.root = root
+	if err == nil {
+		p.document.keep(root)
 	}
 	return t, err
 }
@@ -51,11 +51,11 @@ func jsonError(text []byte, fault *json.SyntaxError) error {
 
 // A jsonParser builds the tree of a text that is known to be valid.
 type jsonParser struct {
-	tree    *Tree
-	text    []byte
-	decoder *json.Decoder
-	offset  int64
-	line    int
+	document *document
+	text     []byte
+	decoder  *json.Decoder
+	offset   int64
+	line     int
 }
 
 func (p *jsonParser) value(depth int) (*node, error) {
@@ -67,7 +67,7 @@ func (p *jsonParser) value(depth int) (*node, error) {
 	p.line += bytes.Count(p.text[p.offset:end], []byte("\n"))
 	p.offset = end
 
-	n := &node{kind: yaml.ScalarNode, source: p.tree, line: p.line}
+	n := &node{kind: yaml.ScalarNode, source: p.document, line: p.line}
 	switch token := token.(type) {
 	case nil:
 		n.value = scalar{text: "null", tag: nullTag}

@@ -13,10 +13,11 @@ import (
 func (b binder) merge(nodes []*node, t reflect.Type) (merged *node) {
 	form, hasMapping := b.formOf(t), slices.ContainsFunc(nodes, (*node).isMapping)
 	for _, n := range nodes {
-		empty := n.isText() && strings.TrimSpace(n.value.text) == ""
+		n = b.fill(n)
+		empty := b.isEmptyText(n, t)
 		switch {
 		case !b.inList && n.isBlank():
-		case form == section && n.isText() && (hasMapping || empty): // a znode can have both data and children
+		case form == section && (n.isText() && hasMapping || empty): // A znode can have both data and children.
 		case form == list && n.isMapping() && merged != nil && merged.isText() && merged.source == n.source: // a=x,y beats a[0]
 		case !b.inList && n.isNull(), empty && form == plain && pointee(t).Kind() != reflect.String:
 			merged = nil
@@ -32,6 +33,34 @@ func (b binder) merge(nodes []*node, t reflect.Type) (merged *node) {
 	return merged
 }
 
+// fill returns n with its placeholders filled in, or with the reason why they cannot be.
+func (b binder) fill(n *node) *node {
+	wanted := b.filler != nil && !n.filled && (n.isText() || n.isString()) && !n.isVariable()
+	if !wanted || !b.Placeholders && n.source.Syntax != Properties || !strings.Contains(n.value.text, "${") {
+		return n
+	}
+	filled := *n
+	filled.filled = true
+	filled.value.tag = textTag // What it has now become may be a number.
+	text, err := b.filler.fill(n.value.text, 0)
+	if err != nil {
+		filled.fault = err
+	} else {
+		filled.value.text = text
+	}
+	return &filled
+}
+
+// isEmptyText reports whether n is blank text that says nothing to a value of type t. A type that decodes
+// itself gets an empty string of YAML or JSON as it is.
+func (b binder) isEmptyText(n *node, t reflect.Type) bool {
+	t = pointee(t)
+	if !n.isText() && (!n.isString() || readsText(t) || b.syntax.decoderOf(t) != "") {
+		return false
+	}
+	return strings.TrimSpace(n.value.text) == ""
+}
+
 // split returns n under the key name. If its key goes on with a rest, the result is a mapping
 // that holds n under that rest, so a.b=1 becomes a: {b: 1}.
 func (n *node) split(name, rest string) *node {
@@ -43,91 +72,6 @@ func (n *node) split(name, rest string) *node {
 		outer.kind, outer.value, outer.children = mapping, scalar{}, []*node{&inner}
 	}
 	return &outer
-}
-
-// cut takes the first part off a path such as a.b, a[0] or [a.b].c.
-func cut(path string) (first, rest string) {
-	switch end := strings.IndexAny(path, ".["); {
-	case end < 0:
-		return path, ""
-	case path[0] == '[':
-		first, rest, _ = strings.Cut(path[1:], "]")
-	default:
-		first, rest = path[:end], path[end:]
-	}
-	return first, strings.TrimPrefix(rest, ".")
-}
-
-func startsWithNumber(path string) bool {
-	first, _ := cut(path)
-	return first != "" && strings.Trim(first, "-0123456789") == ""
-}
-
-// entries merges the children of a mapping into the entries of a map, whose values are of
-// type t and whose defaults have the known keys. The entries keep the order of the sources.
-func (b binder) entries(n *node, t reflect.Type, known []string) (entries []*node) {
-	values, valued := b.formOf(t), make(map[spot[string]]bool)
-	for _, child := range n.children {
-		if first, rest := cut(child.key.text); values == open && child.hasPath() && rest == "" {
-			valued[spot[string]{first, child.source}] = true
-		}
-	}
-	defaults, byKey := len(known), make(map[string][]*node)
-	for _, child := range n.children {
-		form := values
-		if first, _ := cut(child.key.text); valued[spot[string]{first, child.source}] {
-			form = plain // a=1 leaves no room for a mapping, so a.b=2 keeps its dot
-		}
-		key, rest := child.mapKey(form, known)
-		if byKey[key] == nil {
-			known = append(known, key)
-		}
-		byKey[key] = append(byKey[key], child.split(key, rest))
-	}
-	for _, key := range known[defaults:] {
-		if entry := b.merge(byKey[key], t); entry != nil {
-			entry.key = byKey[key][0].key // whose type a variable cannot know
-			entries = append(entries, entry)
-		}
-	}
-	return entries
-}
-
-// A spot is a field or a map's key in one source.
-type spot[K comparable] struct {
-	at     K
-	source *Tree
-}
-
-var asVariable = strings.NewReplacer("-", ".", "_", ".")
-
-// mapKey divides n's key into the key of a map and the path within that entry. A plain
-// value has no parts, so it gets the whole path, and a list gets all before its index.
-func (n *node) mapKey(values form, known []string) (key, rest string) {
-	if !n.hasPath() {
-		return n.key.text, ""
-	}
-	if n.isVariable() { // which cannot spell every key, so it takes the longest known one that fits
-		for _, candidate := range known {
-			after, ok := strings.CutPrefix(n.key.text+".", asVariable.Replace(strings.ToLower(candidate))+".")
-			if ok && len(candidate) > len(key) && (after == "" || values != plain) {
-				key, rest = candidate, strings.TrimSuffix(after, ".")
-			}
-		}
-		if key != "" {
-			return key, rest
-		}
-	}
-	var parts []string
-	rest = n.key.text
-	for {
-		key, rest = cut(rest)
-		parts = append(parts, key)
-		atIndex := startsWithNumber(rest) && (rest[0] == '[' || n.isVariable()) // as in 10.0.0.1[0]
-		if rest == "" || values == section || values == open || values == list && atIndex {
-			return strings.Join(parts, "."), rest
-		}
-	}
 }
 
 // elements returns what is said about each element, if n is a list. Indexed keys make one if

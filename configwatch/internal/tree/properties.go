@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"cmp"
 	"errors"
 	"regexp"
 	"slices"
@@ -13,14 +14,23 @@ import (
 )
 
 // AddProperty adds a property that has the znode or the variable at path to itself.
-func (t *Tree) AddProperty(path, name, value string) { t.add(name, value).path = path }
-
-func (t *Tree) add(name, value string) *node {
-	if t.root == nil {
-		t.root = &node{kind: mapping, source: t}
+func (t *Tree) AddProperty(path, name, value string) {
+	if t.Empty() {
+		t.addDocument()
 	}
-	n := &node{kind: yaml.ScalarNode, key: scalar{text: name, tag: textTag}, value: scalar{text: value, tag: textTag}, source: t}
-	t.root.children = append(t.root.children, n)
+	t.add(name, value).path = path
+}
+
+func (t *Tree) addDocument() {
+	d := t.startDocument()
+	d.keep(&node{kind: mapping, source: d})
+}
+
+// add adds a property to the last document.
+func (t *Tree) add(name, value string) *node {
+	d := t.documents[len(t.documents)-1]
+	n := &node{kind: yaml.ScalarNode, key: scalar{text: name, tag: textTag}, value: scalar{text: value, tag: textTag}, source: d}
+	d.root.children = append(d.root.children, n)
 	return n
 }
 
@@ -59,15 +69,19 @@ func ParseProperties(data []byte) (*Tree, error) {
 	}
 	var entry []byte // the lines so far of one property
 	number, first := 0, 0
+	var sections sectioner
 	for line := range strings.SplitSeq(lineEnds.Replace(text)+"\n", "\n") {
 		number++
-		line = strings.TrimLeft(line, " \t\f")
 		if len(entry) == 0 {
 			first = number
-			if line == "" || line[0] == '#' || line[0] == '!' {
+			if sections.passesOver(line) {
 				continue
 			}
+			if sections.takeBreak() || t.Empty() {
+				t.addDocument()
+			}
 		}
+		line = strings.TrimLeft(line, " \t\f")
 		entry = append(entry, line...)
 		if backslashes := len(line) - len(strings.TrimRight(line, `\`)); backslashes%2 == 1 {
 			entry = entry[:len(entry)-1]
@@ -79,6 +93,35 @@ func ParseProperties(data []byte) (*Tree, error) {
 		entry = entry[:0]
 	}
 	return t, nil
+}
+
+// A sectioner finds the lines "#---" and "!---" that start a new document. As in Spring, such a line is
+// only a comment if it is indented, comes straight after a comment with the same mark, or has a comment
+// after it.
+type sectioner struct {
+	lastMark byte // of the last line, if that was a comment
+	atBreak  bool
+}
+
+// passesOver reports whether the line is blank or a comment.
+func (s *sectioner) passesOver(line string) bool {
+	content := strings.TrimLeft(line, " \t\f")
+	if content == "" || content[0] != '#' && content[0] != '!' {
+		s.lastMark = 0
+		return content == ""
+	}
+	s.atBreak = line[0] != s.lastMark && line[0] == content[0] && strings.TrimRight(line[1:], " \t\f") == "---"
+	if !s.atBreak {
+		s.lastMark = content[0]
+	}
+	return true
+}
+
+// takeBreak reports whether the next property starts a document.
+func (s *sectioner) takeBreak() bool {
+	atBreak := s.atBreak
+	s.atBreak = false
+	return atBreak
 }
 
 func (t *Tree) addEntry(entry string, line int) error {
@@ -94,8 +137,8 @@ func (t *Tree) addEntry(entry string, line int) error {
 	n := t.add(key, value)
 	// The rest of a value whose line lacks its backslash reads as a key, with no separator or with base64's padding.
 	n.line, n.suspect = line, !strings.ContainsAny(match[0][len(match[1]):], "=:") || strings.Trim(value, "=") == ""
-	t.values++ // the key
-	return n.count(0)
+	t.usage.values++ // The key counts too.
+	return cmp.Or(n.count(0), n.countKey())
 }
 
 func unescape(text string) (_ string, ok bool) {

@@ -42,13 +42,15 @@ func (n *node) shown(key string) string {
 	return key
 }
 
-func allText(n *yaml.Node) string {
-	parts := []string{n.Value}
-	if n.Style&yaml.TaggedStyle != 0 { // an unquoted password may start with !
-		parts = append(parts, n.Tag)
+func allText(n *yaml.Node) string { return string(appendText(nil, n)) }
+
+func appendText(text []byte, n *yaml.Node) []byte {
+	text = append(append(text, n.Value...), ' ')
+	if n.Style&yaml.TaggedStyle != 0 { // An unquoted password may start with "!".
+		text = append(append(text, n.Tag...), ' ')
 	}
 	for _, child := range n.Content {
-		parts = append(parts, allText(child))
+		text = appendText(text, child)
 	}
-	return strings.Join(parts, " ")
+	return text
 }

@@ -28,12 +28,30 @@ type Tree struct {
 	Path   string // for errors
 	Syntax Syntax
 
-	root          *node // nil if the source says nothing
-	values, bytes int   // counted against the limits
+	// Most sources have one document. YAML's "---" and the "#---" of properties start another.
+	documents []*document
+	usage     usage
+}
+
+// A document is a part of a source that a profile can switch on or off as a whole.
+type document struct {
+	*Tree
+	root *node
+}
+
+// startDocument returns a document that is not among t's yet.
+func (t *Tree) startDocument() *document { return &document{Tree: t} }
+
+// keep adds a document to its source, unless it says nothing.
+func (d *document) keep(root *node) {
+	if root != nil && !root.isNull() {
+		d.root = root
+		d.documents = append(d.documents, d)
+	}
 }
 
 // Empty reports whether t is nil, or has nothing but comments or a null.
-func (t *Tree) Empty() bool { return t == nil || t.root == nil }
+func (t *Tree) Empty() bool { return t == nil || len(t.documents) == 0 }
 
 // A node is a mapping, a list or a plain value, with its key if it is in a mapping. It is
 // described in the terms of YAML, which cover the other syntaxes.
@@ -41,10 +59,13 @@ type node struct {
 	kind       yaml.Kind
 	key, value scalar
 	children   []*node
-	source     *Tree
+	source     *document
 	line       int
 	path       string // of a property that has a znode or a variable to itself
 	suspect    bool   // the key may be a value that a typo has cut loose
+
+	filled bool  // its placeholders have been filled in
+	fault  error // why they could not be, which matters only if the value reaches a field
 }
 
 type scalar struct {
@@ -62,6 +83,8 @@ const (
 
 func (n *node) isMapping() bool  { return n.kind == mapping }
 func (n *node) isNull() bool     { return n.value.tag == nullTag }
+func (n *node) isScalar() bool   { return n.kind == yaml.ScalarNode }
+func (n *node) isString() bool   { return n.value.tag == stringTag }
 func (n *node) isBlank() bool    { return n.isNull() && n.value.text == "" } // a YAML key with nothing under it
 func (n *node) isText() bool     { return n.value.tag == textTag }
 func (n *node) hasPath() bool    { return n.key.tag == textTag }
@@ -90,33 +113,6 @@ func (n *node) fail(reason string, cause error) error {
 	return &Error{Path: cmp.Or(n.path, n.source.Path), Line: n.line, Reason: reason, Cause: cause}
 }
 
-// Limits on one document, with its aliases expanded.
-const (
-	maxDepth  = 100
-	maxKeys   = 10_000 // of one mapping; the YAML decoder takes quadratic time over them
-	maxValues = 1 << 18
-	maxBytes  = 16 << 20
-)
-
-var (
-	errTooDeep  = fmt.Errorf("it is nested more than %d deep", maxDepth)
-	errTooWide  = fmt.Errorf("a mapping has more than %d keys", maxKeys)
-	errTooLarge = fmt.Errorf("with any aliases expanded, it has more than %d keys and values or %d MiB", maxValues, maxBytes>>20)
-)
-
-// count refuses a key or a value that takes its source past a limit.
-func (n *node) count(depth int) error {
-	n.source.values++
-	n.source.bytes += len(n.value.text)
-	switch {
-	case depth > maxDepth:
-		return refuse(n.line, errTooDeep)
-	case n.source.values > maxValues || n.source.bytes > maxBytes:
-		return refuse(n.line, errTooLarge)
-	}
-	return nil
-}
-
 // pairUp makes the children of a mapping from its keys and values, which alternate. It
 // refuses a key that is given twice, and resolves YAML's "<<".
 func (n *node) pairUp() error {
@@ -141,6 +137,9 @@ func (n *node) pairUp() error {
 			inherited = []*node{child}
 		}
 		lines[child.key.text] = key.line
+		if err := child.countKey(); err != nil {
+			return err
+		}
 	}
 	for _, source := range inherited {
 		if !source.isMapping() {

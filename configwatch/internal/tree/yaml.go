@@ -6,17 +6,19 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v3"
 	parser "go.yaml.in/yaml/v4"
+	"go.yaml.in/yaml/v4/plugin/loaderlimits"
 )
-
-// maxMarks is the size of a znode, so only a compressed document can have more.
-const maxMarks = 1 << 20
 
 var (
 	// The parser reads YAML 1.2, but refuses a directive that says so.
 	yamlVersion = regexp.MustCompile(`\A((?:\s|[#%].*\n)*%YAML[ \t]+1\.)2\b`)
+	// The parser copies the prefix of a %TAG directive into every node that uses it.
+	longTagPrefix = regexp.MustCompile(`%TAG[ \t]+\S+[ \t]+\S{100}`)
 	// An unquoted password that starts with * reads as the name of an anchor.
 	yamlAnchor = regexp.MustCompile(` '.*' referenced`)
 )
@@ -28,36 +30,66 @@ func ParseYAML(text []byte) (*Tree, error) {
 	if err := requireUTF8(text); err != nil && !isUTF16(text) {
 		return t, err
 	}
-	// The parser builds the whole tree before it can be counted, so a rough count comes first.
-	marks := 0
-	for _, mark := range []byte(",:-?[{") {
-		marks += bytes.Count(text, []byte{mark})
+	if err := screenYAML(text); err != nil {
+		return t, refuse(0, err)
 	}
-	if marks > maxMarks {
-		return t, refuse(0, fmt.Errorf("it is too large: it has more than %d of the characters , : - ? [ and {", maxMarks))
+	loader, err := parser.NewLoader(bytes.NewReader(yamlVersion.ReplaceAll(text, []byte("${1}1"))),
+		parser.WithV3Defaults(), parser.WithPlugin(loaderlimits.New(loaderlimits.DepthFunc(checkDepth))))
+	if err != nil {
+		return t, err
 	}
-	decoder := parser.NewDecoder(bytes.NewReader(yamlVersion.ReplaceAll(text, []byte("${1}1"))))
 	for {
-		var doc parser.Node
-		err := decoder.Decode(&doc)
-		switch {
-		case errors.Is(err, io.EOF):
+		var parsed parser.Node
+		err := loader.Load(&parsed)
+		if errors.Is(err, io.EOF) {
 			return t, nil
-		case err != nil:
-			return t, yamlError(text, err)
-		case doc.Content[0].Tag == nullTag:
-		case t.root != nil:
-			return t, refuse(doc.Content[0].Line, errors.New("a second YAML document starts here; use an overlay"))
-		default:
-			if t.root, err = t.expand(doc.Content[0], 0); err != nil {
-				return t, err
-			}
 		}
+		if err != nil {
+			return t, yamlError(text, err)
+		}
+		d := t.startDocument()
+		root, err := d.expand(parsed.Content[0], 0)
+		if err != nil {
+			return t, err
+		}
+		d.keep(root)
 	}
 }
 
+// screenYAML refuses text that could cost the parser too much. That builds a whole document before
+// anything in it can be counted, and takes up to a kilobyte for each mark.
+func screenYAML(text []byte) error {
+	text = bytes.ReplaceAll(text, []byte{0}, nil) // Without its zeros, UTF-16 reads as ASCII.
+	if countMarks(text) > maxMarks {
+		return fmt.Errorf("it is too large: it has more than %d punctuation marks", maxMarks)
+	}
+	if longTagPrefix.Match(text) {
+		return errors.New("a %TAG directive has a prefix of 100 characters or more")
+	}
+	return nil
+}
+
+// countMarks counts the punctuation that could start a token. Most marks cannot do so within a word.
+func countMarks(text []byte) (marks int) {
+	inWord := false
+	for _, c := range string(text) {
+		if strings.ContainsRune(",:[{", c) || !inWord && strings.ContainsRune(`-?&!*#"'%.`, c) {
+			marks++
+		}
+		inWord = unicode.IsLetter(c) || unicode.IsDigit(c)
+	}
+	return marks
+}
+
+func checkDepth(depth int, _ *loaderlimits.DepthContext) error {
+	if depth > maxDepth+1 {
+		return errTooDeep
+	}
+	return nil
+}
+
 // expand copies what an alias refers to, so that an overlay changes only the place that it names.
-func (t *Tree) expand(from *parser.Node, depth int) (*node, error) {
+func (d *document) expand(from *parser.Node, depth int) (*node, error) {
 	if from.Kind == parser.AliasNode {
 		from = from.Alias
 	}
@@ -65,12 +97,12 @@ func (t *Tree) expand(from *parser.Node, depth int) (*node, error) {
 	if from.Style&parser.TaggedStyle != 0 || from.Tag == "!!merge" {
 		as.Tag = from.Tag
 	}
-	n := &node{kind: as.Kind, value: scalar{as.Value, as.ShortTag(), as.Style}, source: t, line: from.Line}
+	n := &node{kind: as.Kind, value: scalar{as.Value, as.ShortTag(), as.Style}, source: d, line: from.Line}
 	if err := n.count(depth); err != nil {
 		return nil, err
 	}
 	for _, child := range from.Content {
-		child, err := t.expand(child, depth+1)
+		child, err := d.expand(child, depth+1)
 		if err != nil {
 			return nil, err
 		}
