@@ -157,15 +157,15 @@ func TestEveryFormatHasOneSetOfRules(t *testing.T) {
 func TestAKeyThatSetsNothingAddsNothing(t *testing.T) {
 	t.Parallel()
 	want := shop{Named: map[string]database{"south": {URL: "s"}}, Shards: []database{{URL: "a"}}}
-	expectDecoded(t, Properties, want, "named.north.colour=red\nnamed.south.url=s\nshards[0].url=a\nshards[1].adress=b\nreplica.colour=red")
+	expectDecoded(t, Properties, want, "named.north.colour=red\nnamed.south.url=s\nshards[0].url=a\nshards[1].street=b\nreplica.colour=red")
 	expectDecoded(t, YAML, want, "named: {north: {colour: red}, south: {url: s}}\nshards: [{url: a}]\nreplica: {colour: red}")
 	expectDecoded(t, YAML, shop{Named: map[string]database{"north": {}}, Replica: &database{}}, "named: {north: {}}\nreplica: {}")
 	expectDecoded(t, YAML, []*database{{}, nil}, "[{colour: red}, null]")
 
-	got, err := decodeTexts(Properties, want, false, "shards[0].adress=b")
+	got, err := decodeTexts(Properties, want, false, "shards[0].street=b")
 	require.NoError(t, err)
 	assert.Equal(t, want, got)
-	_, err = decodeTexts(Properties, shop{}, false, "shards[0].adress=a\nshards[1].url=b")
+	_, err = decodeTexts(Properties, shop{}, false, "shards[0].street=a\nshards[1].url=b")
 	require.ErrorContains(t, err, "with no gap")
 }
 
