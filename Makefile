@@ -1,11 +1,16 @@
 GOLANGCI_LINT = github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
+# Only a debugger reads DWARF, and the compiler is faster without it.
+NO_DWARF = -gcflags=all=-dwarf=false
+
 # The race detector needs a C compiler on most systems, and some have no detector at all.
-RACE = $(shell go build -race runtime/race runtime/cgo 2>/dev/null && echo -race)
+RACE = $(shell go build -race $(NO_DWARF) runtime/race runtime/cgo 2>/dev/null && echo -race)
+BUILD = $(RACE) $(NO_DWARF)
 
 # Most tests wait for timeouts and not for the processor, so many run at once. The lint target runs vet.
-# Collecting garbage less often saves the compiler a seventh of its time.
-GO_TEST = GOGC=400 GORACE=atexit_sleep_ms=0 go test $(RACE) -vet=off -p 2 -parallel 16
+# Collecting garbage less often saves the compiler time. It costs the tests time, because the race
+# detector keeps a copy of their whole heap.
+GO_TEST = GOGC=400 GORACE=atexit_sleep_ms=0 go test $(BUILD) -exec 'env GOGC=100' -vet=off -p 2 -parallel 16
 
 # With the tag "zookeeper" the tests use real servers. The tag "peers" adds those of "make test-peers".
 TEST = $(GO_TEST) -tags zookeeper
@@ -54,11 +59,11 @@ docker-jars: peers
 	set -e; ZOOKEEPER_HOME=$$(sh docker/jars.sh); export ZOOKEEPER_HOME; \
 	$(TEST_PEERS) -count=1 -run 'SASL|Kerberos' ./client ./contrib/kerberos ./cmd/docent ./test/integration; \
 	$(TEST) -count=1 ./test/conformance; \
-	go run $(RACE) ./test/chaos -duration 30s -seed 102
+	go run $(BUILD) ./test/chaos -duration 30s -seed 102
 
 # make chaos DURATION=10m SEED=7 repeats a schedule of faults. With no SEED it picks one and prints it.
 chaos: zookeeper
-	go run $(RACE) ./test/chaos -duration "$$CHAOS_DURATION" -seed "$$CHAOS_SEED"
+	go run $(BUILD) ./test/chaos -duration "$$CHAOS_DURATION" -seed "$$CHAOS_SEED"
 
 # The same workloads and checks in virtual time, for DURATION of real time. Each run takes the next seed.
 simulate:

@@ -8,8 +8,22 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/queue"
 )
+
+func (f *fixture) onClients(n int) (queues []*queue.Queue) {
+	for range n {
+		queues = append(queues, f.on(f.Proxy.Connect(f.t, client.WithSessionTimeout(10*time.Minute))))
+	}
+	return queues
+}
+
+func TestTenBusyConsumersReceiveLittleForEachItem(t *testing.T) {
+	inVirtualTime(t, func(t *testing.T, f *fixture) {
+		assert.Less(t, f.bytesPerItem(f.onClients(10), 500, time.Millisecond), 10*kB)
+	})
+}
 
 func TestAHundredBusyConsumersReceiveLittleForEachItem(t *testing.T) {
 	t.Parallel()

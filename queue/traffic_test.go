@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/zkdocent/docent/client"
 	"github.com/zkdocent/docent/queue"
 )
 
@@ -54,22 +53,9 @@ func (f *fixture) bytesPerItem(queues []*queue.Queue, items int, job time.Durati
 	return f.received() / items
 }
 
-func (f *fixture) onClients(n int) (queues []*queue.Queue) {
-	for range n {
-		queues = append(queues, f.on(f.Proxy.Connect(f.t, client.WithSessionTimeout(10*time.Minute))))
-	}
-	return queues
-}
-
 func TestCallsOfConsumeOnOneQueueReadEachItemOnce(t *testing.T) {
 	inVirtualTime(t, func(t *testing.T, f *fixture) {
 		assert.Less(t, f.bytesPerItem(slices.Repeat([]*queue.Queue{f.q}, 8), 500, time.Millisecond), 1800)
-	})
-}
-
-func TestTenBusyConsumersReceiveLittleForEachItem(t *testing.T) {
-	inVirtualTime(t, func(t *testing.T, f *fixture) {
-		assert.Less(t, f.bytesPerItem(f.onClients(10), 500, time.Millisecond), 10*kB)
 	})
 }
 

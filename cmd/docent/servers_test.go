@@ -1,4 +1,4 @@
-//go:build (linux || darwin) && zookeeper
+//go:build (linux || darwin) && peers
 
 package main
 

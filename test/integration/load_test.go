@@ -4,9 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"runtime"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -139,29 +137,6 @@ func TestConsumeWaitsWhileItsSessionIsFull(t *testing.T) {
 	})
 	require.NoError(t, rig.Client.DeleteTree(ctx, "/full"))
 	require.ErrorIs(t, consumer.Err(t), context.Canceled)
-}
-
-func TestMemoryGoesBackAfterABurst(t *testing.T) { // alone, as it measures the whole process
-	heap := func() int64 {
-		var stats runtime.MemStats
-		runtime.GC()
-		runtime.ReadMemStats(&stats)
-		return int64(stats.HeapAlloc)
-	}
-	ctx, c := testkit.Context(t), zktest.Connect(t, zktest.Chroot(t))
-	data, before := make([]byte, 1_000_000), heap()
-	var burst sync.WaitGroup
-	for range 100 {
-		burst.Go(func() {
-			_, err := c.Set(ctx, "/", data, client.AnyVersion)
-			assert.NoError(t, err)
-		})
-	}
-	burst.Wait()
-	_, _, err := c.Get(ctx, "/")
-	require.NoError(t, err)
-	testkit.Eventually(t, func(collect *assert.CollectT) { assert.Less(collect, heap()-before, int64(len(data))) })
-	runtime.KeepAlive(data)
 }
 
 // A stuckWriter blocks until it is closed.

@@ -125,7 +125,8 @@ func checkGoBlocks(t *testing.T, prelude string, pages []string) {
 func compiledImports(t *testing.T, prelude string) importer.Lookup {
 	file, err := parser.ParseFile(token.NewFileSet(), "", prelude, parser.ImportsOnly)
 	require.NoError(t, err)
-	list := exec.Command("go", "list", "-race="+strconv.FormatBool(hasRaceDetector(t)), "-export", "-f", "{{.ImportPath}}={{.Export}}")
+	list := exec.Command("go", "list", "-export", "-f", "{{.ImportPath}}={{.Export}}")
+	list.Args = append(list.Args, compilerFlags(t)...)
 	for _, spec := range file.Imports {
 		list.Args = append(list.Args, strings.Trim(spec.Path.Value, `"`))
 	}
@@ -141,8 +142,15 @@ func compiledImports(t *testing.T, prelude string) importer.Lookup {
 	return func(path string) (io.ReadCloser, error) { return os.Open(archives[path]) }
 }
 
-func hasRaceDetector(t *testing.T) bool {
+// compilerFlags returns the flags with which this test was compiled.
+func compilerFlags(t *testing.T) []string {
 	build, ok := debug.ReadBuildInfo()
 	require.True(t, ok)
-	return slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+	var flags []string
+	for _, setting := range build.Settings {
+		if setting.Key == "-race" || setting.Key == "-gcflags" {
+			flags = append(flags, setting.Key+"="+setting.Value)
+		}
+	}
+	return flags
 }
