@@ -8,6 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/zkdocent/docent/configwatch/internal/tree"
+	"github.com/zkdocent/docent/internal/test/testkit"
+	"github.com/zkdocent/docent/zktest"
 )
 
 func decodeBy[T any](format Format, opts []Option, texts ...string) (T, error) {
@@ -71,11 +73,15 @@ func TestYAMLAndJSONHavePlaceholdersOnlyIfAsked(t *testing.T) {
 		require.ErrorContains(t, err, "placeholders need WithPlaceholders")
 		expectDecoded(t, format, database{URL: "${a}"}, `{"url": "${a}"}`)
 	}
-	_, err := decodeBy[shop](formats["json.Unmarshal"], []Option{WithPlaceholders()}, "{}")
+	got, err := decodeBy[shop](YAML, []Option{WithPlaceholders()}, "a: 1_000\nb: 010\nc: '010'\nports: ${a},${b},${c}")
+	require.NoError(t, err)
+	assert.Equal(t, []int{1000, 8, 10}, got.Ports)
+
+	_, err = decodeBy[shop](formats["json.Unmarshal"], []Option{WithPlaceholders()}, "{}")
 	require.ErrorIs(t, err, errForeignFormat)
 
 	l := loader[shop]{format: Properties, env: tree.Environment([]string{"SHOP_DB_HOST=e"}, "SHOP_")}
-	got, err := l.decode([]Document{{Data: []byte("db.host=d\ndb.url=${db.host}")}})
+	got, err = l.decode([]Document{{Data: []byte("db.host=d\ndb.url=${db.host}")}})
 	require.NoError(t, err)
 	assert.Equal(t, "e", got.DB.URL)
 }
@@ -112,12 +118,33 @@ func TestDocumentsNameTheirOwnProfiles(t *testing.T) {
 	for _, first := range []string{
 		"spring.profiles.active: ${DOCENT_TEST_UNSET:prod}", "spring: {profiles: {default: prod}}", "spring.profiles.include: [a, prod]",
 		"spring.profiles: {active: live, group: {live: 'live,prod'}}",
+		"spring.profiles.active: dev\n---\nspring.profiles.active: [prod]", "spring.profiles.include: prod\n---\nspring.profiles.include: a",
 	} {
 		expectDecoded(t, YAML, database{URL: "prod"}, first+prod)
 	}
+	expectDecoded(t, YAML, database{}, "spring.profiles.active: [a, prod]"+prod, "spring.profiles.active: [b]")
+	_, err := decodeBy[database](YAML, []Option{WithProfiles("prod")}, "url: a"+prod+"\nspring.profiles.include: db")
+	require.ErrorContains(t, err, "cannot add profiles")
+
 	got, err := decodeBy[database](YAML, []Option{WithProfiles("dev")}, "spring.profiles.active: prod"+prod)
 	require.NoError(t, err)
 	assert.Empty(t, got.URL)
+}
+
+func TestSpringsVariableNamesTheProfilesUnlessTheProgramDoes(t *testing.T) {
+	t.Setenv("SPRING_PROFILES_ACTIVE", "prod")
+	const text = "spring.profiles.active=dev\nurl=${spring.profiles.active}\n#---\nspring.config.activate.on-profile=prod\nmax-pool-size=5"
+	expectDecoded(t, Properties, database{URL: "prod", MaxPoolSize: 5}, text)
+	got, err := decodeBy[database](Properties, []Option{WithProfiles("eu")}, text)
+	require.NoError(t, err)
+	assert.Equal(t, database{URL: "eu"}, got)
+
+	c := zktest.Connect(t, zktest.Chroot(t))
+	require.NoError(t, Publish(testkit.Context(t), c, "/config/shop,prod/url", []byte("p")))
+	cfg, err := WatchSpring[database](testkit.Context(t), c, "/config", "shop")
+	require.NoError(t, err)
+	assert.Equal(t, "p", cfg.Get().URL)
+	require.NoError(t, cfg.Close())
 }
 
 func TestOnlyALoneMarkerStartsADocument(t *testing.T) {
@@ -146,6 +173,8 @@ func TestEveryFormatHasOneSetOfRules(t *testing.T) {
 		`{"levels": {"com": {"shop": "a", "[b.c]": [1]}}}`: {Levels: map[string]string{"com.shop": "a", "com.b.c.0": "1"}},
 		`{"levels": {"[/api/**]": "a", "[::1]:80": "b"}}`:  {Levels: map[string]string{"/api/**": "a", "[::1]:80": "b"}},
 		`{"named": {"[a.b]": {"url": "u"}}}`:               {Named: map[string]database{"a.b": {URL: "u"}}},
+		`{"named": {"a.url": "u", "b.c": {"url": "v"}}}`:   {Named: map[string]database{"a": {URL: "u"}, "b.c": {URL: "v"}}},
+		`{"allow": {"a.b[0]": "x", "a.b[1]": "y"}}`:        {Allow: map[string][]string{"a.b": {"x", "y"}}},
 		`{"extra": {"[a.b]": {"c": "d"}}}`:                 {Extra: map[string]any{"a.b": map[string]any{"c": "d"}}},
 		`{"allow": {"a": {"b": "c,d", "e": ["f"]}}}`:       {Allow: map[string][]string{"a.b": {"c", "d"}, "a.e": {"f"}}},
 	} {
@@ -167,6 +196,12 @@ func TestAKeyThatSetsNothingAddsNothing(t *testing.T) {
 	assert.Equal(t, want, got)
 	_, err = decodeTexts(Properties, shop{}, false, "shards[0].street=a\nshards[1].url=b")
 	require.ErrorContains(t, err, "with no gap")
+}
+
+func TestEmptyBracketsMarkAList(t *testing.T) {
+	t.Parallel()
+	want := shop{Hosts: []string{"a", "b"}, Allow: map[string][]string{"k": {"c"}}}
+	expectDecoded(t, Properties, want, "hosts=old\n#---\nhosts[]=a,b\nallow.k[]=c")
 }
 
 func TestBracketsNestAndStandForDots(t *testing.T) {

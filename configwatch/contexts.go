@@ -102,8 +102,9 @@ func (l loader[T]) decodeSpring(docs []Document) (T, error) {
 	}
 
 	var byBootstrap, byImport []tree.Value
-	value, bootstrapErr := bind(SpringBootstrap, func(v tree.Value) { byBootstrap = append(byBootstrap, v) })
+	// The value that is kept comes second, so that two are never in memory at once.
 	_, importErr := bind(SpringImport, func(v tree.Value) { byImport = append(byImport, v) })
+	value, bootstrapErr := bind(SpringBootstrap, func(v tree.Value) { byBootstrap = append(byBootstrap, v) })
 	if bootstrapErr != nil && importErr != nil {
 		return value, bootstrapErr
 	}
@@ -121,17 +122,17 @@ func (l loader[T]) decodeSpring(docs []Document) (T, error) {
 	if slices.Contains(rivals, differing.Source.Path) {
 		rivals = []string{differing.Source.Path}
 	}
-	return value, c.ambiguity(differing.Shown, rivals)
+	return value, c.ambiguity(differing.Place.String(), rivals)
 }
 
 // firstDifference returns the first of some values that the others lack, or have otherwise.
 func firstDifference(some, others []tree.Value) (_ tree.Value, found bool) {
-	byKey := make(map[string]tree.Value, len(others))
+	byKey := make(map[uint64]tree.Value, len(others))
 	for _, v := range others {
-		byKey[v.Key] = v
+		byKey[v.Place.Hash()] = v
 	}
 	for _, v := range some {
-		other, shared := byKey[v.Key]
+		other, shared := byKey[v.Place.Hash()]
 		sameText := v.Text != "" && v.Text == other.Text // NaN is not equal to itself.
 		if !shared || !sameText && !reflect.DeepEqual(v.Value, other.Value) {
 			return v, true

@@ -23,9 +23,11 @@
 //     the key "a[2].b".
 //   - A key that sets nothing adds nothing: no entry to a map, no index to a list, and no value to a pointer.
 //
-// In YAML and JSON, a key that stands inside a map's own mapping always keeps its dots. Keys
-// that are nested in a map of plain values are joined with dots, and a key in brackets loses them. A field's
-// own name also beats another spelling in the same document: beside id, the key _id is unknown.
+// In YAML and JSON, a key that stands inside a map's own mapping keeps its dots if its value can be the
+// whole entry. So "eu.west: {size: 3}" sets the entry "eu.west", and "eu.size: 3" sets the entry "eu". Keys
+// that are nested in a map of plain values are joined with dots, and a key in brackets loses them. A list
+// that is written out keeps every element, even one whose keys set nothing. A field's own name beats
+// another spelling in the same document: beside id, the key _id is unknown.
 //
 // # Durations and times
 //
@@ -40,8 +42,8 @@
 //
 // A document is refused if it is nested more than 100 deep, or has more than 262,144 keys and values
 // or 16 MiB of text. That is with YAML's aliases expanded, lists split at their commas, and placeholders
-// filled in. Its keys may have 524,288 dots and brackets in all, and one mapping of YAML or JSON may have
-// 10,000 keys.
+// filled in. One mapping of YAML or JSON may have 10,000 keys. The keys of a whole configuration, with its
+// overlays or contexts, may have 300,000 dots and brackets.
 //
 // YAML is refused before it is parsed if it has more than 200,000 punctuation marks, not counting
 // those such as "-" and "." within a word, or a %TAG prefix of 100 characters. So no document takes more

@@ -31,11 +31,27 @@ const (
 
 var repeat = strings.Repeat
 
-// costlyDocuments each cost much more than their size suggests.
-var costlyDocuments = map[string]struct {
-	format Format
+type costlyDocument struct {
+	format Format // nil if each line of the text is one of Spring's znodes
 	text   func() string
-}{
+}
+
+func (d costlyDocument) decode(t *testing.T) error {
+	if d.format != nil {
+		_, err := decodeBy[shop](Gzip(d.format), []Option{WithPlaceholders()}, compress(t, d.text()))
+		return err
+	}
+	docs := []Document{{Path: "/application,prod/debug", Data: []byte("on")}} // so both orders are bound
+	for line := range strings.Lines(d.text()) {
+		path, data, _ := strings.Cut(line, "=")
+		docs = append(docs, Document{Path: "/" + path, Data: []byte(data)})
+	}
+	_, err := loader[shop]{contexts: springOptions{}.contexts("/", "shop", []string{"prod"})}.decode(docs)
+	return err
+}
+
+// costlyDocuments each cost much more than their size suggests.
+var costlyDocuments = map[string]costlyDocument{
 	"tag prefix": {YAML, func() string {
 		return "%TAG ! " + repeat("x", 50_000) + "\n---\nhosts: [" + repeat("!a a,", 10_000) + "]"
 	}},
@@ -61,7 +77,7 @@ var costlyDocuments = map[string]struct {
 	"wide and opaque":     {YAML, func() string { return "set: [" + repeat("{"+lines("a%d%d: 1.5,", 110_000)+"},", 13) + "]" }},
 	"deep YAML keys":      {YAML, func() string { return lines("extra.%d.%d"+repeat(".a", 95)+": 1\n", 2_000_000) }},
 	"deep keys":           {Properties, func() string { return lines("extra.%d.%d"+repeat(".a", 95)+"=1\n", nearlyAll) }},
-	"most deep keys":      {Properties, func() string { return lines("extra.%d.%d"+repeat(".a", 95)+"=1\n", 1_100_000) }},
+	"most deep keys":      {Properties, func() string { return lines("extra.%d.%d"+repeat(".a", 95)+"=1\n", 630_000) }},
 	"comma lists":         {Properties, func() string { return lines("allow.%d%d="+repeat(",", 200_000)+"\n", nearlyAll-200_000) }},
 	"escapes":             {Properties, func() string { return "db.url=" + repeat(`\t`, nearlyAll/2) }},
 	"long key":            {Properties, func() string { return repeat("k", nearlyAll) + "=1" }},
@@ -73,15 +89,32 @@ var costlyDocuments = map[string]struct {
 	"many profiles": {Properties, func() string {
 		return "spring.profiles.active=" + repeat("a,", 3_000_000) + "\n#---\nspring.profiles=" + repeat("b,", 1_000_000) + "b"
 	}},
-	"JSON values": {JSON, func() string { return `{"extra": {"a": [` + repeat("[],", nearlyAll/3) + "0]}}" }},
+	"spaces after a condition": {Properties, func() string {
+		return "a=1\n#---\nspring.config.activate.on-profile=" + repeat("(a)|", 500_000) + "a" + repeat(" ", 4_000_000)
+	}},
+	"many spellings": {Properties, func() string {
+		var text strings.Builder
+		for i := range 60_000 {
+			fmt.Fprintf(&text, "db.url=${%s}\n", strings.NewReplacer("0", "a", "1", "a-").Replace(fmt.Sprintf("%016b", i)))
+		}
+		return repeat("a", 16) + "=" + repeat("$", 4_000_000) + "${missing}\n" + text.String()
+	}},
+	"groups in many documents": {Properties, func() string {
+		return "spring.profiles.active=" + lines("p%d%d,", 80_000) + repeat("\n#---\na=1", 100_000) + "\n#---\nspring.profiles=b"
+	}},
+	"znodes with a long key": {nil, func() string { return "shop/allow/" + repeat("k", 4000) + "=" + repeat("a,", 200_000) }},
+	"deep znodes":            {nil, func() string { return lines("shop/extra/%d.%d"+repeat(".a", 95)+"=1\n", 5_000_000) }},
+	"most deep znodes":       {nil, func() string { return lines("shop/extra/%d.%d"+repeat(".a", 95)+"=1\n", 630_000) }},
+	"JSON values":            {JSON, func() string { return `{"extra": {"a": [` + repeat("[],", nearlyAll/3) + "0]}}" }},
 }
 
 // The documents are read in processes of their own, without the race detector, which the system stops at
 // 512 MB or after 5 s of processor time.
 func TestNoDocumentPassesTheCaps(t *testing.T) {
 	const variable = "DOCENT_COSTLY_DOCUMENT"
-	if document, isChild := costlyDocuments[os.Getenv(variable)]; isChild {
-		_, err := decodeBy[shop](Gzip(document.format), []Option{WithPlaceholders()}, compress(t, document.text()))
+	document, isChild := costlyDocuments[os.Getenv(variable)]
+	if isChild {
+		err := document.decode(t)
 		if err != nil {
 			require.ErrorIs(t, err, ErrInvalid)
 			require.NotContains(t, err.Error(), "unpacks to more")

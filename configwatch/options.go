@@ -62,13 +62,14 @@ func WithEnv(prefix string) Option {
 }
 
 // WithProfiles names the active profiles. Each may be a list with commas. For [WatchSpring] they choose
-// the contexts, of which those of later profiles are stronger. With none, the profile is "default".
+// the contexts, of which those of later profiles are stronger. Without this option, the environment
+// variable SPRING_PROFILES_ACTIVE names them. With neither, the profile is "default".
 //
 // They also choose among the documents of one znode, which YAML divides with "---", and [Properties] with
 // "#---". Later documents are stronger. One with the key spring.config.activate.on-profile counts only if
 // that names an active profile, or is a true expression such as "prod & !eu". Any other condition is an
 // error. As in Spring, the documents without a condition can set spring.profiles.include and
-// spring.profiles.group, and without this option also spring.profiles.active and spring.profiles.default.
+// spring.profiles.group, and if no profile is named also spring.profiles.active and spring.profiles.default.
 func WithProfiles(profiles ...string) Option {
 	return func(o *options) {
 		o.rules.Profiles = append(o.rules.Profiles, tree.SplitProfiles(strings.Join(profiles, ","))...)
@@ -87,7 +88,7 @@ func WithPlaceholders() Option {
 }
 
 // WithSpringMode tells [WatchSpring] in which order your Java services read the contexts. Without it,
-// WatchSpring refuses a configuration to which the two modes would give different values.
+// WatchSpring refuses a configuration to which the two orders would give different values.
 func WithSpringMode(mode SpringMode) Option {
 	return func(o *options) { o.spring.mode = mode }
 }

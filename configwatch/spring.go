@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/zkdocent/docent/client"
+	"github.com/zkdocent/docent/configwatch/internal/tree"
 	"github.com/zkdocent/docent/internal/blocks/calls"
 	"github.com/zkdocent/docent/internal/blocks/znodes"
 	"github.com/zkdocent/docent/recipes"
@@ -34,7 +35,7 @@ func WatchSpring[T any](ctx context.Context, c *client.Client, root, app string,
 	if err != nil {
 		return nil, &client.Error{Op: "watch", Path: root, Err: err}
 	}
-	l.contexts = o.spring.contexts(root, app, o.rules.Profiles)
+	l.contexts = o.spring.contexts(root, app, tree.GivenProfiles(o.rules.Profiles))
 	return watch(ctx, c, &Config[T]{loader: l, paths: l.contexts.paths(SpringBootstrap), collect: springProperties}, recipes.ScopeTree, o)
 }
 

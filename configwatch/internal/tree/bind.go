@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 )
 
 // Rules say how trees are bound.
@@ -21,8 +22,7 @@ type Rules struct {
 
 // A Value is one that has been set.
 type Value struct {
-	Key    string // as the Go type spells it, so it does not depend on the source
-	Shown  string // the key as it is written
+	Place  *Place
 	Text   string
 	Value  any
 	Source *Tree
@@ -44,7 +44,7 @@ type binder struct {
 	depth  int
 	inList bool // where there are no defaults, and a null is a value
 
-	key, shown string // of the value; they are kept only for OnValue
+	place *Place // of the value; it is kept only for OnValue
 }
 
 // Bind merges the trees, weakest first, over the value that target points to. It changes
@@ -57,14 +57,22 @@ func Bind(target any, rules Rules, trees ...*Tree) error {
 		documents = append(documents, t.documents...)
 		shared.usage.values = max(shared.usage.values, t.usage.values)
 		shared.usage.bytes = max(shared.usage.bytes, t.usage.bytes)
+		shared.usage.steps += t.usage.steps // The mappings that they make are all in memory at once.
+		if shared.usage.steps > maxSteps {
+			return &Error{Path: t.Path, Reason: errTooLong.Error(), Cause: errTooLong}
+		}
 	}
 	if !rules.FormOnly {
 		var err error
-		documents, err = activeDocuments(trees, rules.Profiles, &shared.usage)
+		profiles := GivenProfiles(rules.Profiles)
+		documents, err = activeDocuments(trees, profiles, &shared.usage)
 		if err != nil {
 			return err
 		}
 		shared.filler = newFiller(documents, &shared.usage)
+		if len(profiles) > 0 {
+			shared.filler.filled[activeKey] = filling{text: strings.Join(profiles, ","), found: true}
+		}
 	}
 	return shared.bindDocuments(reflect.ValueOf(target).Elem(), documents)
 }
@@ -95,8 +103,7 @@ func (shared *binding) bindDocuments(v reflect.Value, documents []*document) err
 // at returns the binder for a part of the value.
 func (b binder) at(key any, shown string) binder {
 	if b.OnValue != nil {
-		b.key = fmt.Sprintf("%s/%v", b.key, key)
-		b.shown = joinKeys(b.shown, shown)
+		b.place = b.place.inner(fmt.Sprint(key), shown)
 	}
 	return b
 }
@@ -166,7 +173,7 @@ func (b binder) bindWhole(v reflect.Value, n *node) (err error) {
 	}
 	b.set++
 	if err == nil && b.OnValue != nil && v.CanInterface() {
-		b.OnValue(Value{Key: b.key, Shown: b.shown, Text: n.value.text, Value: v.Interface(), Source: n.source.Tree})
+		b.OnValue(Value{Place: b.place, Text: n.value.text, Value: v.Interface(), Source: n.source.Tree})
 	}
 	return err
 }

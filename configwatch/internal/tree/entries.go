@@ -2,6 +2,7 @@ package tree
 
 import (
 	"reflect"
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -41,12 +42,12 @@ func (b binder) entries(n *node, t reflect.Type, known []string) (entries []*nod
 	return entries, nil
 }
 
-// asPaths makes the children of YAML and JSON mappings read as the properties that Spring makes of them. A
-// key in brackets becomes a path. What is nested under a key gets a path too, if a value of type t has no
-// parts that could take it: {com: {shop: debug}} becomes com.shop=debug.
+// asPaths makes the children of YAML and JSON mappings read as the properties that Spring makes of them.
+// What is nested under a key gets a path, if a value of type t has no parts that could take it:
+// {com: {shop: debug}} becomes com.shop=debug.
 func (b binder) asPaths(children []*node, t reflect.Type) (paths []*node, _ error) {
 	for _, child := range children {
-		if !b.isTooDeepFor(t, child) && (child.hasPath() || !isBracketed(child.key.text)) {
+		if !b.isTooDeepFor(t, child) && !child.needsPath(b.formOf(t)) {
 			paths = append(paths, child)
 			continue
 		}
@@ -57,6 +58,24 @@ func (b binder) asPaths(children []*node, t reflect.Type) (paths []*node, _ erro
 		}
 	}
 	return paths, nil
+}
+
+var endsWithIndex = regexp.MustCompile(`\[\d+]$`)
+
+// needsPath reports whether n's key, in a map with such values, makes sense only as a path. Any other key of
+// YAML or JSON keeps its dots, as a host's name must.
+func (n *node) needsPath(values form) bool {
+	switch key := n.key.text; {
+	case n.hasPath():
+		return false
+	case isBracketed(key):
+		return true
+	case values == section: // as in "eu.size: 3"
+		isValue := n.kind == sequence || n.isScalar() && !n.isNull() && n.value.text != ""
+		return isValue && stepsOf(key) > 0
+	default:
+		return values == list && endsWithIndex.MatchString(key)
+	}
 }
 
 // isTooDeepFor reports whether n has parts for which a value of type t has no place.

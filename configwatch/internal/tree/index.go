@@ -28,7 +28,7 @@ func newIndex(documents []*document, u *usage) *index {
 
 // value returns the strongest plain value with that name, or nil.
 func (ix *index) value(name string) *node {
-	if strings.Count(name, ".")+strings.Count(name, "[") > maxDepth {
+	if stepsOf(name) > maxDepth {
 		return nil
 	}
 	return ix.valueUnder(ix.root, name, !canonicalName.MatchString(name))

@@ -12,7 +12,7 @@ const (
 	maxKeys   = 10_000 // of one mapping; the YAML decoder takes quadratic time over them
 	maxValues = 1 << 18
 	maxBytes  = 16 << 20
-	maxSteps  = 1 << 19 // the dots and brackets in keys, each of which can make a mapping
+	maxSteps  = 300_000 // the dots and brackets in keys, each of which can make a mapping
 	maxMarks  = 200_000 // of YAML, before it is parsed
 )
 
@@ -49,9 +49,11 @@ func (n *node) count(depth int) error {
 // countKey refuses a key whose path takes its source past a limit.
 func (n *node) countKey() error {
 	u := &n.source.usage
-	u.steps += strings.Count(n.key.text, ".") + strings.Count(n.key.text, "[")
+	u.steps += stepsOf(n.key.text)
 	if u.steps > maxSteps {
 		return refuse(n.line, errTooLong)
 	}
 	return nil
 }
+
+func stepsOf(path string) int { return strings.Count(path, ".") + strings.Count(path, "[") }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"os"
+	"strconv"
 	"strings"
 )
 
@@ -50,6 +51,10 @@ func (f *filler) fill(text string, depth int) (string, error) {
 	if depth > maxDepth {
 		return "", errTooDeep
 	}
+	err := f.usage.add(0, len(text))
+	if err != nil {
+		return "", err
+	}
 	var out strings.Builder
 	for {
 		before, after, found := strings.Cut(text, "${")
@@ -66,7 +71,8 @@ func (f *filler) fill(text string, depth int) (string, error) {
 		if !escaped {
 			value, err = f.resolve(after[:end], depth)
 		}
-		if err := cmp.Or(err, f.usage.add(0, len(value)+end+1)); err != nil {
+		err = cmp.Or(err, f.usage.add(0, len(value)))
+		if err != nil {
 			return "", err
 		}
 		out.WriteString(before)
@@ -132,6 +138,10 @@ func (f *filler) read(name string, depth int) filling {
 	n := f.index.value(name)
 	if n == nil || n.isNull() {
 		return filling{found: n != nil}
+	}
+	number, err := strconv.ParseInt(n.value.text, 0, 64)
+	if err == nil && n.value.tag == "!!int" { // YAML reads 1_000 and 010 otherwise than a property does.
+		return filling{text: strconv.FormatInt(number, 10), found: true}
 	}
 	text, err := f.fill(n.value.text, depth+1)
 	return filling{text, true, err}

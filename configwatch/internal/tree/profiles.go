@@ -1,162 +1,111 @@
 package tree
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 )
 
-// The relaxed names of the keys that say when a document is active.
+// Spring's keys that say which profiles are active.
 const (
-	activation = "spring.config.activate"
-	onProfile  = activation + ".onprofile"
-	oldProfile = "spring.profiles" // before Spring Boot 2.4
+	activeKey   = "spring.profiles.active"
+	defaultKey  = "spring.profiles.default"
+	includeKey  = "spring.profiles.include"
+	groupPrefix = "spring.profiles.group."
 )
-
-// activeDocuments returns the documents of the trees that the profiles switch on, without their conditions.
-// If no profile is given, the documents that have no condition can name some, as in Spring.
-func activeDocuments(trees []*Tree, given []string, u *usage) ([]*document, error) {
-	var all, unconditional []*document
-	conditions := make(map[*document][]*node)
-	for _, t := range trees {
-		for _, d := range t.documents {
-			finder := conditionFinder{document: d}
-			d := &document{d.Tree, finder.strip(d.root, "")}
-			if finder.err != nil {
-				return nil, finder.err
-			}
-			all = append(all, d)
-			conditions[d] = finder.condition
-			if finder.condition == nil {
-				unconditional = append(unconditional, d)
-			}
-		}
-	}
-	if len(unconditional) == len(all) {
-		return all, nil
-	}
-	profiles, err := activeProfiles(given, newFiller(unconditional, u))
-	if err != nil {
-		return nil, err
-	}
-	var active []*document
-	for _, d := range all {
-		on, err := anyMatches(conditions[d], profiles)
-		if err != nil {
-			return nil, err
-		}
-		if on || conditions[d] == nil {
-			active = append(active, d)
-		}
-	}
-	return active, nil
-}
-
-// A conditionFinder takes the keys of a document's condition out of it.
-type conditionFinder struct {
-	document  *document
-	condition []*node // the expressions, of which one must match
-	err       error
-}
-
-// strip returns n without those keys, or nil if nothing else is left of it. The name is n's, relaxed.
-func (c *conditionFinder) strip(n *node, name string) *node {
-	switch {
-	case c.isCondition(n, name) && n.isScalar():
-		if !n.isNull() {
-			c.condition = append(c.condition, n)
-		}
-		return nil
-	case c.isCondition(n, name) && !n.isMapping():
-		c.condition = append(c.condition, n.children...)
-		return nil
-	case strings.HasPrefix(name, activation+"."):
-		c.err = within(name, n.fail("this condition cannot be judged; only on-profile can", nil))
-		return nil
-	case !n.isMapping(), name != "" && !strings.HasPrefix(activation+".", name+"."):
-		return n
-	}
-	stripped := *n
-	stripped.children = make([]*node, 0, len(n.children))
-	for _, child := range n.children {
-		if kept := c.strip(child, strings.TrimPrefix(name+"."+relaxPath(child.key.text), ".")); kept != nil {
-			stripped.children = append(stripped.children, kept)
-		}
-	}
-	if name != "" && len(stripped.children) == 0 && len(n.children) > 0 {
-		return nil
-	}
-	return &stripped
-}
-
-// isCondition takes the old name for one only in a source with several documents.
-func (c *conditionFinder) isCondition(n *node, name string) bool {
-	list := strings.TrimSuffix(strings.TrimRight(name, "0123456789"), ".")
-	return list == onProfile || list == oldProfile && !n.isMapping() && len(c.document.documents) > 1
-}
-
-// activeProfiles applies Spring's keys "active", "default", "include" and "group" under spring.profiles.
-func activeProfiles(given []string, f *filler) (_ map[string]bool, failure error) {
-	read := func(key string) (names []string) {
-		for _, n := range f.index.list(oldProfile + "." + key) {
-			text, err := f.fill(n.value.text, 0)
-			if err != nil {
-				failure = within(oldProfile+"."+key, n.fail(err.Error(), err))
-			}
-			names = append(names, SplitProfiles(text)...)
-		}
-		return names
-	}
-	names := given
-	if len(names) == 0 {
-		names = read("active")
-	}
-	names = slices.Concat(read("include"), names)
-	if len(names) == 0 {
-		names = read("default")
-	}
-	if len(names) == 0 {
-		names = []string{DefaultProfile}
-	}
-	active := make(map[string]bool)
-	for len(names) > 0 && failure == nil {
-		name := names[0]
-		names = names[1:]
-		if !active[name] {
-			active[name] = true
-			names = append(names, read("group."+name)...)
-		}
-		if len(active) > maxKeys {
-			return nil, refuse(0, fmt.Errorf("more than %d profiles are active", maxKeys))
-		}
-	}
-	return active, failure
-}
 
 // DefaultProfile is active if no other is.
 const DefaultProfile = "default"
 
+// GivenProfiles returns the profiles of the program, or else those of SPRING_PROFILES_ACTIVE.
+func GivenProfiles(own []string) []string {
+	if len(own) > 0 {
+		return own
+	}
+	list, _ := variable(activeKey)
+	return SplitProfiles(list)
+}
+
 // SplitProfiles reads a list with commas.
 func SplitProfiles(list string) (names []string) {
 	for name := range strings.SplitSeq(list, ",") {
-		if name := strings.TrimSpace(name); name != "" {
+		name = strings.TrimSpace(name)
+		if name != "" {
 			names = append(names, name)
 		}
 	}
 	return names
 }
 
-// anyMatches judges every expression, so that one that is malformed is an error under any profile.
-func anyMatches(condition []*node, active map[string]bool) (matches bool, _ error) {
-	for _, n := range condition {
-		for text := range strings.SplitSeq(n.value.text, ",") {
-			e := expression{rest: text, active: active}
-			match, ok := e.whole()
-			if !ok {
-				return false, n.fail(`the profiles cannot be judged; write names joined by "&" or "|", with "!" and brackets`, nil)
-			}
-			matches = matches || match
+// A profileKeys reads those keys from the documents that have no condition.
+type profileKeys struct {
+	documents []*index // weakest first
+	filler    *filler
+	err       error // the first failure
+}
+
+func newProfileKeys(documents []*document, u *usage) *profileKeys {
+	k := &profileKeys{filler: newFiller(documents, u)}
+	for _, d := range documents {
+		k.documents = append(k.documents, newIndex([]*document{d}, u))
+	}
+	return k
+}
+
+// active returns the given profiles, or else those that the documents choose, with all that they bring along.
+func (k *profileKeys) active(given []string) (map[string]bool, error) {
+	names := slices.Clone(given)
+	if len(names) == 0 {
+		names = k.strongest(activeKey)
+	}
+	for _, d := range k.documents { // Spring adds these up.
+		names = append(names, k.names(includeKey, d.list(includeKey))...)
+	}
+	if len(names) == 0 {
+		names = k.strongest(defaultKey)
+	}
+	if len(names) == 0 {
+		names = []string{DefaultProfile}
+	}
+	active := make(map[string]bool)
+	for len(names) > 0 && k.err == nil {
+		name := names[0]
+		names = names[1:]
+		if !active[name] {
+			active[name] = true
+			names = append(names, k.strongest(groupPrefix+name)...)
+		}
+		if len(active) > maxKeys {
+			return nil, refuse(0, fmt.Errorf("more than %d profiles are active", maxKeys))
 		}
 	}
-	return matches, nil
+	return active, k.err
+}
+
+// strongest returns the list of the last document that has the key.
+func (k *profileKeys) strongest(key string) []string {
+	for _, d := range slices.Backward(k.documents) {
+		elements := d.list(key)
+		err := d.usage.add(0, len(key))
+		if err != nil {
+			k.err = cmp.Or(k.err, error(refuse(0, err)))
+			return nil
+		}
+		if len(elements) > 0 {
+			return k.names(key, elements)
+		}
+	}
+	return nil
+}
+
+func (k *profileKeys) names(key string, elements []*node) (names []string) {
+	for _, n := range elements {
+		text, err := k.filler.fill(n.value.text, 0)
+		if err != nil {
+			k.err = cmp.Or(k.err, within(key, n.fail(err.Error(), err)))
+		}
+		names = append(names, SplitProfiles(text)...)
+	}
+	return names
 }

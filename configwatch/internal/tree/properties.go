@@ -19,6 +19,7 @@ func (t *Tree) AddProperty(path, name, value string) {
 		t.addDocument()
 	}
 	t.add(name, value).path = path
+	t.usage.steps += stepsOf(name) // for Bind to check
 }
 
 func (t *Tree) addDocument() {
@@ -134,7 +135,7 @@ func (t *Tree) addEntry(entry string, line int) error {
 	case indentedInvisibly(match[1]) || strings.HasSuffix(match[1], "\u00a0"):
 		return refuse(line, errors.New("there is a no-break space beside the key, which Java does not take for a space"))
 	}
-	n := t.add(key, value)
+	n := t.add(strings.TrimSuffix(key, "[]"), value) // hosts[]=a,b is Spring's other way to write hosts=a,b.
 	// The rest of a value whose line lacks its backslash reads as a key, with no separator or with base64's padding.
 	n.line, n.suspect = line, !strings.ContainsAny(match[0][len(match[1]):], "=:") || strings.Trim(value, "=") == ""
 	t.usage.values++ // The key counts too.
