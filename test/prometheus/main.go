@@ -103,7 +103,7 @@ func newMetrics() (client.Option, http.Handler, error) {
 // work stands for your service. Each recipe has a name, which becomes the label docent_name.
 func work(ctx context.Context, c *client.Client) error {
 	janitor := election.New(c.Named("janitor"), "/metrics-example/janitor", fmt.Sprint("pid ", os.Getpid()))
-	report := schedule.New(c.Named("report"), "/metrics-example/report", schedule.Every(10*time.Second))
+	report := schedule.New(c.Named("report"), "/metrics-example/report", schedule.Every(20*time.Second))
 	ledger := lock.New(c.Named("ledger"), "/metrics-example/ledger")
 	reports := counter.New(c, "/metrics-example/reports")
 

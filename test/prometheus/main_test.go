@@ -147,9 +147,9 @@ func TestAFailingJobFiresItsAlerts(t *testing.T) {
 		require.NoError(r.t, err)
 		r.scrapeFor(7 * time.Minute)
 	})
-	h[:1].requireAlerts(t, ever, failed)
+	h[1:2].requireAlerts(t, ever, failed) // The very first scrape that has a failure is enough.
 	h.requireAlerts(t, time.Minute, failed, `{alertname="DocentPeriodSkipped", docent_recipe="schedule", docent_name="report"}`)
-	assert.Regexp(t, `^4[01]$`, h[len(h)-1][`docent_schedule_skipped_total{docent_name="report",docent_recipe="schedule"}`])
+	assert.Regexp(t, `^(19|20)$`, h[len(h)-1][`docent_schedule_skipped_total{docent_name="report",docent_recipe="schedule"}`])
 }
 
 func TestOneRuleFindsTheJobThatHangsAndSparesANightlyOne(t *testing.T) {
