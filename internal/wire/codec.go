@@ -120,13 +120,14 @@ func (d *codec) Read(p []byte) (int, error) {
 	}
 	n := copy(p, d.unread)
 	d.unread = d.unread[n:]
-	if len(d.unread) == 0 && cap(d.buf) > idleBuffer && d.conn.idle() {
-		d.buf, d.unread = nil, nil
-	}
 	return n, nil
 }
 
+// readFromServer reuses the buffer of the last frame, so the driver must have read all of that.
 func (d *codec) readFromServer() []byte {
+	if cap(d.buf) > idleBuffer && d.conn.idle() {
+		d.buf, d.unread = nil, nil
+	}
 	frame, whole, err := d.readFrame()
 	if err == nil {
 		d.buf = frame

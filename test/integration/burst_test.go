@@ -22,8 +22,11 @@ func TestMemoryGoesBackAfterABurst(t *testing.T) { // alone, as it measures the 
 		runtime.ReadMemStats(&stats)
 		return int64(stats.HeapAlloc)
 	}
-	ctx, c := testkit.Context(t), zktest.Connect(t, zktest.Chroot(t))
-	data, before := make([]byte, 1_000_000), heap()
+	// A server keeps its latest writes in memory, where these would leave too little for other tests.
+	server := zktest.NewEnsemble(t, 1)
+	ctx, c := testkit.Context(t), zktest.Connect(t, server.ConnectString())
+	data := make([]byte, 1_000_000)
+	before := heap()
 	var burst sync.WaitGroup
 	for range 100 {
 		burst.Go(func() {
@@ -34,6 +37,6 @@ func TestMemoryGoesBackAfterABurst(t *testing.T) { // alone, as it measures the 
 	burst.Wait()
 	_, _, err := c.Get(ctx, "/")
 	require.NoError(t, err)
-	testkit.Eventually(t, func(collect *assert.CollectT) { assert.Less(collect, heap()-before, int64(len(data))) })
+	testkit.Eventually(t, func(collect *assert.CollectT) { assert.Less(collect, heap()-before, int64(len(data)/2)) })
 	runtime.KeepAlive(data)
 }
