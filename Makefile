@@ -22,10 +22,11 @@ TAGS = docker,install,model,peers,planted,soak,zookeeper
 .PHONY: test test-peers test-install test-docker docker-recipes docker-faults docker-jars chaos simulate planted-bugs model soak fuzz bench demo lint tidy pin check-pins zookeeper curator peers
 
 # The pattern "work" is every module of go.work. The longest package starts first. The tests always
-# run, because Go's test cache sees no change to a server, or to a file outside the module.
+# run, because Go's test cache sees no change to a server, or to a file outside the module. A third package
+# at a time uses the processor while two others wait.
 test: zookeeper
 	@[ -n "$(RACE)" ] || echo "The race detector does not work here, so the tests run without it. Install a C compiler to get it."
-	$(TEST) -count=1 ./test/integration $$(go list -tags zookeeper -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' work | grep -Ev '/test/(bench|integration)$$')
+	$(TEST) -p 3 -count=1 ./test/integration $$(go list -tags zookeeper -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' work | grep -Ev '/test/(bench|integration)$$')
 
 # The tests that need more than Java and ZooKeeper, or much time, are in the files with the tag "peers".
 PEER_FILES = $(shell grep -rl --include='*_test.go' '^//go:build .*peers' .)

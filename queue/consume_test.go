@@ -286,22 +286,6 @@ func TestTheGreatestConcurrencyMeansNoLimit(t *testing.T) {
 	})
 }
 
-func TestClaimsThatFillTheSessionAreStillAcknowledged(t *testing.T) {
-	inVirtualTime(t, func(t *testing.T, f *fixture) {
-		const items = 1500
-		f.put(f.direct, numbers(items)...)
-		f.q = f.on(f.Proxy.Connect(t, client.WithMaxRequestSize(20_000)))
-		var calls atomic.Int64
-		defer f.consume(func(context.Context, *queue.Item) error {
-			calls.Add(1)
-			time.Sleep(time.Second)
-			return nil
-		}, queue.WithConcurrency(math.MaxInt))()
-		f.awaitLength(f.direct, 0)
-		assert.EqualValues(t, items, calls.Load())
-	})
-}
-
 func TestAnItemThatWasUnreadableForAMomentIsDelivered(t *testing.T) {
 	t.Parallel()
 	for name, waitsFirst := range map[string]bool{"listed": false, "put while the consumer waits": true} {

@@ -3,6 +3,9 @@
 package queue_test
 
 import (
+	"context"
+	"math"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -34,4 +37,20 @@ func TestAHundredBusyConsumersReceiveLittleForEachItem(t *testing.T) {
 			}, opts...)
 		})
 	}
+}
+
+func TestClaimsThatFillTheSessionAreStillAcknowledged(t *testing.T) {
+	inVirtualTime(t, func(t *testing.T, f *fixture) {
+		const items = 1500
+		f.put(f.direct, numbers(items)...)
+		f.q = f.on(f.Proxy.Connect(t, client.WithMaxRequestSize(20_000)))
+		var calls atomic.Int64
+		defer f.consume(func(context.Context, *queue.Item) error {
+			calls.Add(1)
+			time.Sleep(time.Second)
+			return nil
+		}, queue.WithConcurrency(math.MaxInt))()
+		f.awaitLength(f.direct, 0)
+		assert.EqualValues(t, items, calls.Load())
+	})
 }

@@ -1,4 +1,4 @@
-//go:build zookeeper
+//go:build peers
 
 package queue_test
 

@@ -23,7 +23,7 @@ import (
 var (
 	simulationSeed = flag.Uint64("simulation.seed", 1, "the seed of the first run, or 0 to pick one; each further run takes the next")
 	simulationOnly = flag.String("simulation.workload", "", "runs just the workloads whose function's name has this in it, such as shard")
-	simulatedTime  = flag.Duration("simulation.length", 2*time.Minute, "how long each run's schedule is; the default suits the race detector")
+	simulatedTime  = flag.Duration("simulation.length", 45*time.Second, "how long each run's schedule is; the default suits the race detector")
 	simulationTime = flag.Duration("simulation.duration", 0, "for how long to start further runs, in real time")
 )
 

@@ -1,3 +1,5 @@
+//go:build peers
+
 package integration
 
 import (
@@ -207,4 +209,21 @@ func TestRevokeDoesNotBelieveAServerThatLags(t *testing.T) {
 	holders, err = mutex.Contenders(ctx)
 	require.NoError(t, err)
 	assert.Equal(t, "backup", holders[0].Label)
+}
+
+func TestErrorSaysWhatEachServerDidWhenThereIsNoQuorum(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+	for _, server := range []*zktest.Server{c.leader, c.followers[0]} {
+		require.NoError(t, server.Kill())
+	}
+	testkit.Eventually(t, func(collect *assert.CollectT) {
+		_, err := client.Connect(testkit.Timeout(t, time.Second), c.ConnectString(), client.WithLogger(nil))
+		require.ErrorIs(collect, err, client.ErrConnectionLost)
+		assert.ErrorContains(collect, err, "a quorum seems to be missing")
+		assert.ErrorContains(collect, err, c.followers[1].Addr()+": it hung up on the handshake")
+		for _, dead := range []*zktest.Server{c.leader, c.followers[0]} {
+			assert.ErrorContains(collect, err, dead.Addr()+": connect: connection refused")
+		}
+	})
 }

@@ -56,23 +56,6 @@ func TestSessionThatWasGivenUpIsEndedOnceItsHoldsHaveWoundDown(t *testing.T) {
 	})
 }
 
-func TestErrorSaysWhatEachServerDidWhenThereIsNoQuorum(t *testing.T) {
-	t.Parallel()
-	c := newCluster(t)
-	for _, server := range []*zktest.Server{c.leader, c.followers[0]} {
-		require.NoError(t, server.Kill())
-	}
-	testkit.Eventually(t, func(collect *assert.CollectT) {
-		_, err := client.Connect(testkit.Timeout(t, time.Second), c.ConnectString(), client.WithLogger(nil))
-		require.ErrorIs(collect, err, client.ErrConnectionLost)
-		assert.ErrorContains(collect, err, "a quorum seems to be missing")
-		assert.ErrorContains(collect, err, c.followers[1].Addr()+": it hung up on the handshake")
-		for _, dead := range []*zktest.Server{c.leader, c.followers[0]} {
-			assert.ErrorContains(collect, err, dead.Addr()+": connect: connection refused")
-		}
-	})
-}
-
 // This server has a lower limit than the client was told, and hangs up on what is over it.
 func TestCallThatAServerHangsUpOnFailsWithTheCause(t *testing.T) {
 	t.Parallel()
