@@ -29,11 +29,12 @@ func (f *fixture) putAtOnce(n int, item []byte, clients ...*client.Client) (errs
 }
 
 func TestConcurrentPutsShareWrites(t *testing.T) {
-	f := setUp(t)
-	f.Proxy.Delay(20 * time.Millisecond)
-	require.NoError(t, errors.Join(f.putAtOnce(500, nil, f.Client)...))
-	assert.Equal(t, 500, f.length(f.direct))
-	assert.Less(t, testkit.Count(f.Proxy, zktest.Is(zktest.OpMulti)), 50)
+	inVirtualTime(t, func(t *testing.T, f *fixture) {
+		f.Proxy.Delay(20 * time.Millisecond)
+		require.NoError(t, errors.Join(f.putAtOnce(500, nil, f.Client)...))
+		assert.Equal(t, 500, f.length(f.direct))
+		assert.Less(t, testkit.Count(f.Proxy, zktest.Is(zktest.OpMulti)), 50)
+	})
 }
 
 func TestOneClientNeverPassesTheBound(t *testing.T) {

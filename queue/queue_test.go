@@ -227,16 +227,17 @@ func TestUrgentItemsOvertakeALongBacklogWithNoListing(t *testing.T) {
 }
 
 func TestConsumerThatOthersHaveOutrunCatchesUpCheaply(t *testing.T) {
-	f := setUp(t)
-	f.put(f.direct, append(numbers(1001), "last")...)
-	f.finish(f.q, "0")
-	items, err := f.direct.TakeBatch(f.ctx, 1000)
-	require.NoError(t, err)
-	require.NoError(t, f.direct.Ack(f.ctx, items...))
-	f.Proxy.Reset()
-	f.finish(f.q, "last")
-	assert.Less(t, f.received(), 15*1000)
-	assert.Less(t, len(f.Proxy.Requests()), 40)
+	inVirtualTime(t, func(t *testing.T, f *fixture) {
+		f.put(f.direct, append(numbers(1001), "last")...)
+		f.finish(f.q, "0")
+		items, err := f.direct.TakeBatch(f.ctx, 1000)
+		require.NoError(t, err)
+		require.NoError(t, f.direct.Ack(f.ctx, items...))
+		f.Proxy.Reset()
+		f.finish(f.q, "last")
+		assert.Less(t, f.received(), 15*1000)
+		assert.Less(t, len(f.Proxy.Requests()), 40)
+	})
 }
 
 func TestBatchesOfLargeItemsReadEachOnce(t *testing.T) {
@@ -251,32 +252,33 @@ func TestBatchesOfLargeItemsReadEachOnce(t *testing.T) {
 }
 
 func TestRequestCounts(t *testing.T) {
-	f := setUp(t)
-	multis, listings := zktest.Is(zktest.OpMulti), func(r zktest.Request) bool {
-		return r.Op == zktest.OpChildren && strings.HasSuffix(r.Path, jobs)
-	}
-	texts := numbers(300)
-	f.put(f.q, texts[0])
-	f.Proxy.Reset()
-	f.put(f.q, texts[1:]...)
-	assert.Equal(t, []zktest.Op{zktest.OpMulti}, testkit.Ops(f.Proxy))
+	inVirtualTime(t, func(t *testing.T, f *fixture) {
+		multis, listings := zktest.Is(zktest.OpMulti), func(r zktest.Request) bool {
+			return r.Op == zktest.OpChildren && strings.HasSuffix(r.Path, jobs)
+		}
+		texts := numbers(300)
+		f.put(f.q, texts[0])
+		f.Proxy.Reset()
+		f.put(f.q, texts[1:]...)
+		assert.Equal(t, []zktest.Op{zktest.OpMulti}, testkit.Ops(f.Proxy))
 
-	f.Proxy.Reset()
-	f.finish(f.q, texts[:64]...)
-	assert.Equal(t, 2*64, testkit.Count(f.Proxy, multis))
-	assert.Less(t, len(f.Proxy.Requests()), 2*64+24, "it checks and reads ever more at once")
-	assert.Equal(t, 1, testkit.Count(f.Proxy, listings))
+		f.Proxy.Reset()
+		f.finish(f.q, texts[:64]...)
+		assert.Equal(t, 2*64, testkit.Count(f.Proxy, multis))
+		assert.Less(t, len(f.Proxy.Requests()), 2*64+24, "it checks and reads ever more at once")
+		assert.Equal(t, 1, testkit.Count(f.Proxy, listings))
 
-	f.Proxy.Reset()
-	items, err := f.q.TakeBatch(f.ctx, 100)
-	require.NoError(t, err)
-	require.Len(t, items, 100)
-	assert.Equal(t, "163", string(items[99].Data))
-	require.NoError(t, f.q.Ack(f.ctx, items...))
-	assert.Equal(t, 2, testkit.Count(f.Proxy, multis))
-	assert.Zero(t, testkit.Count(f.Proxy, listings))
-	assert.Zero(t, testkit.Count(f.Proxy, zktest.Is(zktest.OpDelete, zktest.OpCreate, zktest.OpExists)))
-	assert.Zero(t, testkit.Count(f.Proxy, zktest.Is(zktest.OpAddWatch)), "a busy consumer is sent no events")
+		f.Proxy.Reset()
+		items, err := f.q.TakeBatch(f.ctx, 100)
+		require.NoError(t, err)
+		require.Len(t, items, 100)
+		assert.Equal(t, "163", string(items[99].Data))
+		require.NoError(t, f.q.Ack(f.ctx, items...))
+		assert.Equal(t, 2, testkit.Count(f.Proxy, multis))
+		assert.Zero(t, testkit.Count(f.Proxy, listings))
+		assert.Zero(t, testkit.Count(f.Proxy, zktest.Is(zktest.OpDelete, zktest.OpCreate, zktest.OpExists)))
+		assert.Zero(t, testkit.Count(f.Proxy, zktest.Is(zktest.OpAddWatch)), "a busy consumer is sent no events")
+	})
 }
 
 func TestCompetingConsumersShareTheItemsWithoutFightingOverEach(t *testing.T) {
