@@ -186,7 +186,7 @@ func TestDigestAuthAndACLsOutliveTheSession(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, rig.Direct.Sync(ctx, "/"))
 	stat(t, rig.Direct, "/private/a")
-	assert.Contains(t, log.String(), "session ended")
+	testkit.Eventually(t, func(c *assert.CollectT) { assert.Contains(c, log.String(), "session ended") })
 	assert.NotContains(t, log.String()+fmt.Sprintf("%+v", rig.Client), "secret")
 }
 

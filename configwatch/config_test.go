@@ -103,7 +103,7 @@ func TestBadUpdateKeepsTheLastGoodValue(t *testing.T) {
 		require.NoError(t, err)
 		testkit.Eventually(t, func(c *assert.CollectT) { assert.ErrorContains(c, cfg.Status().Err, want) })
 		assert.Equal(t, good, cfg.Get())
-		assert.Contains(t, log.String(), want)
+		testkit.Eventually(t, func(c *assert.CollectT) { assert.Contains(c, log.String(), want) })
 		publish(t, c, common, "host: hunter2\nport: 1")
 		await(t, cfg, good)
 	}

@@ -401,6 +401,7 @@ func TestShutdownDuringAnOutage(t *testing.T) {
 				r.stop()
 				assert.WithinRange(t, time.Now(), w.minute(1.9), w.minute(2.1))
 				assert.Equal(t, tc.want, w.status().Last.Outcome)
+				synctest.Wait() // for the log
 				assert.Equal(t, tc.want == schedule.Running, strings.Contains(w.log.String(), "was not recorded"))
 			})
 		})

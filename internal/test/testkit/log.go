@@ -9,6 +9,7 @@ import (
 )
 
 // A Log keeps what is logged to it.
+// A client writes its log in the background, so a test must wait for a line.
 type Log struct {
 	mu   sync.Mutex
 	text bytes.Buffer
