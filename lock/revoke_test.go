@@ -100,7 +100,7 @@ func TestRevokeOverwritesNothingButALocksTicket(t *testing.T) {
 func TestRevokeOverwritesTheTicketOfAHolderThatHeedsNothingElse(t *testing.T) {
 	t.Parallel()
 	ctx, c := testkit.Context(t), zktest.Connect(t, zktest.Chroot(t))
-	// Curator names its tickets so, and so does the first release of Docent.
+	// Curator names its tickets so, and so does Docent 0.1.0.
 	ticket, err := c.Create(ctx, lockPath+"/_c_0b0e7a52-5d3c-4c8e-9a41-7f2d6c1e8b90-lock-", nil,
 		client.WithMode(client.EphemeralSequential), client.WithParents())
 	require.NoError(t, err)
