@@ -3,6 +3,7 @@ package client_test
 import (
 	"context"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -170,6 +171,25 @@ func TestCloseTriesAgainIfItsRequestIsLost(t *testing.T) { // alone, as Close gi
 	require.NoError(t, rig.Client.Close())
 	testkit.Receive(t, dropped)
 	testkit.AwaitChildren(t, rig.Direct, "/", 0)
+}
+
+// A late handshake of the same session cuts a connection just so.
+func TestCloseTriesAgainIfItsConnectionIsCutDuringTheSetUp(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		rig := testkit.NewMemoryRig(t)
+		create(t, rig.Client, "/a", client.WithMode(client.Ephemeral))
+		rig.Proxy.Refuse()
+		testkit.AwaitState(t, rig.Client, client.Suspended)
+		synctest.Wait()
+		rig.Proxy.Heal()
+		dropped := rig.Proxy.DropRequest(zktest.Is(zktest.OpSync))
+
+		require.NoError(t, rig.Client.Close())
+		testkit.Receive(t, dropped)
+		_, _, err := rig.Direct.Get(t.Context(), "/a")
+		require.ErrorIs(t, err, client.ErrNoNode)
+	})
 }
 
 func TestCloseWhileALostCreateIsLookedForSaysClosed(t *testing.T) {

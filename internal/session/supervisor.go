@@ -19,6 +19,10 @@ const (
 	// closeTimeout bounds the attempt to end the session on the server.
 	closeTimeout = 3 * time.Second
 
+	// closeTries is more than one because a handshake that Close has cut short can land late, and take the
+	// session away from the closing connection at any point. It is few so that Close is quick if no server is up.
+	closeTries = 3
+
 	// strayWriteLife is longer than a leader waits for a follower under any sane syncLimit.
 	strayWriteLife = 10 * time.Minute
 
@@ -249,21 +253,19 @@ func (v *Supervisor) closeSession(s *Session, conn *wire.Conn, resume wire.Sessi
 
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
-	// A handshake that Close cut short can land late and take the session away
-	// from the closing connection, so one try is not enough.
-	for {
+	for range closeTries {
+		var err error
 		if conn == nil && resume.ID != 0 {
-			conn, _, _ = v.search(s, resume).run(ctx, func(f failure) bool { return !f.complete })
+			conn, _, err = v.search(s, resume).run(ctx, func(f failure) bool { return !f.complete })
 		}
-		if conn == nil {
+		if conn != nil {
+			err = conn.CloseSession(ctx)
+			conn.Close()
+			conn, resume = nil, conn.Session()
+		}
+		if errs.Ignore(err, wire.ErrSessionExpired) == nil || ctx.Err() != nil {
 			return
 		}
-		err := conn.CloseSession(ctx)
-		conn.Close()
-		if err == nil || ctx.Err() != nil {
-			return
-		}
-		conn, resume = nil, conn.Session()
 	}
 }
 
