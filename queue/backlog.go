@@ -113,6 +113,11 @@ func (b *backlog) isUnchecked(e *entry) bool {
 	return e.content == nil && !b.knowsClaims && e.round != b.round
 }
 
+// isTaken reports whether e is known to be gone or claimed.
+func (b *backlog) isTaken(e *entry) bool {
+	return e.state == gone || e.state == claimed && e.round == b.round
+}
+
 // free returns the first n free entries, in the order of delivery.
 func (b *backlog) free(w wish, n int) front { return b.scan(&b.entries, w, n, false) }
 

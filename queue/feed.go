@@ -244,6 +244,10 @@ func (f *feed) noteDelivery(it *Item) {
 	f.delivered[it.entry] = it
 }
 
+// wentToAnother reports whether another consumer is known to have claimed or removed an entry. One of
+// this consumer's own looks free between the two events of its acknowledgement, and then goes.
+func (f *feed) wentToAnother(e *entry) bool { return f.delivered[e] == nil && f.backlog.isTaken(e) }
+
 // reviewDeliveries takes note of those that have ended.
 func (f *feed) reviewDeliveries() {
 	for e, it := range f.delivered {

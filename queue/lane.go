@@ -8,8 +8,8 @@ import (
 const (
 	fewestLanes, mostLanes = 16, 1024
 
-	// laneLife is how long a consumer counts as crowded after a lost race. It then goes back to the front,
-	// so new urgent items, and those in lanes that nobody has chosen, wait about that long at most.
+	// laneLife is how long a consumer counts as crowded after a lost race. Its next take then goes back to the
+	// front, so new urgent items, and those in lanes that nobody has chosen, wait about that long at most.
 	laneLife = time.Second
 )
 

@@ -23,6 +23,10 @@ const (
 	shelfLife = subscription.Life
 )
 
+// errOutrun says that an item went to another consumer while it was read. That is a lost race, just as a
+// refused claim is. A reader that went on to the next items might follow that consumer for ever.
+var errOutrun = errors.New("another consumer was first")
+
 // A reader asks the servers for what its backlog needs to make a choice. Queue.readerLock guards it.
 type reader struct {
 	feed
@@ -85,12 +89,17 @@ func (r *reader) readUntilChosen(ctx context.Context, w wish) (choice, error) {
 				return choice{}, err
 			}
 			check = r.checkSparingly // If it takes another check, other consumers have been here.
-			toCheck = min(2*max(toRead, toCheck), maxBatch)
+			toCheck = 2 * max(toRead, toCheck)
 			continue
 		}
 		anyFree, err := r.read(ctx, w, next)
 		if err != nil {
 			return choice{}, err
+		}
+		r.takeEvents()
+		wanted := next[:min(len(next), w.limit)]
+		if slices.ContainsFunc(wanted, r.wentToAnother) {
+			return choice{}, errOutrun
 		}
 		if !anyFree {
 			toRead = min(2*toRead, maxBatch)

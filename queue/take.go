@@ -13,9 +13,9 @@ const maxBatch = 1000
 // half a second at most for that.
 //
 // It claims the first item that is free. For a second after it has lost a race for an item
-// to another consumer, it prefers a random part of the items, so that they do not fight over
-// each. That part does not reach far past the items of the most urgent priority. In that second it
-// also looks for new items only if it knows of no free one.
+// to another consumer, or for as long as one call keeps losing, it prefers a random part of the
+// items, so that they do not fight over each. That part does not reach far past the items of the
+// most urgent priority. In that time it also looks for new items only if it knows of no free one.
 //
 // An error that matches [ErrMalformed] concerns one item: call Take again.
 //

@@ -34,7 +34,8 @@ type taker struct {
 	waited       bool                       // it has found the queue empty
 	subscription *subscription.Subscription // on which it has waited last
 	idler        idler
-	lookedAt     int // reader.reads, as its last look began
+	lookedAt     int  // reader.reads, as its last look began
+	outrun       bool // what its last look found went to another consumer
 }
 
 // take waits for connections as c does. Its calls use the queue's own client, so readerLock is
@@ -99,6 +100,11 @@ func (t *taker) try(ctx context.Context) ([]*Item, error) {
 		return nil, errs.FromContext(ctx)
 	}
 	found, err := t.look(ctx)
+	if errors.Is(err, errOutrun) {
+		t.noteLoss(true)
+		q.readerLock.Release(1)
+		return nil, nil
+	}
 	if err == nil && len(found.entries) > 0 {
 		return t.claimInBackground(ctx, found.entries)
 	}
@@ -132,7 +138,10 @@ func (t *taker) look(ctx context.Context) (finding, error) {
 	t.lookedAt = r.reads
 	r.reviewDeliveries()
 	r.takeEvents()
-	r.backlog.lane.expire(w.now)
+	if !t.outrun { // On a slow link one try outlasts a lane, which would then never get narrow enough.
+		r.backlog.lane.expire(w.now)
+	}
+	t.outrun = false
 	if t.waited {
 		return t.lookAfterWaiting(ctx, w)
 	}
@@ -281,14 +290,21 @@ func (t *taker) noteRefusal(entries []*entry, err error) error {
 		if taken != nil { // An ACL can hide a claim from the events.
 			r.backlog.set(taken, claimed)
 		}
-		r.noteLoss(justFound)
-		if r.backlog.lane.crowded() && !t.waited { // The events of a busy crowd cost more than a listing.
-			r.unsubscribe()
-		}
+		t.noteLoss(justFound)
 		return nil
 	default:
 		r.dropCache()
 		return err
+	}
+}
+
+// noteLoss needs readerLock.
+func (t *taker) noteLoss(justFound bool) {
+	r := &t.queue.reader
+	t.outrun = true
+	r.noteLoss(justFound)
+	if r.backlog.lane.crowded() && !t.waited { // The events of a busy crowd cost more than a listing.
+		r.unsubscribe()
 	}
 }
 
