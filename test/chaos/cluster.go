@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/zkdocent/docent/zktest"
+	"github.com/zkdocent/docent/zktest/internal/fourletter"
 )
 
 // A cluster is ZooKeeper servers, however they are run.
@@ -20,6 +21,7 @@ type cluster interface {
 type server interface {
 	Addr() string
 	Watches(ctx context.Context) (int, error)
+	digestMismatches(ctx context.Context) (int, error)
 
 	kill(ctx context.Context) (remedy, error)
 	freeze(ctx context.Context) (remedy, error)
@@ -46,7 +48,11 @@ func startLocalCluster(ctx context.Context) (localCluster, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	// A server that is cut off goes on answering for 4 s, which outlasts most sessions.
-	e, err := zktest.StartEnsemble(ctx, 3, zktest.WithConfig("syncLimit=20", "initLimit=20"))
+	limits := zktest.WithConfig("syncLimit=20", "initLimit=20")
+	// A follower that rejoins can leave a gap in its log, and then has wrong data after a restart.
+	// A snapshot from the leader covers the gap.
+	snapshots := zktest.WithConfig("forceSnapshotSync=true")
+	e, err := zktest.StartEnsemble(ctx, 3, limits, snapshots)
 	return localCluster{Ensemble: e}, err
 }
 
@@ -71,6 +77,10 @@ func leaderFirst[S comparable](all, followers []S, adapt func(S) server) (server
 }
 
 type localServer struct{ *zktest.Server }
+
+func (s localServer) digestMismatches(ctx context.Context) (int, error) {
+	return fourletter.Server{Addr: s.Addr()}.DigestMismatches(ctx)
+}
 
 func (s localServer) kill(context.Context) (remedy, error) { return s.Restart, s.Kill() }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/zkdocent/docent/zktest"
+	"github.com/zkdocent/docent/zktest/internal/fourletter"
 	"github.com/zkdocent/docent/zktest/test/dockertest"
 )
 
@@ -44,6 +45,10 @@ func (c containerCluster) roles(ctx context.Context) ([]server, error) {
 }
 
 type container struct{ *dockertest.Server }
+
+func (c container) digestMismatches(ctx context.Context) (int, error) {
+	return fourletter.Server{Addr: c.Addr()}.DigestMismatches(ctx)
+}
 
 func (c container) kill(ctx context.Context) (remedy, error)   { return c.Restart, c.Kill(ctx) }
 func (c container) freeze(ctx context.Context) (remedy, error) { return c.Unpause, c.Pause(ctx) }

@@ -37,6 +37,9 @@ func (memoryCluster) Addr() string { return "memory:2181" }
 
 func (c memoryCluster) Watches(context.Context) (int, error) { return c.memory.Watches(), nil }
 
+// digestMismatches finds none, since a lone server has no other to differ from.
+func (memoryCluster) digestMismatches(context.Context) (int, error) { return 0, nil }
+
 func (c memoryCluster) kill(context.Context) (remedy, error) {
 	c.memory.Stop()
 	return func(context.Context) error { c.memory.Start(); return nil }, nil

@@ -127,7 +127,7 @@ func (p plan) play(ctx context.Context, sum tally) error {
 	}
 	r.addTo(sum)
 	if err != nil {
-		return errors.Join(err, r.writeViews(), fmt.Errorf("porcupine's views and the clients' log are in %s", dir))
+		return errors.Join(err, r.checkServersAgree(ctx), r.writeViews(), fmt.Errorf("porcupine's views and the clients' log are in %s", dir))
 	}
 	return os.RemoveAll(dir)
 }

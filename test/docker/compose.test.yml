@@ -15,10 +15,12 @@ x-server: &server
     ZOO_MAX_CLIENT_CNXNS: 0
     ZOO_ADMINSERVER_ENABLED: "false"
     ZOO_4LW_COMMANDS_WHITELIST: srvr,mntr
+    # forceSnapshotSync covers the gap that a follower can leave in its log when it rejoins.
     # quorumListenOnAllIPs lets a server start while it is off its peers' network.
     ZOO_CFG_EXTRA: >-
       maxSessionTimeout=600000
       forceSync=no
+      forceSnapshotSync=true
       preAllocSize=1024
       clientPortListenBacklog=1024
       quorumListenOnAllIPs=true

@@ -53,12 +53,19 @@ func (s Server) Role(ctx context.Context) Role {
 }
 
 // Watches returns the number of watches, on data and on children, that the server holds.
-func (s Server) Watches(ctx context.Context) (int, error) {
+func (s Server) Watches(ctx context.Context) (int, error) { return s.metric(ctx, "zk_watch_count") }
+
+// DigestMismatches returns how often the server has found that its data differs from what the leader had.
+func (s Server) DigestMismatches(ctx context.Context) (int, error) {
+	return s.metric(ctx, "zk_digest_mismatches_count")
+}
+
+func (s Server) metric(ctx context.Context, name string) (int, error) {
 	answer, err := s.ask(ctx, "mntr")
 	if err != nil {
 		return 0, err
 	}
-	n, err := strconv.Atoi(field(answer, "zk_watch_count\t"))
+	n, err := strconv.Atoi(field(answer, name+"\t"))
 	if err != nil {
 		return 0, fmt.Errorf("it answered %.100q", answer)
 	}
