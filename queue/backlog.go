@@ -60,7 +60,9 @@ func (b *backlog) replace(l listing) {
 	b.creations = l.creations
 	b.hasWorkDir = l.hasWorkDir
 	b.ranked = b.prioritized || b.delayed || slices.ContainsFunc(b.entries, func(e *entry) bool { return e.mark != "" })
-	b.lane.leave()
+	if b.lane.crowded() { // The front of a new listing is where the other consumers are.
+		b.lane.pick(b.entries)
+	}
 }
 
 // find returns the entry that has the same name as e, or nil.

@@ -37,20 +37,34 @@ func (f *fixture) churn(batch int) (stop func()) {
 	}
 }
 
+func TestTryTakeEndsThoughEachNewItemGoesToAnother(t *testing.T) {
+	inVirtualTime(t, func(t *testing.T, f *fixture) {
+		f.put(f.direct, numbers(6)...)
+		f.Proxy.Delay(farRoundTrip / 2)
+		defer f.churn(2)()
+		ctx, cancel := context.WithTimeout(t.Context(), 1000*farRoundTrip)
+		defer cancel()
+		_, err := f.q.TryTake(ctx)
+		assert.ErrorIs(t, err, queue.ErrEmpty)
+	})
+}
+
 // Whatever the far consumer finds at the front has gone by the time that it claims.
 func TestAFarConsumerIsServedBesideANearOne(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
+		length              int
 		nearBatch, farBatch int
 		roundTrips          time.Duration // for each take; so many that bad luck with the lanes cannot use them up
 		opts                []queue.Option
 	}{
-		"it is outrun by more than it can read": {nearBatch: 30, farBatch: 1, roundTrips: 150},
-		"events keep emptying its batch":        {nearBatch: 1, farBatch: 4, roundTrips: 50, opts: []queue.Option{queue.WithPriorities()}},
+		"it is outrun by more than it can read":  {length: 6000, nearBatch: 30, farBatch: 1, roundTrips: 150},
+		"only the newest items last long enough": {length: 12, nearBatch: 2, farBatch: 1, roundTrips: 1000},
+		"events keep emptying its batch":         {length: 6000, nearBatch: 1, farBatch: 4, roundTrips: 50, opts: []queue.Option{queue.WithPriorities()}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inVirtualTime(t, func(t *testing.T, f *fixture) {
-				for texts := range slices.Chunk(numbers(6000), 500) {
+				for texts := range slices.Chunk(numbers(c.length), 500) {
 					f.put(f.direct, texts...)
 				}
 				f.Proxy.Delay(farRoundTrip / 2)

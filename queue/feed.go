@@ -263,6 +263,13 @@ func (f *feed) reviewDeliveries() {
 	}
 }
 
+// forgetChecks has the entries checked anew, unless events keep the backlog up to date.
+func (f *feed) forgetChecks() {
+	if f.subscription == nil {
+		f.backlog.forgetClaims()
+	}
+}
+
 // check finds out which of the entries are gone or claimed, in one round trip.
 func (f *feed) check(ctx context.Context, entries []*entry) error {
 	exists, err := f.probe(ctx, slices.Concat(pathsOf(entries, f.itemPath), pathsOf(entries, f.claimPath)))

@@ -25,8 +25,7 @@ type lane struct {
 func (l *lane) active() bool  { return l.entries != nil }
 func (l *lane) crowded() bool { return !l.until.IsZero() }
 
-// enter picks a random lane. It considers as many entries as there are lanes, and the rest only up to the
-// next change of priority. So a consumer never goes far past more urgent items.
+// enter takes note of a lost race, and picks a lane.
 func (l *lane) enter(entries []*entry, now time.Time) {
 	if l.active() {
 		l.among *= 2
@@ -35,16 +34,31 @@ func (l *lane) enter(entries []*entry, now time.Time) {
 		l.until = now.Add(laneLife)
 	}
 	l.among = min(max(l.among, fewestLanes), mostLanes)
-	chosen := rand.N(l.among)
-	l.entries = []*entry{}
-	for i, e := range entries {
-		if i >= l.among && e.priority != entries[i-1].priority {
-			break
-		}
-		if int(e.hash%mostLanes)%l.among == chosen {
-			l.entries = append(l.entries, e)
+	l.pick(entries)
+}
+
+// pick goes into the lane of a random entry, so even a short queue has something there.
+func (l *lane) pick(entries []*entry) {
+	l.leave()
+	entries = mostUrgent(entries, l.among)
+	if len(entries) == 0 {
+		return
+	}
+	chosen := l.of(entries[rand.N(len(entries))])
+	l.entries = keep(entries, func(e *entry) bool { return l.of(e) == chosen })
+}
+
+func (l *lane) of(e *entry) int { return int(e.hash%mostLanes) % l.among }
+
+// mostUrgent returns the first n entries, and the rest only up to the next change of priority. So a
+// consumer in a lane never goes far past more urgent items.
+func mostUrgent(entries []*entry, n int) []*entry {
+	for i := n; i < len(entries); i++ {
+		if entries[i].priority != entries[i-1].priority {
+			return entries[:i]
 		}
 	}
+	return entries
 }
 
 // expire ends a crowded time that is over. The other consumers may have left, so the next lane is wider.

@@ -31,7 +31,7 @@ var errOutrun = errors.New("another consumer was first")
 type reader struct {
 	feed
 	pin     pin      // of the queue that the backlog is of
-	ahead   int      // how many items to read next. It doubles with each read, and goes back to 1 after a lost claim
+	ahead   int      // how many items to read next. It doubles with each read, and goes back to 1 after a lost race
 	largest int      // the size of the largest item in the last read
 	reads   int      // how often it has read items
 	cached  []*entry // those that may have content
@@ -46,12 +46,13 @@ func newReader(s store) reader {
 // Updated says that the backlog has every item that the caller must see.
 func (r *reader) find(ctx context.Context, w wish, updated bool) ([]*entry, error) {
 	b := &r.backlog
-	if r.subscription == nil {
-		b.forgetClaims()
-	}
+	r.forgetChecks()
 	for {
 		c, err := r.readUntilChosen(ctx, w)
 		switch {
+		case errors.Is(err, errOutrun):
+			r.noteLoss(true)
+			r.forgetChecks()
 		case err != nil, c.extent == full, b.lane.active() && len(c.entries) > 0:
 			return c.entries, err
 		case b.lane.active():

@@ -35,7 +35,7 @@ type taker struct {
 	subscription *subscription.Subscription // on which it has waited last
 	idler        idler
 	lookedAt     int  // reader.reads, as its last look began
-	outrun       bool // what its last look found went to another consumer
+	outrun       bool // its last claim was lost to another consumer
 }
 
 // take waits for connections as c does. Its calls use the queue's own client, so readerLock is
@@ -100,11 +100,6 @@ func (t *taker) try(ctx context.Context) ([]*Item, error) {
 		return nil, errs.FromContext(ctx)
 	}
 	found, err := t.look(ctx)
-	if errors.Is(err, errOutrun) {
-		t.noteLoss(true)
-		q.readerLock.Release(1)
-		return nil, nil
-	}
 	if err == nil && len(found.entries) > 0 {
 		return t.claimInBackground(ctx, found.entries)
 	}
@@ -290,21 +285,15 @@ func (t *taker) noteRefusal(entries []*entry, err error) error {
 		if taken != nil { // An ACL can hide a claim from the events.
 			r.backlog.set(taken, claimed)
 		}
-		t.noteLoss(justFound)
+		r.noteLoss(justFound)
+		t.outrun = true
+		if r.backlog.lane.crowded() && !t.waited { // The events of a busy crowd cost more than a listing.
+			r.unsubscribe()
+		}
 		return nil
 	default:
 		r.dropCache()
 		return err
-	}
-}
-
-// noteLoss needs readerLock.
-func (t *taker) noteLoss(justFound bool) {
-	r := &t.queue.reader
-	t.outrun = true
-	r.noteLoss(justFound)
-	if r.backlog.lane.crowded() && !t.waited { // The events of a busy crowd cost more than a listing.
-		r.unsubscribe()
 	}
 }
 
