@@ -24,8 +24,7 @@ type backlog struct {
 	hasWorkDir bool
 	ranked     bool // a new item can overtake others
 
-	round       int  // what is known of a claim counts only in the round in which it was learned
-	knowsClaims bool // in this round every claim is known
+	round int // what is known of an entry's state counts only in the round in which it was learned
 
 	lane    lane
 	retried bool // the last items that were claimed had failed before
@@ -79,6 +78,7 @@ func (b *backlog) add(e *entry) {
 	at, known := slices.BinarySearchFunc(b.entries, e, b.compare)
 	if !known {
 		b.entries = slices.Insert(b.entries, at, e)
+		b.set(e, unclaimed)
 		b.creations++
 		b.ranked = b.ranked || e.mark != ""
 	}
@@ -105,15 +105,19 @@ func (b *backlog) set(e *entry, s state) {
 }
 
 // forgetClaims starts a round in which no other consumer's claim is known.
-func (b *backlog) forgetClaims() {
-	b.round++
-	b.knowsClaims = false
+func (b *backlog) forgetClaims() { b.round++ }
+
+// setRestUnclaimed is for a round in which all the items and all the claims have been listed.
+func (b *backlog) setRestUnclaimed() {
+	for _, e := range b.entries {
+		if e.round != b.round && e.state != held {
+			b.set(e, unclaimed)
+		}
+	}
 }
 
-// isUnchecked reports whether e may be claimed by now, so that reading its data could be in vain.
-func (b *backlog) isUnchecked(e *entry) bool {
-	return e.content == nil && !b.knowsClaims && e.round != b.round
-}
+// isUnchecked reports whether e may be claimed or gone by now, so that reading its data could be in vain.
+func (b *backlog) isUnchecked(e *entry) bool { return e.content == nil && e.round != b.round }
 
 // isTaken reports whether e is known to be gone or claimed.
 func (b *backlog) isTaken(e *entry) bool {

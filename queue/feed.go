@@ -126,7 +126,12 @@ func (f *feed) relist(ctx context.Context) error {
 	if f.subscription == nil {
 		return nil
 	}
-	return f.listClaims(ctx)
+	err = f.listClaims(ctx)
+	if err != nil {
+		return err
+	}
+	f.backlog.setRestUnclaimed()
+	return nil
 }
 
 // listClaims needs a subscription, which keeps what it finds up to date.
@@ -137,7 +142,6 @@ func (f *feed) listClaims(ctx context.Context) error {
 	}
 	b := &f.backlog
 	b.forgetClaims()
-	b.knowsClaims = true
 	f.idlers = make(map[string]bool)
 	listed := make(map[string]bool, len(names))
 	for _, name := range names {

@@ -15,7 +15,7 @@ const (
 
 // A lane keeps busy consumers from fighting over every item. The hashes of their names divide the items
 // into lanes. A consumer that has lost a race is crowded for a while, and keeps to a random lane until that
-// is empty. If it loses a race even there, it divides the items twice as finely.
+// is empty, or a new listing comes. If it loses a race even there, it divides the items twice as finely.
 type lane struct {
 	among   int       // how many lanes there are, for this consumer
 	entries []*entry  // nil if the consumer is in no lane
@@ -37,7 +37,7 @@ func (l *lane) enter(entries []*entry, now time.Time) {
 	l.pick(entries)
 }
 
-// pick goes into the lane of a random entry, so even a short queue has something there.
+// pick goes into the lane of a random entry, since most lanes of a short queue are empty.
 func (l *lane) pick(entries []*entry) {
 	l.leave()
 	entries = mostUrgent(entries, l.among)

@@ -76,7 +76,8 @@ func (r *reader) readUntilChosen(ctx context.Context, w wish) (choice, error) {
 	toRead := max(w.limit, r.ahead)
 	toCheck := firstCheck
 	check := r.check
-	for {
+	// Until the first reply, events from before the call may be on their way. They are no lost race.
+	for answered := false; ; answered = true {
 		r.takeEvents()
 		w.now = time.Now()
 		c := b.choose(w)
@@ -99,7 +100,7 @@ func (r *reader) readUntilChosen(ctx context.Context, w wish) (choice, error) {
 		}
 		r.takeEvents()
 		wanted := next[:min(len(next), w.limit)]
-		if slices.ContainsFunc(wanted, r.wentToAnother) {
+		if answered && slices.ContainsFunc(wanted, r.wentToAnother) {
 			return choice{}, errOutrun
 		}
 		if !anyFree {

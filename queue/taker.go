@@ -35,7 +35,7 @@ type taker struct {
 	subscription *subscription.Subscription // on which it has waited last
 	idler        idler
 	lookedAt     int  // reader.reads, as its last look began
-	outrun       bool // its last claim was lost to another consumer
+	lostClaim    bool // another consumer was first to claim what its last look found
 }
 
 // take waits for connections as c does. Its calls use the queue's own client, so readerLock is
@@ -133,10 +133,10 @@ func (t *taker) look(ctx context.Context) (finding, error) {
 	t.lookedAt = r.reads
 	r.reviewDeliveries()
 	r.takeEvents()
-	if !t.outrun { // On a slow link one try outlasts a lane, which would then never get narrow enough.
+	if !t.lostClaim { // On a slow link one try outlasts a lane, which would then never get narrow enough.
 		r.backlog.lane.expire(w.now)
 	}
-	t.outrun = false
+	t.lostClaim = false
 	if t.waited {
 		return t.lookAfterWaiting(ctx, w)
 	}
@@ -281,12 +281,13 @@ func (t *taker) noteRefusal(entries []*entry, err error) error {
 		return nil
 	case contested(err):
 		lost := cmp.Or(taken, rewritten)
-		justFound := lost != nil && lost.content.read > t.lookedAt
+		// If a subscription ended during the read, it may have missed a claim from long before.
+		justFound := lost != nil && lost.content.read > t.lookedAt && lost.round == r.backlog.round
 		if taken != nil { // An ACL can hide a claim from the events.
 			r.backlog.set(taken, claimed)
 		}
 		r.noteLoss(justFound)
-		t.outrun = true
+		t.lostClaim = true
 		if r.backlog.lane.crowded() && !t.waited { // The events of a busy crowd cost more than a listing.
 			r.unsubscribe()
 		}
