@@ -114,7 +114,7 @@ func New(c *client.Client, path string, spec Spec, opts ...Option) *Schedule {
 // can lead. A job that fails or panics is tried again, and does not end Run.
 //
 // When ctx ends, Run waits for the job and records its outcome, and then returns the
-// context's error. If ZooKeeper is out of reach, it gives that up after a session timeout.
+// context's error. If ZooKeeper has not answered within a session timeout, it gives that up.
 // Close the client only after Run has returned.
 //
 // Run waits out any outage, under any retry policy of the client. It returns early only on

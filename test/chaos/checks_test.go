@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/anishathalye/porcupine"
 	"github.com/stretchr/testify/assert"
@@ -134,4 +135,22 @@ func TestOnlyDroppedWritesExcuseAHangUp(t *testing.T) {
 	m.drops.Add(1)
 	require.NoError(t, unexcused(ctx, client.ErrServerHungUp))
 	require.Error(t, unexcused(patiently(ctx), client.ErrServerHungUp))
+}
+
+func TestOnlyAStoppedRunThatTriedForASessionTimeoutGivesUp(t *testing.T) {
+	t.Parallel()
+	returned, stopped := time.Now().Add(-time.Hour), make(chan struct{})
+	close(stopped)
+	for name, c := range map[string]struct {
+		stint   stint
+		givenUp bool
+	}{
+		"it is still trying":  {stint{time.Minute, stopped, time.Time{}}, true},
+		"it has tried enough": {stint{time.Minute, stopped, returned.Add(time.Minute)}, true},
+		"it has left early":   {stint{time.Minute, stopped, returned.Add(time.Second)}, false},
+		"it was not stopped":  {stint{time.Minute, nil, time.Time{}}, false},
+	} {
+		call := jobCall{stint: &c.stint, returned: returned}
+		assert.Equal(t, c.givenUp, call.wasGivenUp(), name)
+	}
 }

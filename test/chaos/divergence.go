@@ -20,5 +20,5 @@ func (r *run) checkServersAgree(ctx context.Context) error {
 	if len(diverged) == 0 {
 		return nil
 	}
-	return fmt.Errorf("ZooKeeper's servers have different data, which may be the cause: %w", listed(diverged))
+	return fmt.Errorf("ZooKeeper's servers may have different data: %w", listed(diverged))
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/zkdocent/docent/internal/chans"
 	"github.com/zkdocent/docent/retry"
 	"github.com/zkdocent/docent/schedule"
 )
@@ -36,8 +38,23 @@ type timetable struct {
 type jobCall struct {
 	schedule.Run
 	term      *schedule.Hold
+	stint     *stint
 	returned  time.Time
 	succeeded bool
+}
+
+// A stint is one call of Run.
+type stint struct {
+	sessionTimeout time.Duration
+	stopped        <-chan struct{}
+	ended          time.Time // zero until Run has returned; timetable.mu guards it
+}
+
+// wasGivenUp reports whether a Run that was stopped has had a whole session timeout to record the
+// call's outcome. It then gives up, which happens when the client's link is full.
+func (c *jobCall) wasGivenUp() bool {
+	until := cmp.Or(c.stint.ended, time.Now())
+	return chans.Closed(c.stint.stopped) && until.Sub(c.returned) >= c.stint.sessionTimeout
 }
 
 // The replicas of one schedule never stop, and an operator steers it. Those of the other come and go, and
@@ -77,8 +94,10 @@ func (r *run) newTimetable(name, path string, catchUp int) *timetable {
 func (t *timetable) replica(m *member) func(context.Context) error {
 	s := schedule.New(m.Client, t.path, schedule.Every(t.period), schedule.WithCatchUp(t.catchUp), schedule.WithRetry(retry.Exponential(time.Millisecond)))
 	return func(ctx context.Context) error {
+		this := &stint{sessionTimeout: memberTimeout(m.id, t.timeout), stopped: ctx.Done()}
+		defer t.endStint(this)
 		return s.Run(ctx, func(ctx context.Context, run schedule.Run) error {
-			c := &jobCall{Run: run, term: s.HoldFrom(ctx)}
+			c := &jobCall{Run: run, term: s.HoldFrom(ctx), stint: this}
 			if err := t.begin(c); err != nil {
 				if !errors.Is(err, schedule.ErrLost) {
 					t.fail(fmt.Errorf("%s (%v): %w", t.name, m, err))
@@ -90,6 +109,15 @@ func (t *timetable) replica(m *member) func(context.Context) error {
 		})
 	}
 }
+
+func (t *timetable) endStint(s *stint) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	s.ended = time.Now()
+}
+
+// mayRepeat needs t.mu. It reports whether the record can lack a success of the call.
+func (t *timetable) mayRepeat(c *jobCall) bool { return !c.succeeded || t.isLost(c) || c.wasGivenUp() }
 
 // isLost needs t.mu. A leader that an operator removes hears of that only later.
 func (t *timetable) isLost(c *jobCall) bool {
@@ -147,12 +175,12 @@ func (t *timetable) beginPeriodic(c *jobCall) error {
 		t.first = c.Due
 	case t.sincePaused > 1: // One attempt may have been recorded just before the pause.
 		return fmt.Errorf("a period has run during a pause: %+v", c.Run)
-	case c.Due.Before(last.Due), c.Due.Equal(last.Due) && (c.Attempt <= last.Attempt || last.succeeded && !t.isLost(last)):
+	case c.Due.Before(last.Due), c.Due.Equal(last.Due) && (c.Attempt <= last.Attempt || !t.mayRepeat(last)):
 		return fmt.Errorf("a run was repeated: %+v follows %+v", c.Run, last.Run)
 	case c.Skipped > 0 && t.catchUp == math.MaxInt, !beforeTheGap.Before(t.first) && !t.succeeded[beforeTheGap.UnixNano()]:
 		return fmt.Errorf("a period was missed: %+v follows %+v", c.Run, last.Run)
 	case c.Due.Equal(last.Due) && last.succeeded:
-		t.note("runs repeated, as their leader was lost before it could record them")
+		t.note("runs repeated, as their leader could not record them")
 	case c.Skipped > 0 && c.Attempt == 1:
 		t.note("runs after skipped periods")
 	}
