@@ -110,19 +110,23 @@ func (b *backlog) forgetClaims() { b.round++ }
 // setRestUnclaimed is for a round in which all the items and all the claims have been listed.
 func (b *backlog) setRestUnclaimed() {
 	for _, e := range b.entries {
-		if e.round != b.round && e.state != held {
+		if !b.isCurrent(e) && e.state != held {
 			b.set(e, unclaimed)
 		}
 	}
 }
 
+// isCurrent reports whether the state of e was learned in this round.
+func (b *backlog) isCurrent(e *entry) bool { return e.round == b.round }
+
 // isUnchecked reports whether e may be claimed or gone by now, so that reading its data could be in vain.
-func (b *backlog) isUnchecked(e *entry) bool { return e.content == nil && e.round != b.round }
+func (b *backlog) isUnchecked(e *entry) bool { return e.content == nil && !b.isCurrent(e) }
+
+// isClaimed reports whether e is known to have a claim that is not held here.
+func (b *backlog) isClaimed(e *entry) bool { return e.state == claimed && b.isCurrent(e) }
 
 // isTaken reports whether e is known to be gone or claimed.
-func (b *backlog) isTaken(e *entry) bool {
-	return e.state == gone || e.state == claimed && e.round == b.round
-}
+func (b *backlog) isTaken(e *entry) bool { return e.state == gone || b.isClaimed(e) }
 
 // free returns the first n free entries, in the order of delivery.
 func (b *backlog) free(w wish, n int) front { return b.scan(&b.entries, w, n, false) }
@@ -150,7 +154,7 @@ func (b *backlog) scan(list *[]*entry, w wish, n int, onlyNew bool) (f front) {
 		scanned++
 		switch {
 		case e.state == gone, e.state == held, onlyNew && e.attempts > 0:
-		case e.state == claimed && e.round == b.round:
+		case b.isClaimed(e):
 			f.behindAClaim = true
 		case !f.waitsUntil(e.restsUntil(w.backoff), w.now):
 			f.entries = append(f.entries, e)

@@ -282,7 +282,7 @@ func (t *taker) noteRefusal(entries []*entry, err error) error {
 	case contested(err):
 		lost := cmp.Or(taken, rewritten)
 		// If a subscription ended during the read, it may have missed a claim from long before.
-		justFound := lost != nil && lost.content.read > t.lookedAt && lost.round == r.backlog.round
+		justFound := lost != nil && lost.content.read > t.lookedAt && r.backlog.isCurrent(lost)
 		if taken != nil { // An ACL can hide a claim from the events.
 			r.backlog.set(taken, claimed)
 		}
