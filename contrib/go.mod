@@ -5,7 +5,7 @@ go 1.25.0
 require (
 	github.com/jcmturner/gokrb5/v8 v8.4.4
 	github.com/stretchr/testify v1.12.1
-	github.com/zkdocent/docent v0.0.0-20270104140125-816436576bc9
+	github.com/zkdocent/docent v0.0.0-20270104142752-873255b6c3f4
 	go.opentelemetry.io/otel v1.46.0
 	go.opentelemetry.io/otel/metric v1.46.0
 	go.opentelemetry.io/otel/sdk v1.46.0

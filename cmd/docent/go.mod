@@ -6,8 +6,8 @@ require (
 	github.com/spf13/cobra v1.10.2
 	github.com/spf13/pflag v1.0.9
 	github.com/stretchr/testify v1.12.1
-	github.com/zkdocent/docent v0.0.0-20270104140125-816436576bc9
-	github.com/zkdocent/docent/contrib v0.0.0-20270104140125-816436576bc9
+	github.com/zkdocent/docent v0.0.0-20270104142752-873255b6c3f4
+	github.com/zkdocent/docent/contrib v0.0.0-20270104142752-873255b6c3f4
 )
 
 require (
